@@ -1,0 +1,170 @@
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Sanitizers only see what comes from malloc. */
+#if defined(__linux__) && !defined(TL_SANITIZED)
+#define MAP_LARGE_BLOCKS 1
+#else
+#define MAP_LARGE_BLOCKS 0
+#endif
+
+enum { HUGE_PAGE = 2 << 20 };
+
+typedef struct header {
+    tl_memory *memory;
+    size_t size; /* with this header */
+} header;
+
+static uint64_t number_in_file(const char *path) {
+    char text[32] = "";
+    FILE *file = fopen(path, "re");
+    if (file) {
+        text[fread(text, 1, sizeof text - 1, file)] = '\0';
+        fclose(file);
+    }
+    uint64_t number = strtoull(text, NULL, 10);
+    return number ? number : UINT64_MAX;
+}
+
+/* The lowest limit of a cgroup and its ancestors; a batch scheduler sets it on the job, not on the task. */
+static uint64_t lowest_limit(const char *root, char *group, const char *file) {
+    uint64_t limit = UINT64_MAX;
+    for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
+        *end = '\0';
+        char path[1200];
+        snprintf(path, sizeof path, "%s%s/%s", root, group, file);
+        uint64_t found = number_in_file(path);
+        limit = TL_MIN(limit, found);
+    }
+    return limit;
+}
+
+static uint64_t cgroup_limit(void) {
+    uint64_t limit = UINT64_MAX;
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    if (!groups) {
+        return limit;
+    }
+    for (char line[1024]; fgets(line, sizeof line, groups);) {
+        char *version_1 = strstr(line, ":memory:");
+        uint64_t found = UINT64_MAX;
+        if (version_1) {
+            found = lowest_limit("/sys/fs/cgroup/memory", version_1 + strlen(":memory:"), "memory.limit_in_bytes");
+        } else if (strncmp(line, "0::", 3) == 0) {
+            found = lowest_limit("/sys/fs/cgroup", line + 3, "memory.max");
+        }
+        limit = TL_MIN(limit, found);
+    }
+    fclose(groups);
+    return limit;
+}
+
+uint64_t tl_memory_default_limit(void) {
+    uint64_t machine = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t cgroup = cgroup_limit();
+    return TL_MIN(machine, cgroup) / 5 * 4;
+}
+
+static bool is_mapped(size_t size) {
+    return MAP_LARGE_BLOCKS && size >= HUGE_PAGE;
+}
+
+#if MAP_LARGE_BLOCKS
+/* Whole huge pages: the kernel then aligns the mapping, also when it moves. */
+static size_t mapped_size(size_t size) {
+    return (size + HUGE_PAGE - 1) & ~(size_t)(HUGE_PAGE - 1);
+}
+
+static header *remap(header *old, size_t size) {
+    void *block = old ? mremap(old, mapped_size(old->size), mapped_size(size), MREMAP_MAYMOVE)
+                      : mmap(NULL, mapped_size(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED) {
+        return NULL;
+    }
+    if (!old) {
+        madvise(block, mapped_size(size), MADV_HUGEPAGE);
+    }
+    return block;
+}
+#endif
+
+static void release(header *block) {
+#if MAP_LARGE_BLOCKS
+    if (is_mapped(block->size)) {
+        munmap(block, mapped_size(block->size));
+        return;
+    }
+#endif
+    free(block);
+}
+
+static header *resize(header *old, size_t size) {
+#if MAP_LARGE_BLOCKS
+    if (old && is_mapped(old->size) != is_mapped(size)) {
+        header *block = is_mapped(size) ? remap(NULL, size) : malloc(size);
+        if (block) {
+            memcpy(block, old, TL_MIN(old->size, size));
+            release(old);
+        }
+        return block;
+    }
+    if (is_mapped(size)) {
+        return remap(old, size);
+    }
+#endif
+    return realloc(old, size);
+}
+
+void *tl_realloc(tl_memory *memory, void *block, size_t count, size_t size) {
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 2) {
+        return NULL;
+    }
+    if (atomic_fetch_add_explicit(&memory->allocations, 1, memory_order_relaxed) + 1 == memory->fail_at) {
+        return NULL;
+    }
+    total += sizeof(header);
+    header *old = block ? (header *)block - 1 : NULL;
+    size_t old_size = old ? old->size : 0;
+    uint64_t change = (uint64_t)total - old_size; /* wraps around when the block shrinks */
+    uint64_t used = atomic_fetch_add_explicit(&memory->used, change, memory_order_relaxed) + change;
+    bool allowed = !memory->limit || used <= memory->limit || total <= old_size;
+    header *resized = allowed ? resize(old, total) : NULL;
+    if (!resized) {
+        atomic_fetch_sub_explicit(&memory->used, change, memory_order_relaxed);
+        return NULL;
+    }
+    *resized = (header){memory, total};
+    return resized + 1;
+}
+
+void *tl_alloc(tl_memory *memory, size_t count, size_t size) {
+    return tl_realloc(memory, NULL, count, size);
+}
+
+void *tl_alloc_zero(tl_memory *memory, size_t count, size_t size) {
+    void *block = tl_alloc(memory, count, size);
+    if (block && !is_mapped(count * size + sizeof(header))) {
+        memset(block, 0, count * size);
+    }
+    return block;
+}
+
+void tl_free(void *block) {
+    if (block) {
+        header *start = (header *)block - 1;
+        atomic_fetch_sub_explicit(&start->memory->used, start->size, memory_order_relaxed);
+        release(start);
+    }
+}
+
+char *tl_strdup(tl_memory *memory, const char *text) {
+    size_t size = strlen(text) + 1;
+    char *copy = tl_alloc(memory, size, 1);
+    return copy ? memcpy(copy, text, size) : NULL;
+}

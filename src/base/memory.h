@@ -1,0 +1,31 @@
+/* Allocation against a budget, so that an error comes before the kernel's OOM killer does. Thread-safe. */
+#ifndef TL_BASE_MEMORY_H
+#define TL_BASE_MEMORY_H
+
+#include <stdatomic.h>
+
+#include "base/error.h"
+
+/* All zero is a budget without a limit. */
+typedef struct tl_memory {
+    uint64_t limit;
+    uint64_t fail_at; /* for tests: this allocation, counted from 1, fails */
+    _Atomic uint64_t used;
+    _Atomic uint64_t allocations;
+} tl_memory;
+
+/* 80% of what the machine, or the process's cgroup, has. */
+uint64_t tl_memory_default_limit(void);
+
+/* Each gives `count * size` bytes, aligned to 16, or NULL. Large blocks get huge pages and grow without a copy. */
+void *tl_alloc(tl_memory *memory, size_t count, size_t size);
+void *tl_alloc_zero(tl_memory *memory, size_t count, size_t size);
+
+/* `block` may be NULL, and stays valid on failure. */
+void *tl_realloc(tl_memory *memory, void *block, size_t count, size_t size);
+
+void tl_free(void *block);
+
+char *tl_strdup(tl_memory *memory, const char *text);
+
+#endif

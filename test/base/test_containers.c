@@ -1,0 +1,105 @@
+#include "base/map.h"
+#include "base/pipeline.h"
+#include "base/sort.h"
+#include "harness/test.h"
+
+TL_TEST(the_budget_holds_and_is_given_back)
+{
+    tl_memory memory = {.limit = 10 << 20};
+    char *block = tl_alloc(&memory, 1000, 1);
+    CHECK(block);
+    block[999] = 'x';
+    CHECK(!tl_realloc(&memory, block, 11, 1 << 20));
+    CHECK(!tl_alloc(&memory, SIZE_MAX / 2, 4));
+    block = tl_realloc(&memory, block, 9, 1 << 20);
+    CHECK(block && block[999] == 'x');
+    tl_free(block);
+    CHECK_EQ(memory.used, 0);
+}
+
+TL_TEST(the_map_agrees_with_an_array)
+{
+    enum { KEYS = 500 };
+    uint32_t expected[KEYS];
+    memset(expected, 0xff, sizeof expected);
+    tl_map map = {0};
+    uint64_t random = 2;
+    for (uint32_t round = 0; round < 100000; round++) {
+        uint64_t key = tl_random_next(&random) % KEYS;
+        CHECK_EQ(tl_map_get(&map, key / 20, key % 20), expected[key]);
+        expected[key] = tl_random_next(&random) % 2 ? round : TL_NONE;
+        if (expected[key] == TL_NONE) {
+            tl_map_remove(&map, key / 20, key % 20);
+        } else {
+            CHECK_OK(tl_map_put(tl_test_memory(), &map, key / 20, key % 20, round));
+        }
+    }
+    tl_map_free(&map);
+}
+
+static int compare_keys(const void *keys, uint32_t a, uint32_t b) {
+    return TL_COMPARE(((const int64_t *)keys)[a], ((const int64_t *)keys)[b]);
+}
+
+TL_TEST(radix_sort_equals_merge_sort)
+{
+    const size_t sizes[] = {0, 1, 2, 17, 600, 40000, 150001};
+    uint64_t random = 3;
+    for (size_t round = 0; round < 3 * TL_COUNT(sizes); round++) {
+        size_t count = sizes[round / 3];
+        int64_t *keys = tl_test_alloc(count * sizeof *keys);
+        uint32_t *fast = tl_test_alloc(count * sizeof *fast);
+        uint32_t *plain = tl_test_alloc(count * sizeof *plain);
+        for (size_t i = 0; i < count; i++) {
+            int64_t any = (int64_t)tl_random_next(&random);
+            const int64_t extremes[] = {INT64_MIN, INT64_MAX, 0};
+            keys[i] = round % 3 == 0   ? any
+                      : round % 3 == 1 ? extremes[(uint64_t)any % 3]
+                                       : (int64_t)i % 9000 + any % 50;
+            plain[i] = (uint32_t)i;
+        }
+        CHECK_OK(tl_sort_by_i64(tl_test_memory(), 3, keys, count, fast));
+        CHECK_OK(tl_sort_with(tl_test_memory(), plain, count, compare_keys, keys));
+        CHECK(memcmp(fast, plain, count * sizeof *fast) == 0);
+        for (size_t i = 1; i < count; i++) {
+            CHECK(keys[fast[i - 1]] < keys[fast[i]] || (keys[fast[i - 1]] == keys[fast[i]] && fast[i - 1] < fast[i]));
+        }
+    }
+}
+
+typedef struct squares {
+    uint64_t slots[2 * TL_MAX_THREADS];
+    uint64_t filled;
+    uint64_t committed;
+} squares;
+
+static tl_status fill_number(void *context, size_t slot, bool *filled) {
+    squares *self = context;
+    self->slots[slot] = self->filled++;
+    *filled = true;
+    return TL_OK;
+}
+
+static tl_status square(void *context, size_t slot, unsigned worker) {
+    (void)worker;
+    uint64_t *number = &((squares *)context)->slots[slot];
+    *number *= *number;
+    return *number >= 1000 * 1000 ? TL_ERROR_LIMIT : TL_OK;
+}
+
+static tl_status commit_square(void *context, size_t slot) {
+    squares *self = context;
+    CHECK_EQ(self->slots[slot], self->committed * self->committed);
+    self->committed++;
+    return TL_OK;
+}
+
+TL_TEST(a_pipeline_commits_in_order_up_to_a_failure)
+{
+    for (unsigned round = 0; round < 10; round++) {
+        squares self = {0};
+        tl_pipeline pipeline = {&self, 1 + round / 2, round % 2, fill_number, square, commit_square};
+        CHECK_EQ(tl_pipeline_run(&pipeline), TL_ERROR_LIMIT);
+        CHECK_EQ(self.committed, 1000);
+    }
+}
