@@ -1,0 +1,137 @@
+#include "cache/args.h"
+
+tl_status tl_arg_writer_init(tl_arg_writer *writer, tl_memory *memory, tl_pools *pools) {
+    *writer = (tl_arg_writer){.memory = memory, .pools = pools};
+    TL_TRY(tl_interner_init(&writer->shapes, &pools->arg_shapes, false));
+    TL_TRY(tl_interner_init(&writer->groups, &pools->arg_groups, false));
+    return TL_PUSH(memory, &writer->words, 0);
+}
+
+void tl_arg_writer_free(tl_arg_writer *writer) {
+    tl_interner_free(&writer->shapes);
+    tl_interner_free(&writer->groups);
+    TL_VECTOR_FREE(&writer->fields);
+    TL_VECTOR_FREE(&writer->words);
+}
+
+tl_status tl_arg_writer_grow(tl_arg_writer *writer, tl_string key) {
+    if (key >> (32 - TL_ARG_TYPE_BITS)) {
+        return TL_ERROR_LIMIT;
+    }
+    TL_TRY(TL_RESERVE(writer->memory, &writer->fields, 1));
+    return TL_RESERVE(writer->memory, &writer->words, 2 * writer->fields.capacity);
+}
+
+static tl_text bytes_of(const tl_u32_vector *words) {
+    return (tl_text){(const char *)words->items, words->count * sizeof *words->items};
+}
+
+tl_status tl_arg_finish(tl_arg_writer *writer, tl_u32_vector *words, tl_args *args) {
+    *args = (tl_args){0};
+    if (!writer->count) {
+        return TL_OK;
+    }
+    if (words->count + writer->words.count >= TL_NONE) {
+        return TL_ERROR_LIMIT;
+    }
+    TL_TRY(TL_RESERVE(writer->memory, words, writer->words.count));
+    uint32_t *record = words->items + words->count;
+    memcpy(record, writer->words.items, writer->words.count * sizeof *record);
+    TL_TRY(tl_intern(&writer->shapes, bytes_of(&writer->fields), &record[0]));
+    *args = (tl_args){(uint32_t)words->count, writer->count};
+    words->count += writer->words.count;
+    tl_arg_reset(writer);
+    return TL_OK;
+}
+
+tl_status tl_arg_finish_group(tl_arg_writer *writer, tl_args *group) {
+    *group = (tl_args){.count = writer->count};
+    if (writer->count) {
+        TL_TRY(tl_intern(&writer->shapes, bytes_of(&writer->fields), &writer->words.items[0]));
+        TL_TRY(tl_intern(&writer->groups, bytes_of(&writer->words), &group->place));
+    }
+    tl_arg_reset(writer);
+    return TL_OK;
+}
+
+static const uint32_t *words_of(tl_text bytes) {
+    return (const uint32_t *)(const void *)bytes.data;
+}
+
+static struct tl_arg_level level_of(const tl_pools *pools, const uint32_t *record) {
+    tl_text shape = tl_pool_get(&pools->arg_shapes, record[0]);
+    return (struct tl_arg_level){words_of(shape), words_of(shape) + shape.length / sizeof *record, record + 1};
+}
+
+tl_arg_reader tl_arg_read(const tl_pools *pools, const uint32_t *record) {
+    tl_arg_reader reader = {.pools = pools};
+    if (record) {
+        reader.current = level_of(pools, record);
+    }
+    return reader;
+}
+
+bool tl_arg_next(tl_arg_reader *reader, tl_arg *arg) {
+    for (struct tl_arg_level *level = &reader->current;;) {
+        if (level->field == level->end) {
+            if (reader->outer.field == reader->outer.end) {
+                return false;
+            }
+            *level = reader->outer;
+            reader->outer.field = reader->outer.end;
+        }
+        uint32_t field = *level->field++;
+        *arg = (tl_arg){field >> TL_ARG_TYPE_BITS, field & TL_ARG_TYPE_MASK, 0};
+        unsigned words = tl_arg_words(arg->type);
+        if (words) {
+            arg->bits = level->word[0] | (words == 2 ? (uint64_t)level->word[1] << 32 : 0);
+        }
+        level->word += words;
+        if (arg->type != TL_ARG_GROUP) {
+            return true;
+        }
+        reader->outer = *level;
+        *level = level_of(reader->pools, words_of(tl_pool_get(&reader->pools->arg_groups, (uint32_t)arg->bits)));
+    }
+}
+
+tl_status tl_arg_add_record(tl_arg_writer *writer, const uint32_t *record) {
+    tl_arg_reader reader = tl_arg_read(writer->pools, record);
+    for (tl_arg arg; tl_arg_next(&reader, &arg);) {
+        TL_TRY(tl_arg_add(writer, arg.key, arg.type, arg.bits));
+    }
+    return TL_OK;
+}
+
+const uint32_t *tl_slice_record(const tl_cache *cache, uint32_t slice) {
+    uint32_t place = TL_U32S(cache, SLICE, ARGS)[slice];
+    if (place == TL_NONE) {
+        return NULL;
+    }
+    uint32_t trace = TL_U32S(cache, TRACK, TRACE_ID)[TL_U32S(cache, SLICE, TRACK_ID)[slice]];
+    return cache->arg_words.items[trace].items + place;
+}
+
+tl_value tl_arg_value(const tl_pools *pools, tl_arg arg) {
+    tl_value value = {TL_NULL};
+    if (arg.type == TL_ARG_TEXT) {
+        tl_text text = tl_pool_get(&pools->strings, (tl_string)arg.bits);
+        value = (tl_value){TL_TEXT, (uint32_t)text.length, .text = text.data};
+    } else if (arg.type == TL_ARG_REAL) {
+        value.type = TL_REAL;
+        memcpy(&value.real, &arg.bits, sizeof value.real);
+    } else if (arg.type != TL_ARG_NULL) {
+        value = (tl_value){TL_INTEGER, .integer = (int64_t)arg.bits};
+    }
+    return value;
+}
+
+tl_value tl_arg_find(const tl_pools *pools, const uint32_t *record, tl_string key) {
+    tl_arg_reader reader = tl_arg_read(pools, key ? record : NULL);
+    for (tl_arg arg; tl_arg_next(&reader, &arg);) {
+        if (arg.key == key) {
+            return tl_arg_value(pools, arg);
+        }
+    }
+    return (tl_value){TL_NULL};
+}

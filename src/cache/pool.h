@@ -1,0 +1,90 @@
+/* Interned byte strings: equal bytes get equal ids. Any thread may add and read.
+ * Ids depend on which thread came first, so no result may depend on their order. */
+#ifndef TL_CACHE_POOL_H
+#define TL_CACHE_POOL_H
+
+#include <pthread.h>
+
+#include "base/arena.h"
+#include "base/hash.h"
+#include "base/text.h"
+
+/* An id in a pool. */
+typedef uint32_t tl_string;
+enum { TL_NO_STRING = 0 };
+
+/* The most bytes in one string or line of an input. */
+#define TL_MAX_STRING ((size_t)64 << 20)
+
+enum { TL_POOL_FIRST_SEGMENT_BITS = 8 };
+
+typedef struct tl_pool {
+    tl_memory *memory;
+    uint64_t seed;
+    /* Where each id's bytes are, in segments that double in size and never move. The length is just before them. */
+    const char **segments[33 - TL_POOL_FIRST_SEGMENT_BITS];
+    pthread_mutex_t lock;
+    uint32_t count;  /* ids are below this */
+    uint64_t *slots; /* the hash's upper half, then the id */
+    size_t mask;
+    tl_arena bytes;
+} tl_pool;
+
+void tl_pool_init(tl_pool *pool, tl_memory *memory);
+void tl_pool_free(tl_pool *pool);
+
+/* The bytes of an id that is not TL_NO_STRING: aligned to 4, followed by a NUL, and alive as long as the pool. */
+TL_INLINE tl_text tl_pool_get(const tl_pool *pool, tl_string id) {
+    uint64_t place = (uint64_t)id + (1U << TL_POOL_FIRST_SEGMENT_BITS);
+    int top = 63 - __builtin_clzll(place);
+    const char *data = pool->segments[top - TL_POOL_FIRST_SEGMENT_BITS][place - ((uint64_t)1 << top)];
+    return (tl_text){data, tl_load_u32(data - sizeof(uint32_t))};
+}
+
+/* The same, with "" for TL_NO_STRING. */
+TL_INLINE tl_text tl_pool_text(const tl_pool *pool, tl_string id) {
+    return id ? tl_pool_get(pool, id) : TL_LITERAL("");
+}
+
+tl_status tl_pool_add(tl_pool *pool, tl_text bytes, tl_string *id);
+
+/* TL_NO_STRING if the pool lacks it. Takes no lock: only for when nothing is being added. */
+tl_string tl_pool_find(const tl_pool *pool, tl_text bytes);
+
+/* One thread's door to a pool. It remembers recent strings, so that most lookups take no lock. */
+typedef struct tl_interner {
+    tl_pool *pool;
+    struct tl_recent_string {
+        const char *data;
+        uint32_t length;
+        tl_string id;
+    } * recent;
+    size_t mask;
+    size_t misses;
+    bool is_text;     /* what is no UTF-8 becomes U+FFFD ... */
+    uint64_t repairs; /* ... and each such string is counted here */
+} tl_interner;
+
+tl_status tl_interner_init(tl_interner *interner, tl_pool *pool, bool is_text);
+void tl_interner_free(tl_interner *interner);
+tl_status tl_intern_slowly(tl_interner *interner, tl_text bytes, uint64_t hash, tl_string *id);
+
+TL_INLINE bool tl_same_bytes(const char *a, const char *b, size_t length) {
+    if (length >= 8 && length <= 16) {
+        return tl_load_u64(a) == tl_load_u64(b) && tl_load_u64(a + length - 8) == tl_load_u64(b + length - 8);
+    }
+    return length == 0 || memcmp(a, b, length) == 0;
+}
+
+TL_INLINE tl_status tl_intern(tl_interner *interner, tl_text bytes, tl_string *id) {
+    uint64_t hash = tl_hash_bytes(bytes.data, bytes.length, interner->pool->seed);
+    const struct tl_recent_string *recent = &interner->recent[hash & interner->mask];
+    if (TL_LIKELY(recent->length == bytes.length && recent->id &&
+                  tl_same_bytes(recent->data, bytes.data, bytes.length))) {
+        *id = recent->id;
+        return TL_OK;
+    }
+    return tl_intern_slowly(interner, bytes, hash, id);
+}
+
+#endif

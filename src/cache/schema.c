@@ -1,0 +1,54 @@
+#include "cache/schema.h"
+
+const tl_table_def *tl_table_def_of(tl_table_id table) {
+#define ADDRESS(upper, lower) &tl_##lower##_table,
+    static const tl_table_def *const tables[] = {TL_TABLES(ADDRESS)};
+    return tables[table];
+}
+
+unsigned tl_visible_columns(const tl_table_def *table) {
+    unsigned count = 0;
+    while (count < table->column_count && !(table->columns[count].flags & TL_HIDDEN)) {
+        count++;
+    }
+    return count;
+}
+
+const tl_column_def *tl_column_origin(const tl_table_def *table, unsigned column) {
+    const tl_column_def *def = &table->columns[column];
+    while (def->storage == TL_FOLLOWS) {
+        table = tl_table_def_of(tl_column_origin(table, def->via)->target);
+        def = &table->columns[def->source];
+    }
+    return def;
+}
+
+tl_type tl_column_type(const tl_table_def *table, unsigned column) {
+    const tl_column_def *origin = tl_column_origin(table, column);
+    switch (origin->storage) {
+    case TL_F64:
+        return TL_REAL;
+    case TL_STRING:
+    case TL_LABEL:
+        return TL_TEXT;
+    case TL_COMPUTED:
+        return origin->computed->type;
+    default:
+        return TL_INTEGER;
+    }
+}
+
+size_t tl_storage_width(tl_storage storage) {
+    switch (storage) {
+    case TL_I64:
+    case TL_F64:
+        return 8;
+    case TL_U32:
+    case TL_STRING:
+        return 4;
+    case TL_LABEL:
+        return 1;
+    default:
+        return 0;
+    }
+}

@@ -1,0 +1,35 @@
+/* Every table of the cache. A table comes after those that it is sorted by a reference to. */
+#ifndef TL_CACHE_SCHEMA_H
+#define TL_CACHE_SCHEMA_H
+
+#include "cache/descriptor.h"
+#include "cache/schema_core.h"
+#include "cache/schema_gpu.h"
+#include "cache/schema_system.h"
+#include "cache/schema_tools.h"
+
+#define TL_TABLES(X) TL_CORE_TABLES(X) TL_GPU_TABLES(X) TL_SYSTEM_TABLES(X) TL_TOOLS_TABLES(X)
+
+#define TL_TABLE_ID(upper, lower) TL_TABLE_##upper,
+typedef enum tl_table_id { TL_TABLES(TL_TABLE_ID) TL_TABLE_COUNT } tl_table_id;
+#undef TL_TABLE_ID
+
+#define TL_TABLE_DECLARATION(upper, lower) extern const tl_table_def tl_##lower##_table;
+TL_TABLES(TL_TABLE_DECLARATION)
+#undef TL_TABLE_DECLARATION
+
+const tl_table_def *tl_table_def_of(tl_table_id table);
+
+/* How many columns SQL sees: those before the first hidden one. */
+unsigned tl_visible_columns(const tl_table_def *table);
+
+/* The column that holds a column's cells: itself, unless it follows another. */
+const tl_column_def *tl_column_origin(const tl_table_def *table, unsigned column);
+
+/* TL_NULL where it differs from row to row. */
+tl_type tl_column_type(const tl_table_def *table, unsigned column);
+
+/* Bytes per cell; 0 for a column that takes no storage. */
+size_t tl_storage_width(tl_storage storage);
+
+#endif

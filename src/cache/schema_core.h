@@ -1,0 +1,177 @@
+/* The tables that every format fills: files, threads, tracks, slices and counters. */
+#ifndef TL_CACHE_SCHEMA_CORE_H
+#define TL_CACHE_SCHEMA_CORE_H
+
+#define TL_CORE_TABLES(X)     \
+    X(TRACE, trace)           \
+    X(LOAD_ISSUE, load_issue) \
+    X(PROCESS, process)       \
+    X(THREAD, thread)         \
+    X(TRACK, track)           \
+    X(SLICE, slice)           \
+    X(SLICE_ARG, slice_arg)   \
+    X(FLOW, flow)             \
+    X(COUNTER, counter)       \
+    X(STEP, step)             \
+    X(API_CALL, api_call)     \
+    X(ANNOTATION, annotation) \
+    X(MPI_EVENT, mpi_event)
+
+/* info: understood, but not loaded. warning: repaired or skipped. error: the rest of the input is lost. */
+typedef enum tl_severity { TL_SEVERITY_INFO = 1, TL_SEVERITY_WARNING, TL_SEVERITY_ERROR } tl_severity;
+
+typedef enum tl_track_kind {
+    TL_LANE_GROUP = 1,
+    TL_LANE_THREAD,
+    TL_LANE_ASYNC,
+    TL_LANE_STREAM,
+    TL_LANE_COUNTER,
+    TL_LANE_CPU,
+    TL_LANE_FRAME
+} tl_track_kind;
+
+typedef enum tl_slice_kind {
+    TL_KIND_OPERATOR = 1,
+    TL_KIND_ANNOTATION,
+    TL_KIND_API,
+    TL_KIND_PYTHON,
+    TL_KIND_OSRT,
+    TL_KIND_MPI,
+    TL_KIND_GPU,
+    TL_KIND_GPU_ANNOTATION,
+    TL_KIND_SYNC,
+    TL_KIND_OVERHEAD,
+    TL_KIND_OTHER
+} tl_slice_kind;
+
+typedef enum tl_annotation_style { TL_STYLE_PUSH_POP = 1, TL_STYLE_START_END, TL_STYLE_MARK } tl_annotation_style;
+
+enum {
+    TL_TRACE_ID,
+    TL_TRACE_PATH,
+    TL_TRACE_FORMAT,
+    TL_TRACE_RANK,
+    TL_TRACE_START_TS,
+    TL_TRACE_END_TS,
+    TL_TRACE_TS_OFFSET,
+    TL_TRACE_EPOCH_OFFSET
+};
+
+enum {
+    TL_LOAD_ISSUE_TRACE_ID,
+    TL_LOAD_ISSUE_SEVERITY,
+    TL_LOAD_ISSUE_KIND,
+    TL_LOAD_ISSUE_COUNT,
+    TL_LOAD_ISSUE_FIRST_OFFSET,
+    TL_LOAD_ISSUE_MESSAGE
+};
+
+enum {
+    TL_PROCESS_ID,
+    TL_PROCESS_IPID,
+    TL_PROCESS_PID,
+    TL_PROCESS_NAME,
+    TL_PROCESS_TRACE_ID,
+    TL_PROCESS_RANK,
+    TL_PROCESS_START_TS,
+    TL_PROCESS_SWITCH_COUNT,
+    TL_PROCESS_THREAD_COUNT,
+    TL_PROCESS_SLICE_COUNT,
+    TL_PROCESS_MEM_COUNT,
+    TL_PROCESS_SORT_INDEX
+};
+
+enum {
+    TL_THREAD_ID,
+    TL_THREAD_ITID,
+    TL_THREAD_TID,
+    TL_THREAD_NAME,
+    TL_THREAD_IPID,
+    TL_THREAD_IS_MAIN_THREAD,
+    TL_THREAD_PRIORITY,
+    TL_THREAD_START_TS,
+    TL_THREAD_END_TS,
+    TL_THREAD_SWITCH_COUNT,
+    TL_THREAD_SORT_INDEX
+};
+
+enum {
+    TL_TRACK_ID,
+    TL_TRACK_NAME,
+    TL_TRACK_KIND,
+    TL_TRACK_IPID,
+    TL_TRACK_ITID,
+    TL_TRACK_GPU_ID,
+    TL_TRACK_STREAM,
+    TL_TRACK_PARENT_ID,
+    TL_TRACK_SORT_INDEX,
+    TL_TRACK_UNIT,
+    TL_TRACK_TRACE_ID,
+    TL_TRACK_RANK,
+    TL_TRACK_FLAGS
+};
+
+enum {
+    TL_SLICE_ID,
+    TL_SLICE_TS,
+    TL_SLICE_DUR,
+    TL_SLICE_NAME,
+    TL_SLICE_CATEGORY,
+    TL_SLICE_KIND,
+    TL_SLICE_TRACK_ID,
+    TL_SLICE_DEPTH,
+    TL_SLICE_PARENT_ID,
+    TL_SLICE_ITID,
+    TL_SLICE_IPID,
+    TL_SLICE_TRACE_ID,
+    TL_SLICE_RANK,
+    TL_SLICE_ARGS,
+    TL_SLICE_FIRST_ARG
+};
+
+enum { TL_SLICE_ARG_SLICE_ID, TL_SLICE_ARG_KEY, TL_SLICE_ARG_VALUE };
+
+enum { TL_FLOW_ID, TL_FLOW_SLICE_OUT, TL_FLOW_SLICE_IN };
+
+enum { TL_COUNTER_ID, TL_COUNTER_TS, TL_COUNTER_TRACK_ID, TL_COUNTER_VALUE };
+
+enum { TL_STEP_ID, TL_STEP_NUMBER, TL_STEP_TS, TL_STEP_DUR, TL_STEP_SLICE_ID, TL_STEP_IPID, TL_STEP_RANK };
+
+enum {
+    TL_API_CALL_SLICE_ID,
+    TL_API_CALL_TS,
+    TL_API_CALL_DUR,
+    TL_API_CALL_NAME,
+    TL_API_CALL_ITID,
+    TL_API_CALL_CORRELATION_ID,
+    TL_API_CALL_RESULT
+};
+
+enum {
+    TL_ANNOTATION_SLICE_ID,
+    TL_ANNOTATION_TS,
+    TL_ANNOTATION_DUR,
+    TL_ANNOTATION_NAME,
+    TL_ANNOTATION_ITID,
+    TL_ANNOTATION_DOMAIN,
+    TL_ANNOTATION_STYLE,
+    TL_ANNOTATION_RANGE_ID,
+    TL_ANNOTATION_END_ITID
+};
+
+enum {
+    TL_MPI_EVENT_SLICE_ID,
+    TL_MPI_EVENT_TS,
+    TL_MPI_EVENT_DUR,
+    TL_MPI_EVENT_NAME,
+    TL_MPI_EVENT_ITID,
+    TL_MPI_EVENT_RANK,
+    TL_MPI_EVENT_SOURCE,
+    TL_MPI_EVENT_TAG,
+    TL_MPI_EVENT_PEER,
+    TL_MPI_EVENT_ROOT,
+    TL_MPI_EVENT_BYTES,
+    TL_MPI_EVENT_RECV_BYTES
+};
+
+#endif
