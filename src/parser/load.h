@@ -1,0 +1,12 @@
+/* From paths to a finished cache: finds the files and their formats, parses them side by side, and merges them. */
+#ifndef TL_PARSER_LOAD_H
+#define TL_PARSER_LOAD_H
+
+#include "cache/cache.h"
+
+/* `cache` is empty, and `options` has every field, with `threads` at least 1. On failure the cache is only good for
+ * tl_cache_free. */
+tl_status tl_load(tl_cache *cache, const char *const *paths, size_t path_count, const tl_open_options *options,
+                  tl_error *error);
+
+#endif
