@@ -1,0 +1,65 @@
+#include <stdlib.h>
+
+#include "api/handles.h"
+#include "base/parallel.h"
+#include "parser/load.h"
+
+const char *tl_version(void) {
+    return TL_VERSION;
+}
+
+tl_status tl_copy_options(void *copy, size_t size, const void *options, tl_error *error) {
+    memset(copy, 0, size);
+    if (options) {
+        size_t given = *(const size_t *)options;
+        if (given < sizeof given) {
+            return tl_fail(error, TL_ERROR_USAGE, "the options have no size; set `.size = sizeof options`");
+        }
+        memcpy(copy, options, TL_MIN(given, size));
+    }
+    memcpy(copy, &size, sizeof size);
+    return TL_OK;
+}
+
+tl_status tl_open(const char *const *paths, size_t path_count, const tl_open_options *options, tl_dataset **dataset,
+                  tl_error *error) {
+    tl_error_clear(error);
+    if (!dataset) {
+        return tl_fail(error, TL_ERROR_USAGE, "tl_open: `dataset` is NULL");
+    }
+    *dataset = NULL;
+    for (size_t i = 0; i < path_count; i++) {
+        if (!paths || !paths[i]) {
+            return tl_fail(error, TL_ERROR_USAGE, "tl_open: path %zu is NULL", i);
+        }
+    }
+    tl_open_options full;
+    TL_TRY(tl_copy_options(&full, sizeof full, options, error));
+    full.threads = full.threads ? TL_MIN(full.threads, (unsigned)TL_MAX_THREADS) : tl_core_count();
+    full.max_memory = full.max_memory ? full.max_memory : tl_memory_default_limit();
+
+    /* It holds the budget, so it cannot come from it. */
+    tl_dataset *self = calloc(1, sizeof *self);
+    if (!self) {
+        return tl_error_complete(error, TL_ERROR_MEMORY);
+    }
+    self->memory.limit = full.max_memory;
+    self->threads = full.threads;
+    tl_pools_init(&self->pools, &self->memory);
+    tl_cache_init(&self->cache, &self->memory, &self->pools);
+    tl_status status = tl_load(&self->cache, paths, path_count, &full, error);
+    if (status != TL_OK) {
+        tl_close(self);
+        return tl_error_complete(error, status);
+    }
+    *dataset = self;
+    return TL_OK;
+}
+
+void tl_close(tl_dataset *dataset) {
+    if (dataset) {
+        tl_cache_free(&dataset->cache);
+        tl_pools_free(&dataset->pools);
+        free(dataset);
+    }
+}

@@ -1,0 +1,48 @@
+/* What the public handles are, for the files of src/api alone. */
+#ifndef TL_API_HANDLES_H
+#define TL_API_HANDLES_H
+
+#include "base/arena.h"
+#include "tables/sql.h"
+
+struct tl_dataset {
+    tl_memory memory;
+    tl_pools pools;
+    tl_cache cache;
+    tl_indexes *indexes;
+    unsigned threads;
+};
+
+struct tl_connection {
+    tl_dataset *dataset;
+    tl_sql sql;
+};
+
+typedef struct tl_result_column {
+    const char *name;
+    const char *unit; /* never NULL */
+    int decimals;
+} tl_result_column;
+
+/* A report prepares a statement with tl_prepare, then sets `columns` and `note`. Their text is static, or in `text`. */
+struct tl_statement {
+    tl_connection *connection;
+    sqlite3_stmt *handle;
+    tl_result_column *columns;
+    size_t column_count;
+    const char *note;
+    tl_arena text;
+    bool started;
+    bool finished;
+};
+
+/* A copy that lives as long as the statement, or NULL. */
+const char *tl_statement_keep(tl_statement *statement, const char *text);
+
+/* Copies a caller's options, which may be NULL or of another version, into `copy`, with zero for what they lack. */
+tl_status tl_copy_options(void *copy, size_t size, const void *options, tl_error *error);
+
+/* The cache's table that has this number in tl_schema_table; TL_TABLE_COUNT for a view, and past the last. */
+tl_table_id tl_schema_table_id(size_t table);
+
+#endif

@@ -1,0 +1,87 @@
+/* An SQLite connection that has the cache's tables, the built-in views and the functions. One thread at a time. */
+#ifndef TL_TABLES_SQL_H
+#define TL_TABLES_SQL_H
+
+#include <sqlite3.h>
+
+#include "base/text.h"
+#include "cache/cache.h"
+
+typedef struct tl_sql tl_sql;
+typedef struct tl_indexes tl_indexes;
+
+/* More for every connection. src/FOLDER/NAME_extension.c defines `const tl_extension tl_NAME_extension`, and the build
+ * finds it. Each member may be NULL. */
+typedef struct tl_extension {
+    /* Each connection keeps this many bytes for the extension, zeroed at first: `state` below. */
+    size_t state_size;
+    /* Adds functions. It runs for every connection, so it must not run SQL or touch rows. */
+    tl_status (*connect)(tl_sql *sql, void *state);
+    /* A statement names a table that does not exist. If the name is the extension's, it creates that (with
+     * tl_sql_define_view, say) and sets `defined`. Extensions are asked before the built-in views are. */
+    tl_status (*define)(tl_sql *sql, void *state, const char *name, bool *defined, tl_error *error);
+    /* Runs after the database has closed, even if `connect` failed or never ran. */
+    void (*disconnect)(void *state);
+} tl_extension;
+
+typedef struct tl_extension_state {
+    const tl_extension *extension;
+    void *state;
+} tl_extension_state;
+
+typedef struct tl_sql_options {
+    const tl_cache *cache;
+    tl_indexes *indexes;
+    const tl_extension *const *extensions; /* the last is NULL */
+    unsigned threads;
+    bool plain;
+    bool sandbox;
+    uint64_t max_memory;
+} tl_sql_options;
+
+struct tl_sql {
+    sqlite3 *db;
+    const tl_cache *cache;
+    tl_indexes *indexes;
+    tl_memory *memory; /* for whatever dies with the connection or sooner */
+    unsigned threads;
+    bool plain;
+
+    /* The rest is private to src/tables. */
+    bool sandbox;
+    atomic_bool interrupted;
+    tl_memory budget;
+    TL_VECTOR(tl_extension_state) extensions;
+    TL_VECTOR(char *) defined_views;
+};
+
+/* `sql` must not move afterwards. Close it even if this fails. */
+tl_status tl_sql_open(tl_sql *sql, const tl_sql_options *options, tl_error *error);
+void tl_sql_close(tl_sql *sql);
+
+void *tl_sql_extension_state(const tl_sql *sql, const tl_extension *extension);
+
+/* Use this in place of sqlite3_prepare: it creates the views that the first statement of `text` needs, and takes the
+ * fast paths. `rest` may be NULL. `*statement` is NULL if there are only blanks and comments. */
+tl_status tl_sql_prepare(tl_sql *sql, const char *text, const char **rest, sqlite3_stmt **statement, tl_error *error);
+tl_status tl_sql_step(tl_sql *sql, sqlite3_stmt *statement, bool *has_row, tl_error *error);
+
+/* Runs every statement of `text`, and drops their rows. */
+tl_status tl_sql_run(tl_sql *sql, const char *text, tl_error *error);
+
+/* Creates a view that gives way to a user's table of that name. `columns` may be NULL. */
+tl_status tl_sql_define_view(tl_sql *sql, const char *name, const tl_column_info *columns, size_t column_count,
+                             const char *select, tl_error *error);
+
+/* Drops the views defined so far, so that each is defined anew when it is next needed. */
+tl_status tl_sql_forget_views(tl_sql *sql, tl_error *error);
+
+/* Describes the connection's last failure, whose SQLite result was `code`. */
+tl_status tl_sql_failure(tl_sql *sql, int code, tl_error *error);
+
+/* TL_ERROR_CANCELLED after tl_interrupt. A long loop in C asks now and then, from any thread. */
+static inline tl_status tl_sql_check(const tl_sql *sql) {
+    return atomic_load_explicit(&sql->interrupted, memory_order_relaxed) ? TL_ERROR_CANCELLED : TL_OK;
+}
+
+#endif

@@ -1,0 +1,32 @@
+/* Table functions in C: `SELECT * FROM name(argument, ...)`. One function computes all the rows of a call. */
+#ifndef TL_TABLES_TABLE_FUNCTION_H
+#define TL_TABLES_TABLE_FUNCTION_H
+
+#include "tables/sql.h"
+#include "tables/value.h"
+
+enum { TL_MAX_ARGUMENTS = 8 };
+
+typedef struct tl_call {
+    tl_sql *sql; /* has the cache and the memory; the function may run statements on it */
+    void *context;
+    tl_value arguments[TL_MAX_ARGUMENTS]; /* NULL where left out */
+    tl_error *error;                      /* TL_ERROR_NO_DATA and its message reach the caller of tl_step */
+} tl_call;
+
+typedef struct tl_table_function {
+    const char *name;
+    const char *columns;    /* as in CREATE TABLE, with no other commas: "ts INTEGER, name TEXT" */
+    const char *parameters; /* "first, second", or NULL; they are hidden columns, so their names must differ */
+    unsigned required;      /* how many of the parameters a call must give */
+    /* Without parameters, it runs once per use in a statement, even inside a join's loop. */
+    tl_status (*run)(tl_call *call);
+} tl_table_function;
+
+/* Adds a row: one cell per column. Text is copied. Fails once the connection is interrupted. */
+tl_status tl_call_add_row(tl_call *call, const tl_value *cells);
+
+/* `function` and `context` must outlive the connection. */
+tl_status tl_sql_add_table_function(tl_sql *sql, const tl_table_function *function, void *context);
+
+#endif

@@ -1,0 +1,79 @@
+#include "tables/value.h"
+
+tl_value tl_value_from_sqlite(sqlite3_value *value) {
+    switch (sqlite3_value_type(value)) {
+    case SQLITE_INTEGER:
+        return tl_integer_value(sqlite3_value_int64(value));
+    case SQLITE_FLOAT:
+        return tl_real_value(sqlite3_value_double(value));
+    case SQLITE_TEXT: {
+        const char *text = (const char *)sqlite3_value_text(value);
+        return text ? tl_text_value((tl_text){text, (size_t)sqlite3_value_bytes(value)}) : tl_null_value();
+    }
+    case SQLITE_BLOB: {
+        const char *bytes = sqlite3_value_blob(value);
+        return (tl_value){TL_BLOB, bytes ? (uint32_t)sqlite3_value_bytes(value) : 0, .text = bytes ? bytes : ""};
+    }
+    default:
+        return tl_null_value();
+    }
+}
+
+void tl_value_to_sqlite(sqlite3_context *context, tl_value value, sqlite3_destructor_type lifetime) {
+    switch (value.type) {
+    case TL_INTEGER:
+        sqlite3_result_int64(context, value.integer);
+        break;
+    case TL_REAL:
+        sqlite3_result_double(context, value.real);
+        break;
+    case TL_TEXT: {
+        /* Told that a NUL follows, SQLite does not copy the text to add one. */
+        bool ends_at_nul = lifetime == SQLITE_STATIC && !memchr(value.text, 0, value.length);
+        sqlite3_result_text(context, value.text, ends_at_nul ? -1 : (int)value.length, lifetime);
+        break;
+    }
+    case TL_BLOB:
+        sqlite3_result_blob64(context, value.text, value.length, lifetime);
+        break;
+    default:
+        sqlite3_result_null(context);
+    }
+}
+
+int tl_status_to_sqlite(tl_status status) {
+    switch (status) {
+    case TL_OK:
+        return SQLITE_OK;
+    case TL_ERROR_MEMORY:
+        return SQLITE_NOMEM;
+    case TL_ERROR_CANCELLED:
+        return SQLITE_INTERRUPT;
+    case TL_ERROR_NO_DATA:
+        return SQLITE_EMPTY;
+    default:
+        return SQLITE_ERROR;
+    }
+}
+
+tl_status tl_status_from_sqlite(int code) {
+    switch (code & 0xff) {
+    case SQLITE_OK:
+    case SQLITE_ROW:
+    case SQLITE_DONE:
+        return TL_OK;
+    case SQLITE_NOMEM:
+        return TL_ERROR_MEMORY;
+    case SQLITE_INTERRUPT:
+        return TL_ERROR_CANCELLED;
+    case SQLITE_EMPTY:
+        return TL_ERROR_NO_DATA;
+    default:
+        return TL_ERROR_SQL;
+    }
+}
+
+const char *tl_type_name(tl_type type) {
+    static const char *const names[] = {"", "INTEGER", "REAL", "TEXT", ""};
+    return names[type];
+}

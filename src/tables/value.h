@@ -1,0 +1,43 @@
+/* Values between SQLite and the cache. */
+#ifndef TL_TABLES_VALUE_H
+#define TL_TABLES_VALUE_H
+
+#include <sqlite3.h>
+
+#include "base/text.h"
+
+static inline tl_value tl_null_value(void) {
+    return (tl_value){TL_NULL};
+}
+
+static inline tl_value tl_integer_value(int64_t integer) {
+    return (tl_value){TL_INTEGER, .integer = integer};
+}
+
+/* NaN becomes NULL, as it does in SQLite. */
+static inline tl_value tl_real_value(double real) {
+    return __builtin_isnan(real) ? tl_null_value() : (tl_value){TL_REAL, .real = real};
+}
+
+static inline tl_value tl_text_value(tl_text text) {
+    return (tl_value){TL_TEXT, (uint32_t)text.length, .text = text.data};
+}
+
+static inline tl_text tl_value_text(tl_value value) {
+    return (tl_text){value.text, value.length};
+}
+
+/* Text lives as long as `value` is unchanged. */
+tl_value tl_value_from_sqlite(sqlite3_value *value);
+
+/* `lifetime` is SQLITE_STATIC for text of the cache, else SQLITE_TRANSIENT. */
+void tl_value_to_sqlite(sqlite3_context *context, tl_value value, sqlite3_destructor_type lifetime);
+
+/* The SQLite result that stands for a status, and the reverse. */
+int tl_status_to_sqlite(tl_status status);
+tl_status tl_status_from_sqlite(int code);
+
+/* "INTEGER", "REAL", "TEXT" or "". */
+const char *tl_type_name(tl_type type);
+
+#endif
