@@ -1,0 +1,147 @@
+#include "base/digits.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/text.h"
+
+__extension__ typedef unsigned __int128 wide;
+
+/* Writes `digits` / 10^decimals. */
+static size_t format_scaled(bool negative, uint64_t digits, int decimals, char *text) {
+    char reversed[32];
+    int count = 0;
+    do {
+        reversed[count++] = (char)('0' + digits % 10);
+        digits /= 10;
+    } while (digits || count <= decimals);
+    size_t length = 0;
+    if (negative) {
+        text[length++] = '-';
+    }
+    while (count) {
+        if (count == decimals) {
+            text[length++] = '.';
+        }
+        text[length++] = reversed[--count];
+    }
+    text[length] = '\0';
+    return length;
+}
+
+size_t tl_format_integer(int64_t number, char *text) {
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324252627282930313233343536373839"
+                                "40414243444546474849505152535455565758596061626364656667686970717273747576777879"
+                                "8081828384858687888990919293949596979899";
+    char digits[20];
+    size_t first = sizeof digits;
+    uint64_t rest = number < 0 ? 0 - (uint64_t)number : (uint64_t)number;
+    do {
+        first -= 2;
+        memcpy(digits + first, pairs + rest % 100 * 2, 2);
+        rest /= 100;
+    } while (rest);
+    first += digits[first] == '0';
+    size_t sign = number < 0;
+    size_t length = sign + sizeof digits - first;
+    text[0] = '-';
+    memcpy(text + sign, digits + first, sizeof digits - first);
+    text[length] = '\0';
+    return length;
+}
+
+/* A double that is exactly mantissa / 2^shift. */
+typedef struct binary_fraction {
+    uint64_t mantissa;
+    int shift;
+} binary_fraction;
+
+/* True for the sizes where the mantissa, times the powers of ten that we need, fits in 128 bits. */
+static bool take_apart(double number, binary_fraction *fraction) {
+    uint64_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    fraction->mantissa = (bits & (((uint64_t)1 << 52) - 1)) | (uint64_t)1 << 52;
+    fraction->shift = 1075 - (int)(bits >> 52 & 0x7ff);
+    return fabs(number) >= 1e-4 && fabs(number) < 1e15;
+}
+
+/* `exact` / 2^shift, rounded to the nearest integer, and from a tie to the even one. */
+static wide shift_rounded(wide exact, int shift) {
+    wide half = (wide)1 << (shift - 1);
+    return (exact + half - 1 + (exact >> shift & 1)) >> shift;
+}
+
+/* printf writes the locale's decimal point, which may be several bytes. */
+static size_t restore_point(char *text) {
+    char *point = text + strspn(text, "-0123456789");
+    if (*point && *point != 'e') {
+        const char *rest = point + strcspn(point, "0123456789");
+        *point = '.';
+        memmove(point + 1, rest, strlen(rest) + 1);
+    }
+    return strlen(text);
+}
+
+static size_t format_non_finite(double number, char *text) {
+    return (size_t)snprintf(text, 5, "%s", isnan(number) ? "NaN" : number < 0 ? "-Inf" : "Inf");
+}
+
+static size_t format_real_slowly(double number, char *text) {
+    size_t length = 0;
+    double read_back = NAN;
+    for (int precision = 15; precision <= 17 && read_back != number; precision++) {
+        snprintf(text, 32, "%.*g", precision, number);
+        length = restore_point(text);
+        tl_parse_real((tl_text){text, length}, &read_back);
+    }
+    if (!strpbrk(text, ".e")) {
+        memcpy(text + length, ".0", 3);
+        length += 2;
+    }
+    return length;
+}
+
+size_t tl_format_real(double number, char *text) {
+    if (number == 0) {
+        return format_scaled(signbit(number) != 0, 0, 1, text);
+    }
+    binary_fraction fraction;
+    if (!take_apart(number, &fraction)) {
+        return isfinite(number) ? format_real_slowly(number, text) : format_non_finite(number, text);
+    }
+    /* A decimal reads back as this double if it is nearer than half the gap to the next one. Seventeen digits always
+     * are. The gap below a power of two is narrower, but in this range a power of two is met exactly first. */
+    wide gap = 10;
+    for (int decimals = 1;; decimals++, gap *= 10) {
+        wide exact = fraction.mantissa * gap;
+        wide digits = shift_rounded(exact, fraction.shift);
+        wide rounded = digits << fraction.shift;
+        if (2 * (rounded > exact ? rounded - exact : exact - rounded) < gap) {
+            return format_scaled(number < 0, (uint64_t)digits, decimals, text);
+        }
+    }
+}
+
+size_t tl_format_fixed(double number, int decimals, char text[TL_DIGITS_SIZE]) {
+    decimals = TL_MIN(TL_MAX(decimals, 0), TL_MAX_DECIMALS);
+    if (!isfinite(number)) {
+        return format_non_finite(number, text);
+    }
+    if (number == 0) {
+        return format_scaled(false, 0, decimals, text);
+    }
+    binary_fraction fraction;
+    if (take_apart(number, &fraction)) {
+        wide exact = fraction.mantissa;
+        for (int i = 0; i < decimals; i++) {
+            exact *= 10;
+        }
+        wide digits = shift_rounded(exact, fraction.shift);
+        if (digits <= UINT64_MAX) {
+            return format_scaled(number < 0 && digits, (uint64_t)digits, decimals, text);
+        }
+    }
+    snprintf(text, TL_DIGITS_SIZE, "%.*f", decimals, number);
+    size_t length = restore_point(text);
+    return strspn(text, "-0.") == length ? format_scaled(false, 0, decimals, text) : length;
+}

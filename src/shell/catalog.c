@@ -1,0 +1,235 @@
+#include "shell/catalog.h"
+
+#include <fnmatch.h>
+#include <strings.h>
+
+#include "shell/escape.h"
+
+/* ---- Reading ---- */
+
+static tl_status add_table(tl_catalog *catalog, const char *name, const char *kind, const char *description,
+                           tl_value rows) {
+    return TL_PUSH(catalog->memory, &catalog->tables,
+                   (tl_catalog_table){name, kind, description, rows, catalog->columns.count});
+}
+
+/* Adds to the last table. */
+static tl_status add_column(tl_catalog *catalog, tl_catalog_column column) {
+    TL_TRY(TL_PUSH(catalog->memory, &catalog->columns, column));
+    catalog->tables.items[catalog->tables.count - 1].column_count++;
+    return TL_OK;
+}
+
+static tl_status add_described_column(tl_catalog *catalog, const tl_column_info *info) {
+    static const char *const types[] = {"ANY", "INTEGER", "REAL", "TEXT", "BLOB"};
+    return add_column(catalog, (tl_catalog_column){info->name, types[info->type], info->unit ? info->unit : "",
+                                                   info->description ? info->description : ""});
+}
+
+static tl_status add_built_in_tables(tl_catalog *catalog, const tl_dataset *dataset) {
+    tl_table_info table;
+    tl_column_info column;
+    for (size_t t = 0; tl_schema_table(t, &table); t++) {
+        tl_value rows = {table.is_view ? TL_NULL : TL_INTEGER};
+        rows.integer = table.is_view ? 0 : (int64_t)tl_table_rows(dataset, t);
+        TL_TRY(add_table(catalog, table.name, table.is_view ? "view" : "table", table.description, rows));
+        for (size_t c = 0; tl_schema_column(t, c, &column); c++) {
+            TL_TRY(add_described_column(catalog, &column));
+        }
+    }
+    return TL_OK;
+}
+
+static const char *copy_cell(tl_catalog *catalog, tl_statement *statement, size_t column) {
+    tl_value value = tl_result_value(statement, column);
+    return value.type == TL_TEXT ? tl_arena_copy(catalog->memory, &catalog->names, value.text, value.length) : "";
+}
+
+/* A view whose tables are gone has no columns, which is no reason to hide the others. */
+static tl_status add_user_columns(tl_catalog *catalog, tl_connection *connection, const char *table) {
+    tl_statement *columns = NULL;
+    tl_status status = tl_prepare(connection, "SELECT name, type FROM pragma_table_info(?)", NULL, &columns, NULL);
+    status = status == TL_OK ? tl_bind(columns, 1, tl_text_cell(table), NULL) : status;
+    bool has_row;
+    while (status == TL_OK && (status = tl_step(columns, &has_row, NULL)) == TL_OK && has_row) {
+        tl_catalog_column column = {copy_cell(catalog, columns, 0), copy_cell(catalog, columns, 1), "", ""};
+        status = column.name && column.type ? add_column(catalog, column) : TL_ERROR_MEMORY;
+    }
+    tl_finalize(columns);
+    return status == TL_ERROR_SQL ? TL_OK : status;
+}
+
+static tl_status add_user_tables(tl_catalog *catalog, tl_connection *connection, tl_error *error) {
+    static const char sql[] = "SELECT name, 'user ' || type FROM (SELECT * FROM sqlite_temp_master UNION ALL "
+                              "SELECT * FROM sqlite_master) WHERE type IN ('table', 'view') AND name NOT GLOB "
+                              "'sqlite_*' ORDER BY name";
+    tl_statement *tables;
+    TL_TRY(tl_prepare(connection, sql, NULL, &tables, error));
+    bool has_row;
+    tl_status status = TL_OK;
+    while (status == TL_OK && (status = tl_step(tables, &has_row, error)) == TL_OK && has_row) {
+        const char *name = copy_cell(catalog, tables, 0);
+        const char *kind = copy_cell(catalog, tables, 1);
+        if (!name || !kind) {
+            status = TL_ERROR_MEMORY;
+        } else if (!tl_catalog_find(catalog, tl_text_of(name))) {
+            status = add_table(catalog, name, kind, "", (tl_value){TL_NULL});
+            status = status == TL_OK ? add_user_columns(catalog, connection, name) : status;
+        }
+    }
+    tl_finalize(tables);
+    return status;
+}
+
+tl_status tl_catalog_read(tl_catalog *catalog, tl_memory *memory, const tl_traces *traces, tl_error *error) {
+    *catalog = (tl_catalog){memory};
+    TL_TRY(add_built_in_tables(catalog, traces->dataset));
+    return add_user_tables(catalog, traces->connection, error);
+}
+
+void tl_catalog_free(tl_catalog *catalog) {
+    tl_arena_free(&catalog->names);
+    TL_VECTOR_FREE(&catalog->tables);
+    TL_VECTOR_FREE(&catalog->columns);
+}
+
+const tl_catalog_table *tl_catalog_find(const tl_catalog *catalog, tl_text name) {
+    for (size_t i = 0; i < catalog->tables.count; i++) {
+        const char *candidate = catalog->tables.items[i].name;
+        if (strlen(candidate) == name.length && strncasecmp(candidate, name.data, name.length) == 0) {
+            return &catalog->tables.items[i];
+        }
+    }
+    return NULL;
+}
+
+/* ---- Printing ---- */
+
+/* Reads the catalog and keeps the tables that match. With `exact_first`, a table's own name matches that alone. */
+static tl_status read_matching(tl_catalog *catalog, tl_shell *shell, const tl_traces *traces, const char *pattern,
+                               bool exact_first, tl_error *error) {
+    TL_TRY(tl_catalog_read(catalog, &shell->memory, traces, error));
+    char *glob = tl_arena_copy(catalog->memory, &catalog->names, pattern, strlen(pattern));
+    if (!glob) {
+        return TL_ERROR_MEMORY;
+    }
+    for (char *percent = glob; (percent = strchr(percent, '%'));) {
+        *percent = '*';
+    }
+    const tl_catalog_table *exact = exact_first ? tl_catalog_find(catalog, tl_text_of(pattern)) : NULL;
+    size_t kept = 0;
+    for (size_t i = 0; i < catalog->tables.count; i++) {
+        const tl_catalog_table *table = &catalog->tables.items[i];
+        if (exact ? table == exact : strcasestr(table->name, glob) || fnmatch(glob, table->name, FNM_CASEFOLD) == 0) {
+            catalog->tables.items[kept++] = *table;
+        }
+    }
+    catalog->tables.count = kept;
+    return kept ? TL_OK : tl_fail(error, TL_ERROR_USAGE, "no table matches '%s'; .tables lists them all", pattern);
+}
+
+typedef struct cursor {
+    const tl_catalog *catalog;
+    size_t table;
+    size_t column;
+} cursor;
+
+static tl_status next_table(void *context, tl_value *row, bool *has_row, tl_error *error) {
+    (void)error;
+    cursor *at = context;
+    *has_row = at->table < at->catalog->tables.count;
+    if (*has_row) {
+        const tl_catalog_table *table = &at->catalog->tables.items[at->table++];
+        row[0] = tl_text_cell(table->name);
+        row[1] = tl_text_cell(table->kind);
+        row[2] = table->rows;
+        row[3] = tl_text_cell(*table->description ? table->description : NULL);
+    }
+    return TL_OK;
+}
+
+static tl_status next_column(void *context, tl_value *row, bool *has_row, tl_error *error) {
+    (void)error;
+    cursor *at = context;
+    const tl_catalog *catalog = at->catalog;
+    for (; at->table < catalog->tables.count && at->column == catalog->tables.items[at->table].column_count;) {
+        at->table++;
+        at->column = 0;
+    }
+    *has_row = at->table < catalog->tables.count;
+    if (*has_row) {
+        const tl_catalog_table *table = &catalog->tables.items[at->table];
+        const tl_catalog_column *column = &catalog->columns.items[table->first_column + at->column++];
+        const char *cells[] = {table->name, column->name, column->type, column->unit, column->description};
+        for (size_t i = 0; i < TL_COUNT(cells); i++) {
+            row[i] = tl_text_cell(*cells[i] ? cells[i] : NULL);
+        }
+    }
+    return TL_OK;
+}
+
+tl_status tl_catalog_print_tables(tl_shell *shell, const tl_traces *traces, const char *pattern, tl_error *error) {
+    static const tl_heading headings[] = {
+        {"name", "", -1}, {"kind", "", -1}, {"rows", "", -1}, {"description", "", -1}};
+    tl_catalog catalog;
+    tl_status status = read_matching(&catalog, shell, traces, pattern, false, error);
+    if (status == TL_OK) {
+        tl_rows rows = {headings, TL_COUNT(headings), next_table, &(cursor){&catalog}};
+        status = tl_shell_print_rows(shell, &rows, error);
+    }
+    tl_catalog_free(&catalog);
+    return status;
+}
+
+/* Writes `text` and blanks up to `width`. */
+static void write_padded(tl_writer *out, const char *text, size_t width) {
+    size_t used = tl_display_width(tl_text_of(text));
+    tl_write_escaped(out, tl_text_of(text), TL_ESCAPE_CONTROL);
+    tl_write_repeated(out, ' ', width > used ? width - used : 0);
+}
+
+/* For people, descriptions are wrapped: a table would cut them. */
+static void describe_table(tl_writer *out, const tl_catalog *catalog, const tl_catalog_table *table, size_t width) {
+    const tl_catalog_column *columns = catalog->columns.items + table->first_column;
+    size_t widths[3] = {0};
+    for (size_t i = 0; i < table->column_count; i++) {
+        widths[0] = TL_MAX(widths[0], strlen(columns[i].name) + 2);
+        widths[1] = TL_MAX(widths[1], strlen(columns[i].type) + 2);
+        widths[2] = TL_MAX(widths[2], *columns[i].unit ? strlen(columns[i].unit) + 2 : 0);
+    }
+    write_padded(out, table->name, 0);
+    tl_writef(out, " (%s)\n", table->kind);
+    if (*table->description) {
+        tl_write_string(out, "  ");
+        tl_write_wrapped(out, table->description, 2, width);
+        tl_write_char(out, '\n');
+    }
+    for (size_t i = 0; i < table->column_count; i++) {
+        bool described = *columns[i].description;
+        tl_write_string(out, "  ");
+        write_padded(out, columns[i].name, described || *columns[i].type ? widths[0] : 0);
+        write_padded(out, columns[i].type, described ? widths[1] : 0);
+        write_padded(out, columns[i].unit, described ? widths[2] : 0);
+        tl_write_wrapped(out, columns[i].description, 2 + widths[0] + widths[1] + widths[2], width);
+    }
+}
+
+tl_status tl_catalog_print_schema(tl_shell *shell, const tl_traces *traces, const char *pattern, tl_error *error) {
+    static const tl_heading headings[] = {
+        {"table", "", -1}, {"column", "", -1}, {"type", "", -1}, {"unit", "", -1}, {"description", "", -1}};
+    tl_catalog catalog;
+    tl_status status = read_matching(&catalog, shell, traces, pattern, true, error);
+    if (status == TL_OK && shell->style.format != TL_OUTPUT_TABLE) {
+        tl_rows rows = {headings, TL_COUNT(headings), next_column, &(cursor){&catalog}};
+        status = tl_shell_print_rows(shell, &rows, error);
+    } else if (status == TL_OK) {
+        size_t width = shell->style.width ? shell->style.width : tl_writer_width(&shell->out);
+        for (size_t i = 0; i < catalog.tables.count; i++) {
+            tl_write_string(&shell->out, shell->printed ? "\n" : "");
+            describe_table(&shell->out, &catalog, &catalog.tables.items[i], width ? width : SIZE_MAX);
+            shell->printed = true;
+        }
+    }
+    tl_catalog_free(&catalog);
+    return status;
+}

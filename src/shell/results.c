@@ -1,0 +1,87 @@
+/* Statements and arrays as rows, printed in the shell's format. */
+#include "shell/shell.h"
+
+tl_status tl_shell_print_rows(tl_shell *shell, const tl_rows *rows, tl_error *error) {
+    if (shell->printed && (shell->style.format == TL_OUTPUT_TABLE || shell->style.format == TL_OUTPUT_MARKDOWN)) {
+        tl_write_char(&shell->out, '\n');
+    }
+    shell->printed = true;
+    tl_status status = tl_print_rows(&shell->out, &shell->style, rows, error);
+    tl_status flushed = tl_writer_flush(&shell->out, status == TL_OK ? error : NULL);
+    return status == TL_OK ? flushed : status;
+}
+
+typedef struct array_rows {
+    const tl_value *values;
+    size_t column_count;
+    size_t rows_left;
+} array_rows;
+
+static tl_status next_array_row(void *context, tl_value *row, bool *has_row, tl_error *error) {
+    (void)error;
+    array_rows *self = context;
+    *has_row = self->rows_left > 0;
+    if (*has_row) {
+        memcpy(row, self->values, self->column_count * sizeof *row);
+        self->values += self->column_count;
+        self->rows_left--;
+    }
+    return TL_OK;
+}
+
+tl_status tl_shell_print_values(tl_shell *shell, const tl_heading *headings, size_t column_count,
+                                const tl_value *values, size_t row_count, tl_error *error) {
+    array_rows source = {values, column_count, row_count};
+    return tl_shell_print_rows(shell, &(tl_rows){headings, column_count, next_array_row, &source}, error);
+}
+
+static tl_status next_statement_row(void *context, tl_value *row, bool *has_row, tl_error *error) {
+    tl_statement *statement = context;
+    if (tl_shell_caught_signal()) {
+        return tl_error_complete(error, TL_ERROR_CANCELLED);
+    }
+    TL_TRY(tl_step(statement, has_row, error));
+    for (size_t i = 0, count = *has_row ? tl_result_column_count(statement) : 0; i < count; i++) {
+        row[i] = tl_result_value(statement, i);
+    }
+    return TL_OK;
+}
+
+static tl_status print_statement(tl_shell *shell, tl_statement *statement, tl_error *error) {
+    size_t count = tl_result_column_count(statement);
+    if (!count) {
+        for (bool has_row = true; has_row;) {
+            TL_TRY(tl_step(statement, &has_row, error));
+        }
+        return TL_OK;
+    }
+    tl_heading *headings = tl_alloc(&shell->memory, count, sizeof *headings);
+    if (!headings) {
+        return tl_error_complete(error, TL_ERROR_MEMORY);
+    }
+    for (size_t i = 0; i < count; i++) {
+        headings[i] =
+            (tl_heading){tl_result_name(statement, i), tl_result_unit(statement, i), tl_result_decimals(statement, i)};
+    }
+    tl_status status = tl_shell_print_rows(shell, &(tl_rows){headings, count, next_statement_row, statement}, error);
+    tl_free(headings);
+    if (status == TL_OK && tl_result_note(statement)) {
+        tl_shell_message(shell, "%s", tl_result_note(statement));
+    }
+    return status;
+}
+
+tl_status tl_shell_print(tl_shell *shell, tl_statement *statement, tl_error *error) {
+    tl_status status = statement ? print_statement(shell, statement, error) : TL_OK;
+    tl_finalize(statement);
+    return status;
+}
+
+tl_status tl_shell_run_sql(tl_shell *shell, tl_connection *connection, const char *sql, tl_error *error) {
+    double started = tl_shell_now();
+    tl_statement *statement;
+    TL_TRY(tl_prepare(connection, sql, NULL, &statement, error));
+    TL_TRY(tl_shell_print(shell, statement, error));
+    tl_shell_print_time(shell, "query", started);
+    return TL_OK;
+}

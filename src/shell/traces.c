@@ -1,0 +1,76 @@
+/* Opens traces for a command, and tells what loading had to repair. */
+#include <stdio.h>
+
+#include "shell/internal.h"
+
+enum { MOST_WARNINGS = 50 };
+
+static void print_load_issue(tl_shell *shell, tl_statement *issue) {
+    tl_value path = tl_result_value(issue, 0);
+    tl_value message = tl_result_value(issue, 1);
+    tl_value count = tl_result_value(issue, 2);
+    char times[TL_GROUPED_SIZE + 16] = "";
+    if (count.type == TL_INTEGER && count.integer > 1) {
+        snprintf(times, sizeof times, " (%s times)", TL_GROUPED((uint64_t)count.integer));
+    }
+    bool needs_path = path.type == TL_TEXT;
+    tl_shell_message(shell, "%s%s%s%s", needs_path ? path.text : "", needs_path ? ": " : "",
+                     message.type == TL_TEXT ? message.text : "", times);
+}
+
+static tl_status print_load_issues(tl_shell *shell, tl_connection *connection, tl_error *error) {
+    static const char sql[] = "SELECT (SELECT path FROM trace WHERE id = trace_id), coalesce(message, kind), count "
+                              "FROM load_issue WHERE severity IN ('warning', 'error') ORDER BY severity != 'error'";
+    tl_statement *issues;
+    TL_TRY(tl_prepare(connection, sql, NULL, &issues, error));
+    uint64_t count = 0;
+    bool has_row;
+    tl_status status;
+    while ((status = tl_step(issues, &has_row, error)) == TL_OK && has_row) {
+        if (++count <= MOST_WARNINGS) {
+            print_load_issue(shell, issues);
+        }
+    }
+    tl_finalize(issues);
+    if (count > MOST_WARNINGS) {
+        tl_shell_message(shell, "and %s more; the table load_issue has them all", TL_GROUPED(count - MOST_WARNINGS));
+    }
+    return status;
+}
+
+tl_status tl_shell_open(tl_shell *shell, const char *const *paths, size_t path_count, tl_traces **traces,
+                        tl_error *error) {
+    if (!path_count) {
+        return tl_shell_usage_error(shell, error, "no trace was given");
+    }
+    tl_traces *opened = tl_alloc_zero(&shell->memory, 1, sizeof *opened);
+    if (!opened) {
+        return tl_error_complete(error, TL_ERROR_MEMORY);
+    }
+    opened->earlier = shell->traces;
+    *traces = shell->traces = opened;
+
+    double started = tl_shell_now();
+    tl_open_options options = shell->open_options;
+    options.progress = tl_shell_progress;
+    options.progress_context = shell;
+    tl_shell_progress_begin(shell, "loading");
+    tl_status status = tl_open(paths, path_count, &options, &opened->dataset, error);
+    tl_shell_progress_end(shell);
+    TL_TRY(status);
+    tl_connect_options connect_options = {.size = sizeof connect_options, .plain = options.plain};
+    TL_TRY(tl_connect(opened->dataset, &connect_options, &opened->connection, error));
+    TL_TRY(print_load_issues(shell, opened->connection, error));
+    tl_shell_print_time(shell, "load", started);
+    return TL_OK;
+}
+
+void tl_shell_close_traces(tl_shell *shell) {
+    while (shell->traces) {
+        tl_traces *traces = shell->traces;
+        shell->traces = traces->earlier;
+        tl_disconnect(traces->connection);
+        tl_close(traces->dataset);
+        tl_free(traces);
+    }
+}
