@@ -1,0 +1,228 @@
+/* Kernels, copies, memsets, whole graphs, and waits for them. */
+#include "parser/nsys/nsys.h"
+
+#define WAITS_TABLE "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION"
+
+#define WORK_COLUMNS "start", "end", "deviceId", "contextId", "greenContextId", "streamId", "correlationId", "globalPid"
+enum { DEVICE = TL_NSYS_END + 1, CONTEXT, GREEN_CONTEXT, STREAM, CORRELATION, PROCESS, OWN_COLUMNS };
+
+#define NO_STREAM ((int64_t)UINT32_MAX)
+
+/* The tracks of recent streams: work alternates between a few. */
+enum { RECENT_STREAMS = 64 };
+
+typedef struct recent_stream {
+    int64_t process, device, stream;
+    uint32_t track;
+    bool is_set;
+} recent_stream;
+
+TL_INLINE tl_status find_track(tl_nsys *nsys, const tl_row *row, bool for_waits, uint32_t *track) {
+    int64_t process = tl_row_integer(row, PROCESS);
+    int64_t device = tl_row_integer(row, DEVICE);
+    int64_t stream = tl_row_integer(row, STREAM);
+    recent_stream *recent = nsys->table.state;
+    recent += ((uint64_t)stream + tl_nsys_process_key(process) * 7) % RECENT_STREAMS;
+    if (TL_UNLIKELY(!recent->is_set || recent->process != process || recent->device != device ||
+                    recent->stream != stream)) {
+        *recent = (recent_stream){process, device, stream, .is_set = true};
+        TL_TRY(tl_nsys_stream_track(nsys, process, device, stream == NO_STREAM ? TL_NULL_I64 : stream, for_waits,
+                                    &recent->track));
+    }
+    *track = recent->track;
+    return TL_OK;
+}
+
+/* `work->slice` is TL_NONE if the row is skipped. */
+TL_INLINE tl_status add_slice(tl_nsys *nsys, const tl_row *row, tl_slice_kind kind, tl_string name, bool has_args,
+                              tl_gpu_work *work) {
+    uint32_t green_context = tl_row_u32(row, GREEN_CONTEXT);
+    *work = (tl_gpu_work){
+        .slice = TL_NONE,
+        .context = tl_row_u32(row, CONTEXT),
+        .green_context = green_context ? green_context : TL_NONE,
+        .launch = TL_NONE,
+        .correlation = tl_row_integer(row, CORRELATION),
+    };
+    tl_slice slice;
+    TL_TRY(tl_nsys_interval(nsys, row, kind, &slice));
+    if (slice.ts == TL_NULL_I64) {
+        return TL_OK;
+    }
+    slice.name = name;
+    TL_TRY(find_track(nsys, row, kind == TL_KIND_SYNC, &slice.track));
+    if (has_args) {
+        TL_TRY(tl_nsys_finish_args(nsys, row, &slice.args));
+    }
+    return tl_build_slice(nsys->builder, &slice, &work->slice);
+}
+
+/* ---- Kernels ---- */
+
+static const char *const kernel_columns[] = {WORK_COLUMNS,
+                                             "demangledName",
+                                             "shortName",
+                                             "gridX",
+                                             "gridY",
+                                             "gridZ",
+                                             "blockX",
+                                             "blockY",
+                                             "blockZ",
+                                             "registersPerThread",
+                                             "staticSharedMemory",
+                                             "dynamicSharedMemory",
+                                             "localMemoryPerThread",
+                                             "graphNodeId",
+                                             "graphId",
+                                             "clusterX",
+                                             "clusterY",
+                                             "clusterZ"};
+enum {
+    KERNEL_NAME = OWN_COLUMNS,
+    KERNEL_SHORT_NAME,
+    KERNEL_GRID,
+    KERNEL_BLOCK = KERNEL_GRID + 3,
+    KERNEL_REGISTERS = KERNEL_BLOCK + 3,
+    KERNEL_STATIC_SMEM,
+    KERNEL_DYNAMIC_SMEM,
+    KERNEL_ARGS
+};
+
+static tl_status add_kernel(void *context, const tl_row *row) {
+    tl_nsys *nsys = context;
+    tl_kernel_config config = {
+        .registers = tl_row_u32(row, KERNEL_REGISTERS),
+        .shared_memory = TL_NONE,
+        .static_smem = tl_row_u32(row, KERNEL_STATIC_SMEM),
+        .dynamic_smem = tl_row_u32(row, KERNEL_DYNAMIC_SMEM),
+    };
+    for (unsigned axis = 0; axis < 3; axis++) {
+        config.grid[axis] = tl_row_u32(row, KERNEL_GRID + axis);
+        config.block[axis] = tl_row_u32(row, KERNEL_BLOCK + axis);
+    }
+    TL_TRY(tl_nsys_string_at(nsys, row, KERNEL_NAME, &config.name));
+    TL_TRY(tl_nsys_string_at(nsys, row, KERNEL_SHORT_NAME, &config.short_name));
+    config.name = config.name ? config.name : config.short_name;
+
+    /* For most kernels these are all zero or NULL, which says nothing. */
+    uint64_t arg_bits = 0;
+    for (size_t column = KERNEL_ARGS; column < TL_COUNT(kernel_columns); column++) {
+        arg_bits |= (uint64_t)row->cells[column];
+    }
+    tl_gpu_work work;
+    TL_TRY(add_slice(nsys, row, TL_KIND_GPU, config.name, arg_bits & ~(uint64_t)TL_NULL_I64, &work));
+    return work.slice == TL_NONE ? TL_OK : tl_build_kernel(nsys->builder, &work, &config);
+}
+
+/* ---- Copies and memsets ---- */
+
+static tl_memory_kind memory_kind(int64_t number) {
+    if (number == TL_NULL_I64) {
+        return 0;
+    }
+    return (uint64_t)number < TL_SPACE_UNKNOWN ? (tl_memory_kind)(number + 1) : TL_SPACE_UNKNOWN;
+}
+
+static const char *const copy_columns[] = {WORK_COLUMNS,  "bytes",       "copyKind",       "srcKind",    "dstKind",
+                                           "srcDeviceId", "dstDeviceId", "migrationCause", "graphNodeId"};
+enum { COPY_BYTES = OWN_COLUMNS, COPY_KIND, COPY_SOURCE, COPY_DESTINATION, COPY_ARGS };
+
+static tl_status add_copy(void *context, const tl_row *row) {
+    static const tl_copy_direction migrations[] = {TL_COPY_HTOD, TL_COPY_DTOH, TL_COPY_DTOD};
+    enum { FIRST_MIGRATION = 11 };
+    tl_nsys *nsys = context;
+    tl_copy copy = {
+        .bytes = tl_row_integer(row, COPY_BYTES),
+        .direction = TL_COPY_UNKNOWN,
+        .source = memory_kind(tl_row_integer(row, COPY_SOURCE)),
+        .destination = memory_kind(tl_row_integer(row, COPY_DESTINATION)),
+    };
+    uint32_t kind = tl_row_u32(row, COPY_KIND);
+    if (kind < FIRST_MIGRATION) {
+        copy.direction = (tl_copy_direction)(kind + 1);
+    } else if (kind - FIRST_MIGRATION < TL_COUNT(migrations)) {
+        copy.direction = migrations[kind - FIRST_MIGRATION];
+        copy.unified = true;
+    }
+    tl_gpu_work work;
+    TL_TRY(add_slice(nsys, row, TL_KIND_GPU, TL_NO_STRING, true, &work));
+    return work.slice == TL_NONE ? TL_OK : tl_build_memcpy(nsys->builder, &work, &copy);
+}
+
+static const char *const memset_columns[] = {WORK_COLUMNS, "bytes", "value", "memKind", "graphNodeId"};
+enum { MEMSET_BYTES = OWN_COLUMNS, MEMSET_VALUE, MEMSET_KIND, MEMSET_ARGS };
+
+static tl_status add_memset(void *context, const tl_row *row) {
+    tl_nsys *nsys = context;
+    tl_gpu_work work;
+    TL_TRY(add_slice(nsys, row, TL_KIND_GPU, TL_NO_STRING, true, &work));
+    if (work.slice == TL_NONE) {
+        return TL_OK;
+    }
+    return tl_build_memset(nsys->builder, &work, tl_row_integer(row, MEMSET_BYTES), tl_row_integer(row, MEMSET_VALUE),
+                           memory_kind(tl_row_integer(row, MEMSET_KIND)));
+}
+
+/* ---- Graphs that were traced as a whole ---- */
+
+static const char *const graph_columns[] = {WORK_COLUMNS, "graphId", "graphExecId"};
+enum { GRAPH_ID = OWN_COLUMNS };
+
+static tl_status add_graph(void *context, const tl_row *row) {
+    tl_nsys *nsys = context;
+    tl_string name;
+    long long graph = tl_row_integer(row, GRAPH_ID);
+    TL_TRY(tl_build_printf(nsys->builder, &name, graph == TL_NULL_I64 ? "[CUDA graph]" : "[CUDA graph %lld]", graph));
+    tl_gpu_work work;
+    uint32_t id;
+    TL_TRY(add_slice(nsys, row, TL_KIND_GPU, name, true, &work));
+    return work.slice == TL_NONE ? TL_OK : tl_build_gpu_work(nsys->builder, &work, TL_WORK_GRAPH, &id);
+}
+
+/* ---- Waits. syncType means something else in almost every version, so a wait is named after its call. ---- */
+
+static const char *const wait_columns[] = {WORK_COLUMNS, "eventId"};
+enum { WAIT_EVENT = OWN_COLUMNS };
+
+static tl_status add_wait(void *context, const tl_row *row) {
+    tl_nsys *nsys = context;
+    tl_string name;
+    TL_TRY(tl_build_string(nsys->builder, TL_LITERAL("[CUDA synchronization]"), &name));
+    tl_gpu_work work;
+    TL_TRY(add_slice(nsys, row, TL_KIND_SYNC, name, tl_row_u32(row, WAIT_EVENT) != TL_NONE, &work));
+    if (work.slice == TL_NONE || work.correlation == TL_NULL_I64) {
+        return TL_OK;
+    }
+    return tl_build_wait(nsys->builder, work.slice, work.correlation);
+}
+
+tl_status tl_nsys_name_waits(tl_cache *cache) {
+    tl_string category = tl_pool_find(&cache->pools->strings, TL_LITERAL(WAITS_TABLE));
+    const uint8_t *kinds = TL_LABELS(cache, SLICE, KIND);
+    const uint32_t *targets = TL_U32S(cache, FLOW, SLICE_IN);
+    uint32_t *names = TL_U32S(cache, SLICE, NAME);
+    for (uint32_t flow = 0; category && flow < TL_ROWS(cache, FLOW); flow++) {
+        uint32_t wait = targets[flow];
+        if (kinds[wait] == TL_KIND_SYNC && TL_U32S(cache, SLICE, CATEGORY)[wait] == category) {
+            names[wait] = names[TL_U32S(cache, FLOW, SLICE_OUT)[flow]];
+        }
+    }
+    return TL_OK;
+}
+
+tl_status tl_nsys_read_gpu_work(tl_nsys *nsys) {
+    const tl_nsys_table tables[] = {
+        {"CUPTI_ACTIVITY_KIND_KERNEL", TL_NSYS_COLUMNS(kernel_columns), add_kernel, KERNEL_ARGS},
+        {"CUPTI_ACTIVITY_KIND_MEMCPY", TL_NSYS_COLUMNS(copy_columns), add_copy, COPY_ARGS},
+        {"CUPTI_ACTIVITY_KIND_MEMSET", TL_NSYS_COLUMNS(memset_columns), add_memset, MEMSET_ARGS},
+        {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", TL_NSYS_COLUMNS(graph_columns), add_graph, GRAPH_ID},
+        {WAITS_TABLE, TL_NSYS_COLUMNS(wait_columns), add_wait, WAIT_EVENT},
+    };
+    for (size_t place = 0; place < TL_COUNT(tables); place++) {
+        recent_stream recent[RECENT_STREAMS] = {0};
+        tl_nsys_table table = tables[place];
+        table.state = recent;
+        TL_TRY(tl_nsys_read(nsys, table));
+    }
+    return TL_OK;
+}
