@@ -31,6 +31,19 @@ static bool is_named(const tl_option *option, tl_text name, char letter) {
     return letter ? option->letter == letter : option->name && tl_text_is(name, option->name);
 }
 
+static const tl_option *find_abbreviated(const tl_command *command, tl_text name) {
+    const tl_option *found = NULL;
+    for (size_t i = 0; i < command->option_count; i++) {
+        if (strncmp(command->options[i].name, name.data, name.length) == 0) {
+            if (found) {
+                return NULL;
+            }
+            found = &command->options[i];
+        }
+    }
+    return found;
+}
+
 static const tl_option *find_option(const tl_command *command, tl_text name, char letter) {
     for (size_t i = 0; i < command->option_count; i++) {
         if (is_named(&command->options[i], name, letter)) {
@@ -43,7 +56,7 @@ static const tl_option *find_option(const tl_command *command, tl_text name, cha
             return &shared->option;
         }
     }
-    return NULL;
+    return command->abbreviates && name.length ? find_abbreviated(command, name) : NULL;
 }
 
 const tl_option *tl_find_option(const tl_command *command, tl_text name) {

@@ -43,6 +43,7 @@ typedef struct tl_command {
     unsigned takes;             /* TL_TAKES_... */
     const char *const *formats; /* further values of --format, then NULL; optional */
     bool handles_help;          /* `run` is called for --help too, and may fall back on tl_shell_help */
+    bool abbreviates;           /* its own long options may be cut short while that leaves one */
 } tl_command;
 
 /* Loaded traces and a connection to them. The shell closes them when the command has run. */
