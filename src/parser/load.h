@@ -9,4 +9,8 @@
 tl_status tl_load(tl_cache *cache, const char *const *paths, size_t path_count, const tl_open_options *options,
                   tl_error *error);
 
+/* The same with chunks of a given size, which changes no result. For tests. */
+tl_status tl_load_in_chunks(tl_cache *cache, const char *const *paths, size_t path_count,
+                            const tl_open_options *options, size_t chunk_size, tl_error *error);
+
 #endif

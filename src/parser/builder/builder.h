@@ -17,6 +17,9 @@ typedef enum tl_track_flag {
     TL_TRACK_OWN_NESTING = 1,
     /* A counter track whose samples are also rows of gpu_counter. A counter track with a GPU has it anyway. */
     TL_TRACK_GPU_COUNTER = 2,
+    /* Set by the loader, from the builder's fields of these names. */
+    TL_TRACK_CORRELATES_BY_PROCESS = 4,
+    TL_TRACK_IS_FINAL = 8,
 } tl_track_flag;
 
 typedef enum tl_flow_binding {
@@ -70,10 +73,18 @@ typedef struct tl_builder {
     int64_t epoch_offset;       /* from that clock to Unix time; TL_NULL_I64 if unknown. Unix times are recognised. */
     uint32_t rank;              /* of whatever has none of its own; TL_NONE leaves it to the file's name */
     bool correlates_by_process; /* correlation ids count per process (a stream's ipid); otherwise per rank */
+    /* The tables are those of a finished cache, of any number of traces, each with its arg_words. Their rows keep their
+     * order, and nothing is derived for them but depths (from tl_build_parent) and the rows of slice_arg. */
+    bool is_final;
 
     /* The builder's own. */
     tl_pending_links links;
-    tl_map processes, threads_by_id, gpus, tracks, chains, issues, configs;
+    tl_map processes, threads_by_id, gpus, chains, issues;
+    tl_pool keys; /* the tracks and kernel configs seen so far, as bytes */
+    tl_interner recent_keys;
+    tl_u32_vector row_of_key;
+    tl_string copy_names[2][TL_COPY_PTOP + 1];
+    bool keeps_zero; /* a timestamp of 0 means that there is none, and stays 0 */
 } tl_builder;
 
 /* ---- Text and issues ---- */
@@ -89,6 +100,9 @@ tl_status tl_build_printf(tl_builder *builder, tl_string *id, const char *format
  * it is written `kind:case`. */
 tl_status tl_build_issue(tl_builder *builder, tl_severity severity, const char *kind, uint64_t count, int64_t offset,
                          const char *format, ...) TL_PRINTF(6, 7);
+
+/* The row of load_issue that tl_build_issue adds, for any cache. */
+tl_status tl_add_issue(tl_cache *cache, uint32_t trace, tl_severity severity, const char *kind, tl_text message);
 
 /* ---- Who ran: each call finds its row, or adds it ---- */
 
@@ -230,6 +244,9 @@ tl_kernel_config tl_kernel_config_of(tl_string name);
 
 tl_status tl_build_kernel(tl_builder *builder, const tl_gpu_work *work, const tl_kernel_config *config);
 
+/* Finds or adds the row of kernel_config alone. */
+tl_status tl_build_kernel_config(tl_builder *builder, const tl_kernel_config *config, uint32_t *row);
+
 /* A direction or a memory kind of 0 is NULL. A copy or fill whose slice has no name gets the usual one. */
 typedef struct tl_copy {
     int64_t bytes;
@@ -246,6 +263,7 @@ tl_status tl_build_memset(tl_builder *builder, const tl_gpu_work *work, int64_t 
 /* ---- Arrows. Those from launches to GPU work need no call, and an arrow that is given twice counts once. ---- */
 
 tl_status tl_build_flow(tl_builder *builder, uint32_t slice_out, uint32_t slice_in);
+tl_status tl_add_flow(tl_cache *cache, uint32_t slice_out, uint32_t slice_in); /* the same, for any cache */
 
 /* The chain that the format calls (scope, id). */
 tl_status tl_build_flow_chain(tl_builder *builder, uint64_t scope, uint64_t id, uint32_t *chain);
@@ -259,10 +277,13 @@ tl_status tl_build_wait(tl_builder *builder, uint32_t slice, int64_t correlation
 /* NaN is NULL. `slice` is what a GPU counter's sample describes, or TL_NONE. */
 tl_status tl_build_counter(tl_builder *builder, uint32_t track, int64_t ts, double value, uint32_t slice);
 
-/* ---- For the loader ---- */
+/* ---- For the loader and the builder's own files ---- */
 
 /* `cache` is empty. Whatever the outcome, tl_builder_free may follow. */
 tl_status tl_builder_init(tl_builder *builder, tl_cache *cache, tl_error *error);
+
+/* Points `row` at what is remembered for these bytes: TL_NONE at first. */
+tl_status tl_build_row_of_key(tl_builder *builder, const void *key, size_t size, uint32_t **row);
 
 /* Frees all but the cache. */
 void tl_builder_free(tl_builder *builder);

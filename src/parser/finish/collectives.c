@@ -1,0 +1,137 @@
+/* The table `collective`, from communication kernels and the arguments that PyTorch gives them. */
+#include "parser/finish/finish.h"
+
+enum { OPERATION, INPUT, OUTPUT, ELEMENT, GROUP, GROUP_SIZE, SEQUENCE, KEY_COUNT };
+static const char *const key_names[KEY_COUNT] = {
+    "Collective name", "In msg nelems", "Out msg nelems", "dtype", "Process Group Name", "Group size", "Seq",
+};
+
+/* How far above its launch the operator that describes a collective may be. */
+enum { MOST_LEVELS = 8 };
+
+typedef struct finder {
+    tl_cache *cache;
+    tl_string keys[KEY_COUNT];
+    tl_map counts; /* by GPU and group */
+} finder;
+
+static int64_t element_size(tl_value type) {
+    static const struct {
+        const char *prefix;
+        int size;
+    } sizes[] = {
+        {"Float8", 1}, {"Float4", 1}, {"Float", 4},  {"BFloat16", 2},    {"Half", 2},         {"Double", 8},
+        {"Long", 8},   {"Int", 4},    {"Short", 2},  {"Char", 1},        {"Byte", 1},         {"Bool", 1},
+        {"UInt16", 2}, {"UInt32", 4}, {"UInt64", 8}, {"ComplexHalf", 4}, {"ComplexFloat", 8}, {"ComplexDouble", 16},
+    };
+    for (size_t i = 0; type.type == TL_TEXT && i < TL_COUNT(sizes); i++) {
+        if (tl_text_starts_with((tl_text){type.text, type.length}, sizes[i].prefix)) {
+            return sizes[i].size;
+        }
+    }
+    return 0;
+}
+
+static const char *operation_of_kernel(tl_text name) {
+    static const char *const operations[][2] = {
+        {"AllReduce", "allreduce"},           {"all_reduce", "allreduce"},
+        {"cross_device_reduce", "allreduce"}, {"AllGather", "allgather"},
+        {"all_gather", "allgather"},          {"ReduceScatter", "reduce_scatter"},
+        {"reduce_scatter", "reduce_scatter"}, {"AllToAll", "alltoall"},
+        {"all_to_all", "alltoall"},           {"SendRecv", "sendrecv"},
+        {"Broadcast", "broadcast"},           {"Reduce", "reduce"},
+    };
+    for (size_t i = 0; i < TL_COUNT(operations); i++) {
+        if (tl_text_find_any_case(name, operations[i][0])) {
+            return operations[i][1];
+        }
+    }
+    return NULL;
+}
+
+/* The kernel's own arguments; older versions have them only on an operator around the launch. */
+static const uint32_t *describing_record(const finder *self, uint32_t work) {
+    const tl_cache *cache = self->cache;
+    uint32_t slice = TL_U32S(cache, GPU_SLICE, SLICE_ID)[work];
+    for (unsigned level = 0; self->keys[OPERATION] && slice != TL_NONE && level < MOST_LEVELS; level++) {
+        const uint32_t *record = tl_slice_record(cache, slice);
+        if (tl_arg_find(cache->pools, record, self->keys[OPERATION]).type == TL_TEXT) {
+            return record;
+        }
+        slice = level ? TL_U32S(cache, SLICE, PARENT_ID)[slice] : TL_U32S(cache, GPU_SLICE, LAUNCH_ID)[work];
+    }
+    return NULL;
+}
+
+static int64_t integer_of(tl_value value) {
+    return value.type == TL_INTEGER && value.integer >= 0 ? value.integer : TL_NULL_I64;
+}
+
+static tl_status intern_value(tl_cache *cache, tl_value value, tl_string *id) {
+    return value.type == TL_TEXT ? tl_pool_add(&cache->pools->strings, (tl_text){value.text, value.length}, id) : TL_OK;
+}
+
+static tl_status add_collective(finder *self, uint32_t work, uint32_t config) {
+    tl_cache *cache = self->cache;
+    const uint32_t *record = describing_record(self, work);
+    tl_value args[KEY_COUNT];
+    for (size_t key = 0; key < KEY_COUNT; key++) {
+        args[key] = tl_arg_find(cache->pools, record, self->keys[key]);
+    }
+    uint32_t row;
+    TL_TRY(TL_ADD_ROW(cache, COLLECTIVE, &row));
+    TL_U32S(cache, COLLECTIVE, GPU_SLICE_ID)[row] = work;
+    tl_string *name = &TL_U32S(cache, COLLECTIVE, NAME)[row];
+    *name = TL_U32S(cache, KERNEL_CONFIG, SHORT_NAME)[config];
+    const char *operation = record ? NULL : operation_of_kernel(tl_cache_text(cache, *name));
+    TL_TRY(operation ? tl_pool_add(&cache->pools->strings, tl_text_of(operation), name)
+                     : intern_value(cache, args[OPERATION], name));
+    int64_t elements = TL_MAX(integer_of(args[INPUT]), integer_of(args[OUTPUT]));
+    int64_t size = element_size(args[ELEMENT]);
+    int64_t bytes;
+    if (elements >= 0 && size && !__builtin_mul_overflow(elements, size, &bytes)) {
+        TL_I64S(cache, COLLECTIVE, BYTES)[row] = bytes;
+    }
+    tl_string *group = &TL_U32S(cache, COLLECTIVE, GROUP_NAME)[row];
+    TL_TRY(intern_value(cache, args[GROUP], group));
+    TL_I64S(cache, COLLECTIVE, GROUP_SIZE)[row] = integer_of(args[GROUP_SIZE]);
+    uint32_t track = TL_U32S(cache, SLICE, TRACK_ID)[TL_U32S(cache, GPU_SLICE, SLICE_ID)[work]];
+    uint64_t gpu = (uint64_t)TL_U32S(cache, TRACK, GPU_ID)[track] << 32 | TL_U32S(cache, TRACK, RANK)[track];
+    uint32_t *place;
+    TL_TRY(tl_map_entry(cache->memory, &self->counts, gpu, *group, &place));
+    ++*place; /* from TL_NONE to 0 the first time */
+    TL_I64S(cache, COLLECTIVE, SEQ)[row] = integer_of(args[SEQUENCE]) >= 0 ? args[SEQUENCE].integer : *place;
+    return TL_OK;
+}
+
+tl_status tl_find_collectives(tl_finisher *finisher) {
+    tl_cache *cache = finisher->cache;
+    uint32_t *is_comm = TL_U32S(cache, KERNEL_CONFIG, IS_COMM);
+    bool any = false;
+    for (uint32_t config = 0; config < TL_ROWS(cache, KERNEL_CONFIG); config++) {
+        const char *name = tl_cache_text(cache, TL_U32S(cache, KERNEL_CONFIG, NAME)[config]).data;
+        if (finisher->comm_pattern && regexec(finisher->comm_pattern, name, 0, NULL, 0) == 0) {
+            is_comm[config] = 1;
+        }
+        any |= is_comm[config] == 1;
+    }
+    finder self = {.cache = cache};
+    for (size_t key = 0; key < KEY_COUNT; key++) {
+        self.keys[key] = tl_pool_find(&cache->pools->strings, tl_text_of(key_names[key]));
+    }
+    /* The rows that an exported database brought stay as they are. */
+    uint32_t given = TL_ROWS(cache, COLLECTIVE);
+    uint32_t next_given = 0;
+    tl_status status = TL_OK;
+    for (uint32_t kernel = 0; any && status == TL_OK && kernel < TL_ROWS(cache, GPU_KERNEL); kernel++) {
+        uint32_t config = TL_U32S(cache, GPU_KERNEL, CONFIG)[kernel];
+        uint32_t work = tl_u32s(&cache->tables[TL_TABLE_GPU_KERNEL], TL_GPU_WORK_ID)[kernel];
+        if (next_given < given && TL_U32S(cache, COLLECTIVE, GPU_SLICE_ID)[next_given] == work) {
+            next_given++;
+        } else if (config != TL_NONE && is_comm[config] == 1) {
+            status = add_collective(&self, work, config);
+        }
+    }
+    tl_map_free(&self.counts);
+    return status == TL_OK ? tl_order_table(finisher, TL_TABLE_COLLECTIVE) : status;
+}

@@ -1,0 +1,54 @@
+#include "parser/finish/finish.h"
+
+#include "base/parallel.h"
+
+/* Turns each slice's number of arguments into its first row of slice_arg. */
+static tl_status number_args(tl_cache *cache) {
+    uint32_t *first = TL_U32S(cache, SLICE, FIRST_ARG);
+    uint64_t total = 0;
+    for (uint32_t slice = 0, slices = TL_ROWS(cache, SLICE); slice < slices; slice++) {
+        uint32_t count = first[slice];
+        first[slice] = (uint32_t)total;
+        total += count;
+    }
+    TL_ROWS(cache, SLICE_ARG) = (uint32_t)total;
+    return total > UINT32_MAX ? TL_ERROR_LIMIT : TL_OK;
+}
+
+static tl_status connect_slices(void *context, size_t task, unsigned worker) {
+    (void)worker;
+    tl_finisher *finisher = context;
+    if (task == 0) {
+        TL_TRY(tl_link_launches(finisher));
+        return tl_find_launch_contexts(finisher);
+    }
+    TL_TRY(tl_nest_slices(finisher));
+    return number_args(finisher->cache);
+}
+
+static tl_status run_steps(tl_finisher *finisher, tl_builder *const *builders, size_t count) {
+    TL_TRY(tl_align_clocks(builders, count, finisher->threads));
+    TL_TRY(tl_merge(finisher, builders, count));
+    TL_TRY(tl_order_owners(finisher));
+    TL_TRY(tl_order_slices(finisher));
+    for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
+        if (table != TL_TABLE_SLICE && table != TL_TABLE_FLOW) {
+            TL_TRY(tl_order_table(finisher, table));
+        }
+    }
+    TL_TRY(tl_find_steps(finisher));
+    bool is_large = TL_ROWS(finisher->cache, SLICE) > 50000;
+    TL_TRY(tl_parallel_for(is_large ? finisher->threads : 1, 2, connect_slices, finisher));
+    TL_TRY(tl_finish_flows(finisher));
+    return tl_find_collectives(finisher);
+}
+
+tl_status tl_finish(tl_finisher *finisher, tl_builder *const *builders, size_t count) {
+    tl_status status = run_steps(finisher, builders, count);
+    TL_VECTOR_FREE(&finisher->links.points);
+    TL_VECTOR_FREE(&finisher->links.waits);
+    TL_VECTOR_FREE(&finisher->links.parents);
+    TL_VECTOR_FREE(&finisher->launches);
+    TL_VECTOR_FREE(&finisher->wait_calls);
+    return status;
+}

@@ -1,0 +1,68 @@
+/* From parsed files to one finished cache. The steps, in the order in which they run. */
+#ifndef TL_PARSER_FINISH_H
+#define TL_PARSER_FINISH_H
+
+#include <regex.h>
+
+#include "parser/builder/builder.h"
+
+/* Completes one file after its parser: ranks, tracks' owners and names, and its row of `trace`. */
+tl_status tl_seal(tl_builder *builder, const char *path);
+
+typedef struct tl_finisher {
+    tl_cache *cache;
+    unsigned threads;
+    const regex_t *step_pattern; /* or NULL */
+    const regex_t *comm_pattern;
+    tl_pending_links links;
+    tl_u32_vector launches;   /* the rows of gpu_slice that have a launch, in the order of their launches */
+    tl_u32_vector wait_calls; /* per pending wait, its API call's slice or TL_NONE */
+} tl_finisher;
+
+/* Runs all that follows, and empties the builders' caches into that of `finisher`. */
+tl_status tl_finish(tl_finisher *finisher, tl_builder *const *builders, size_t count);
+
+/* Finds a file's first and last time on its own clock. */
+tl_status tl_measure_span(tl_builder *builder);
+
+/* Moves every timestamp onto one clock. */
+tl_status tl_align_clocks(tl_builder *const *builders, size_t count, unsigned threads);
+
+tl_status tl_merge(tl_finisher *finisher, tl_builder *const *builders, size_t count);
+
+/* Puts processes, threads, GPUs and tracks in an order that the order of events has no say in. */
+tl_status tl_order_owners(tl_finisher *finisher);
+
+tl_status tl_order_slices(tl_finisher *finisher);
+
+/* Sorts a table as its descriptor says, if it says so. */
+tl_status tl_order_table(tl_finisher *finisher, tl_table_id table);
+
+/* Moves row order[i] to i, and keeps every reference to the table right. */
+tl_status tl_reorder(tl_finisher *finisher, tl_table_id table, const uint32_t *order);
+
+tl_status tl_find_steps(tl_finisher *finisher);
+
+/* These two run side by side. The first also binds flow points. */
+tl_status tl_nest_slices(tl_finisher *finisher);
+tl_status tl_link_launches(tl_finisher *finisher);
+
+/* Sets the operator, annotation and step around each launch. */
+tl_status tl_find_launch_contexts(tl_finisher *finisher);
+
+/* Adds the arrows from launches, and leaves `flow` sorted, with each arrow once. */
+tl_status tl_finish_flows(tl_finisher *finisher);
+
+tl_status tl_find_collectives(tl_finisher *finisher);
+
+static inline bool tl_slice_is_final(const tl_cache *cache, uint32_t slice) {
+    return TL_U32S(cache, TRACK, FLAGS)[TL_U32S(cache, SLICE, TRACK_ID)[slice]] & TL_TRACK_IS_FINAL;
+}
+
+/* `count` times TL_NONE, or NULL. */
+static inline uint32_t *tl_alloc_none(tl_memory *memory, size_t count) {
+    uint32_t *rows = tl_alloc(memory, count, sizeof *rows);
+    return rows ? memset(rows, 0xff, count * sizeof *rows) : NULL;
+}
+
+#endif

@@ -1,0 +1,210 @@
+/* Links GPU work to the call that launched it. */
+#include "base/sort.h"
+#include "parser/finish/finish.h"
+
+/* Neighbouring correlation ids share a block of slots, and so a few cache lines. */
+enum { BLOCK_BITS = 5, BLOCK = 1 << BLOCK_BITS };
+
+/* The rows of api_call by scope and correlation id. */
+typedef struct call_index {
+    const int64_t *correlation;
+    const uint32_t *slice;
+    const uint32_t *track;
+    const int64_t *ts;
+    uint64_t *scope; /* per track */
+    uint32_t *slots;
+    size_t slot_count;
+    uint32_t *later; /* per call, the next with the same key; NULL while no two have one */
+    uint64_t seed;
+} call_index;
+
+TL_INLINE uint32_t *slot_of(const call_index *index, uint64_t scope, int64_t correlation) {
+    uint64_t hash = tl_hash_pair((uint64_t)correlation >> BLOCK_BITS, scope, index->seed);
+    size_t at =
+        (size_t)((hash >> 32) * (index->slot_count / BLOCK) >> 32) * BLOCK + (hash + (uint64_t)correlation) % BLOCK;
+    for (;;) {
+        uint32_t call = index->slots[at];
+        if (call == TL_NONE ||
+            (index->correlation[call] == correlation && index->scope[index->track[index->slice[call]]] == scope)) {
+            return &index->slots[at];
+        }
+        at = at + BLOCK < index->slot_count ? at + BLOCK : (at + 1) % BLOCK;
+    }
+}
+
+static tl_status fill_index(call_index *index, const tl_cache *cache) {
+    for (uint32_t track = 0; track < TL_ROWS(cache, TRACK); track++) {
+        uint32_t ipid = TL_U32S(cache, TRACK, IPID)[track];
+        bool by_process = (TL_U32S(cache, TRACK, FLAGS)[track] & TL_TRACK_CORRELATES_BY_PROCESS) && ipid != TL_NONE;
+        uint64_t trace = TL_U32S(cache, TRACK, TRACE_ID)[track];
+        index->scope[track] = by_process ? ipid : (trace + 1) << 32 | TL_U32S(cache, TRACK, RANK)[track];
+    }
+    for (uint32_t call = TL_ROWS(cache, API_CALL); call-- > 0;) {
+        if (index->correlation[call] == TL_NULL_I64) {
+            continue;
+        }
+        uint32_t *slot = slot_of(index, index->scope[index->track[index->slice[call]]], index->correlation[call]);
+        if (TL_UNLIKELY(*slot != TL_NONE)) {
+            index->later = index->later ? index->later : tl_alloc_none(cache->memory, TL_ROWS(cache, API_CALL));
+            if (!index->later) {
+                return TL_ERROR_MEMORY;
+            }
+            index->later[call] = *slot;
+        }
+        *slot = call;
+    }
+    return TL_OK;
+}
+
+/* The slice of the call that `slice` belongs to. Where an id was used again, that is the last call before it, which
+ * relies on being asked in order of time. */
+TL_INLINE uint32_t call_of(const call_index *index, uint32_t slice, int64_t correlation) {
+    uint32_t *slot = slot_of(index, index->scope[index->track[slice]], correlation);
+    if (*slot == TL_NONE) {
+        return TL_NONE;
+    }
+    while (index->later && index->later[*slot] != TL_NONE &&
+           index->ts[index->slice[index->later[*slot]]] <= index->ts[slice]) {
+        *slot = index->later[*slot];
+    }
+    return index->slice[*slot];
+}
+
+static int compare_waits(const void *context, uint32_t a, uint32_t b) {
+    const tl_correlated_slice *waits = context;
+    return TL_COMPARE(waits[a].slice, waits[b].slice);
+}
+
+/* Goes through GPU work and waits together, in order of time. `order` is room for a number per wait. */
+static tl_status find_calls(tl_finisher *finisher, const call_index *index, uint32_t *order) {
+    const tl_cache *cache = finisher->cache;
+    const tl_correlated_slice *waits = finisher->links.waits.items;
+    size_t wait_count = finisher->links.waits.count;
+    for (size_t i = 0; i < wait_count; i++) {
+        order[i] = (uint32_t)i;
+    }
+    if (index->later) {
+        TL_TRY(tl_sort_with(cache->memory, order, wait_count, compare_waits, waits));
+    }
+    TL_TRY(TL_RESERVE(cache->memory, &finisher->wait_calls, wait_count));
+    finisher->wait_calls.count = wait_count;
+    const uint32_t *slice = TL_U32S(cache, GPU_SLICE, SLICE_ID);
+    const int64_t *correlation = TL_I64S(cache, GPU_SLICE, CORRELATION_ID);
+    uint32_t *launch = TL_U32S(cache, GPU_SLICE, LAUNCH_ID);
+    size_t wait = 0;
+    for (size_t work = 0, count = TL_ROWS(cache, GPU_SLICE); work < count || wait < wait_count;) {
+        if (wait < wait_count && (work == count || waits[order[wait]].slice < slice[work])) {
+            uint32_t next = order[wait++];
+            finisher->wait_calls.items[next] = call_of(index, waits[next].slice, waits[next].correlation);
+            continue;
+        }
+        if (launch[work] == TL_NONE && correlation[work] != TL_NULL_I64 && !tl_slice_is_final(cache, slice[work])) {
+            launch[work] = call_of(index, slice[work], correlation[work]);
+        }
+        work++;
+    }
+    return TL_OK;
+}
+
+static tl_status correlate(tl_finisher *finisher) {
+    const tl_cache *cache = finisher->cache;
+    call_index index = {
+        .correlation = TL_I64S(cache, API_CALL, CORRELATION_ID),
+        .slice = TL_U32S(cache, API_CALL, SLICE_ID),
+        .track = TL_U32S(cache, SLICE, TRACK_ID),
+        .ts = TL_I64S(cache, SLICE, TS),
+        .scope = tl_alloc(cache->memory, TL_ROWS(cache, TRACK), sizeof *index.scope),
+        .slot_count = ((size_t)TL_ROWS(cache, API_CALL) * 2 / BLOCK + 1) * BLOCK,
+        .seed = tl_random_seed(),
+    };
+    index.slots = tl_alloc_none(cache->memory, index.slot_count);
+    uint32_t *order = tl_alloc(cache->memory, finisher->links.waits.count, sizeof *order);
+    tl_status status = index.scope && index.slots && order ? fill_index(&index, cache) : TL_ERROR_MEMORY;
+    if (status == TL_OK) {
+        status = find_calls(finisher, &index, order);
+    }
+    tl_free(order);
+    tl_free(index.scope);
+    tl_free(index.slots);
+    tl_free(index.later);
+    return status;
+}
+
+/* A GPU's track that names no process gets the one that first launched on it, or else on that GPU. */
+static tl_status adopt_gpu_tracks(const tl_finisher *finisher) {
+    const tl_cache *cache = finisher->cache;
+    uint32_t *user = tl_alloc_none(cache->memory, TL_ROWS(cache, GPU));
+    if (!user) {
+        return TL_ERROR_MEMORY;
+    }
+    const uint32_t *track = TL_U32S(cache, SLICE, TRACK_ID);
+    const uint32_t *gpu = TL_U32S(cache, TRACK, GPU_ID);
+    const uint32_t *flags = TL_U32S(cache, TRACK, FLAGS);
+    uint32_t *ipid = TL_U32S(cache, TRACK, IPID);
+    for (size_t i = 0; i < finisher->launches.count; i++) {
+        uint32_t work = finisher->launches.items[i];
+        uint32_t stream = track[TL_U32S(cache, GPU_SLICE, SLICE_ID)[work]];
+        if (ipid[stream] == TL_NONE && gpu[stream] != TL_NONE && !(flags[stream] & TL_TRACK_IS_FINAL)) {
+            ipid[stream] = ipid[track[TL_U32S(cache, GPU_SLICE, LAUNCH_ID)[work]]];
+            user[gpu[stream]] = TL_MIN(user[gpu[stream]], ipid[stream]);
+        }
+    }
+    for (uint32_t other = 0; other < TL_ROWS(cache, TRACK); other++) {
+        if (ipid[other] == TL_NONE && gpu[other] != TL_NONE) {
+            ipid[other] = user[gpu[other]];
+        }
+    }
+    tl_free(user);
+    return TL_OK;
+}
+
+tl_status tl_link_launches(tl_finisher *finisher) {
+    const tl_cache *cache = finisher->cache;
+    size_t count = TL_ROWS(cache, GPU_SLICE);
+    if (count || finisher->links.waits.count) {
+        TL_TRY(correlate(finisher));
+    }
+    const uint32_t *launch = TL_U32S(cache, GPU_SLICE, LAUNCH_ID);
+    TL_TRY(TL_RESERVE(cache->memory, &finisher->launches, count));
+    TL_TRY(tl_sort_by_u32(cache->memory, 1, launch, count, finisher->launches.items));
+    while (count && launch[finisher->launches.items[count - 1]] == TL_NONE) {
+        count--;
+    }
+    finisher->launches.count = count;
+    return adopt_gpu_tracks(finisher);
+}
+
+static void drop_repeated_flows(tl_cache *cache) {
+    uint32_t *out = TL_U32S(cache, FLOW, SLICE_OUT);
+    uint32_t *in = TL_U32S(cache, FLOW, SLICE_IN);
+    uint32_t kept = 0;
+    for (uint32_t row = 0, count = TL_ROWS(cache, FLOW); row < count; row++) {
+        if (!kept || out[row] != out[kept - 1] || in[row] != in[kept - 1]) {
+            out[kept] = out[row];
+            in[kept++] = in[row];
+        }
+    }
+    tl_table_truncate(&cache->tables[TL_TABLE_FLOW], kept);
+}
+
+tl_status tl_finish_flows(tl_finisher *finisher) {
+    tl_cache *cache = finisher->cache;
+    for (size_t i = 0; i < finisher->wait_calls.count; i++) {
+        if (finisher->wait_calls.items[i] != TL_NONE) {
+            TL_TRY(tl_add_flow(cache, finisher->wait_calls.items[i], finisher->links.waits.items[i].slice));
+        }
+    }
+    size_t first = TL_ROWS(cache, FLOW);
+    TL_TRY(tl_table_reserve(&cache->tables[TL_TABLE_FLOW], finisher->launches.count));
+    for (size_t i = 0; i < finisher->launches.count; i++) {
+        uint32_t work = finisher->launches.items[i];
+        TL_U32S(cache, FLOW, SLICE_OUT)[first + i] = TL_U32S(cache, GPU_SLICE, LAUNCH_ID)[work];
+        TL_U32S(cache, FLOW, SLICE_IN)[first + i] = TL_U32S(cache, GPU_SLICE, SLICE_ID)[work];
+    }
+    TL_ROWS(cache, FLOW) += (uint32_t)finisher->launches.count;
+    if (first) { /* the launches' arrows alone are in order, and distinct */
+        TL_TRY(tl_order_table(finisher, TL_TABLE_FLOW));
+        drop_repeated_flows(cache);
+    }
+    return TL_OK;
+}

@@ -1,0 +1,97 @@
+/* Appends the files' caches to one, a column at a time, so that little is held twice. */
+#include "parser/finish/finish.h"
+
+static uint32_t moved(uint32_t row, uint32_t base) {
+    return row == TL_NONE ? row : row + base;
+}
+
+static tl_status append_column(tl_table *to, tl_table *from, unsigned column, const uint32_t *bases) {
+    const tl_column_def *def = &to->def->columns[column];
+    size_t width = tl_storage_width(def->storage);
+    if (!from->cells[column]) {
+        return TL_OK;
+    }
+    if ((def->flags & TL_REFERENCE) && bases[def->target]) {
+        uint32_t *rows = tl_u32s(from, column);
+        for (size_t row = 0; row < from->rows; row++) {
+            rows[row] = moved(rows[row], bases[def->target]);
+        }
+    }
+    bool is_first = !to->cells[column];
+    void *cells = tl_realloc(to->memory, is_first ? from->cells[column] : to->cells[column],
+                             (size_t)to->rows + from->rows, width);
+    if (!cells) {
+        return TL_ERROR_MEMORY;
+    }
+    if (!is_first) {
+        memcpy((char *)cells + to->rows * width, from->cells[column], from->rows * width);
+        tl_free(from->cells[column]);
+    }
+    to->cells[column] = cells;
+    from->cells[column] = NULL;
+    return TL_OK;
+}
+
+static tl_status append_table(tl_table *to, tl_table *from, const uint32_t *bases) {
+    if (from->rows > UINT32_MAX - to->rows) {
+        return TL_ERROR_LIMIT;
+    }
+    for (unsigned column = 0; from->rows && column < to->def->column_count; column++) {
+        TL_TRY(append_column(to, from, column, bases));
+    }
+    to->rows += from->rows;
+    to->ready = to->capacity = to->rows;
+    return TL_OK;
+}
+
+static tl_status append_links(tl_memory *memory, tl_pending_links *to, const tl_pending_links *from,
+                              const uint32_t *bases) {
+    for (size_t i = 0; i < from->points.count; i++) {
+        tl_flow_point point = from->points.items[i];
+        point.chain += to->chain_count;
+        point.slice = moved(point.slice, bases[point.binding == TL_BIND_SLICE ? TL_TABLE_SLICE : TL_TABLE_TRACK]);
+        TL_TRY(TL_PUSH(memory, &to->points, point));
+    }
+    to->chain_count += from->chain_count;
+    for (size_t i = 0; i < from->waits.count; i++) {
+        tl_correlated_slice wait = from->waits.items[i];
+        wait.slice += bases[TL_TABLE_SLICE];
+        TL_TRY(TL_PUSH(memory, &to->waits, wait));
+    }
+    for (size_t i = 0; i < from->parents.count; i++) {
+        TL_TRY(TL_PUSH(memory, &to->parents, moved(from->parents.items[i], bases[TL_TABLE_SLICE])));
+    }
+    return TL_OK;
+}
+
+static tl_status append_file(tl_finisher *finisher, tl_builder *builder) {
+    tl_cache *to = finisher->cache;
+    tl_cache *from = builder->cache;
+    /* These two are unset so far. They are made again by tl_nest_slices. */
+    const unsigned unset[] = {TL_SLICE_DEPTH, TL_SLICE_PARENT_ID};
+    for (size_t i = 0; i < TL_COUNT(unset); i++) {
+        tl_free(from->tables[TL_TABLE_SLICE].cells[unset[i]]);
+        from->tables[TL_TABLE_SLICE].cells[unset[i]] = NULL;
+    }
+    uint32_t bases[TL_TABLE_COUNT];
+    for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
+        bases[table] = to->tables[table].rows;
+    }
+    for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
+        TL_TRY(append_table(&to->tables[table], &from->tables[table], bases));
+    }
+    for (size_t trace = 0; trace < from->arg_words.count; trace++) {
+        TL_TRY(TL_PUSH(to->memory, &to->arg_words, from->arg_words.items[trace]));
+        from->arg_words.items[trace] = (tl_u32_vector){0};
+    }
+    return append_links(to->memory, &finisher->links, &builder->links, bases);
+}
+
+tl_status tl_merge(tl_finisher *finisher, tl_builder *const *builders, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        TL_TRY(append_file(finisher, builders[i]));
+        tl_cache_free(builders[i]->cache);
+        tl_builder_free(builders[i]);
+    }
+    return TL_OK;
+}

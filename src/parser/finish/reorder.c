@@ -1,0 +1,222 @@
+/* Sorting tables while every reference to their rows stays right. */
+#include "base/parallel.h"
+#include "base/sort.h"
+#include "parser/finish/finish.h"
+
+enum { GRAIN = 1 << 16 };
+
+typedef struct move {
+    const uint32_t *order;
+    const void *from;
+    void *to;
+    size_t width;
+} move;
+
+static tl_status gather(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    const move self = *(const move *)context;
+    if (self.width == sizeof(uint64_t)) {
+        for (size_t i = begin; i < end; i++) {
+            memcpy((uint64_t *)self.to + i, (const uint64_t *)self.from + self.order[i], sizeof(uint64_t));
+        }
+    } else if (self.width == sizeof(uint32_t)) {
+        for (size_t i = begin; i < end; i++) {
+            ((uint32_t *)self.to)[i] = ((const uint32_t *)self.from)[self.order[i]];
+        }
+    } else {
+        for (size_t i = begin; i < end; i++) {
+            ((uint8_t *)self.to)[i] = ((const uint8_t *)self.from)[self.order[i]];
+        }
+    }
+    return TL_OK;
+}
+
+static tl_status invert(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    const move self = *(const move *)context;
+    for (size_t i = begin; i < end; i++) {
+        ((uint32_t *)self.to)[self.order[i]] = (uint32_t)i;
+    }
+    return TL_OK;
+}
+
+static tl_status redirect(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    const move self = *(const move *)context;
+    uint32_t *rows = self.to;
+    for (size_t i = begin; i < end; i++) {
+        if (rows[i] != TL_NONE) {
+            rows[i] = self.order[rows[i]];
+        }
+    }
+    return TL_OK;
+}
+
+static void redirect_links(tl_pending_links *links, tl_table_id table, const uint32_t *new_row) {
+    for (size_t i = 0; i < links->points.count; i++) {
+        tl_flow_point *point = &links->points.items[i];
+        if (table == (point->binding == TL_BIND_SLICE ? TL_TABLE_SLICE : TL_TABLE_TRACK)) {
+            redirect(&(move){new_row, .to = &point->slice}, 0, 1, 0);
+        }
+    }
+    if (table == TL_TABLE_SLICE) {
+        for (size_t i = 0; i < links->waits.count; i++) {
+            links->waits.items[i].slice = new_row[links->waits.items[i].slice];
+        }
+        redirect(&(move){new_row, .to = links->parents.items}, 0, links->parents.count, 0);
+    }
+}
+
+/* `new_row` is room for a row per row. */
+static void redirect_references(tl_finisher *finisher, tl_table_id target, const uint32_t *order, uint32_t *new_row) {
+    const tl_table *tables = finisher->cache->tables;
+    tl_parallel_ranges(finisher->threads, tables[target].rows, GRAIN, invert, &(move){order, .to = new_row});
+    for (const tl_table *table = tables; table < tables + TL_TABLE_COUNT; table++) {
+        for (unsigned column = 0; column < table->def->column_count; column++) {
+            const tl_column_def *def = &table->def->columns[column];
+            if ((def->flags & TL_REFERENCE) && def->target == target && table->cells[column]) {
+                tl_parallel_ranges(finisher->threads, table->rows, GRAIN, redirect,
+                                   &(move){new_row, .to = table->cells[column]});
+            }
+        }
+    }
+    redirect_links(&finisher->links, target, new_row);
+}
+
+static bool is_identity(const uint32_t *order, size_t count) {
+    size_t same = 0;
+    while (same < count && order[same] == same) {
+        same++;
+    }
+    return same == count;
+}
+
+tl_status tl_reorder(tl_finisher *finisher, tl_table_id id, const uint32_t *order) {
+    tl_table *table = &finisher->cache->tables[id];
+    if (is_identity(order, table->rows)) {
+        return TL_OK;
+    }
+    /* Each column is gathered into the array that the one before it left, the widest first: fresh memory is dear. */
+    const size_t widths[] = {sizeof(uint64_t), sizeof(uint32_t), sizeof(uint8_t)};
+    void *spare = NULL;
+    table->ready = table->capacity = table->rows;
+    for (size_t i = 0; i < TL_COUNT(widths); i++) {
+        void *resized = tl_realloc(table->memory, spare, table->rows, widths[i]);
+        if (!resized) {
+            tl_free(spare);
+            return TL_ERROR_MEMORY;
+        }
+        spare = resized;
+        for (unsigned column = 0; column < table->def->column_count; column++) {
+            void *cells = table->cells[column];
+            if (cells && tl_storage_width(table->def->columns[column].storage) == widths[i]) {
+                tl_parallel_ranges(finisher->threads, table->rows, GRAIN, gather,
+                                   &(move){order, cells, spare, widths[i]});
+                table->cells[column] = spare;
+                spare = cells;
+            }
+        }
+        if (widths[i] == sizeof(uint32_t)) {
+            redirect_references(finisher, id, order, spare);
+        }
+    }
+    tl_free(spare);
+    return TL_OK;
+}
+
+/* ---- Sorting by a column ---- */
+
+typedef struct sorting {
+    const tl_table *table;
+    unsigned key;
+    tl_compare compare_ties;
+    uint32_t *order;
+    uint32_t *borders; /* where each task's part begins: never inside a run of equal keys */
+} sorting;
+
+TL_INLINE int64_t cell_of(const tl_table *table, unsigned column, uint32_t row) {
+    return table->def->columns[column].storage == TL_I64 ? tl_i64s(table, column)[row] : tl_u32s(table, column)[row];
+}
+
+static tl_status sort_ties(void *context, size_t part, unsigned worker) {
+    (void)worker;
+    const sorting self = *(const sorting *)context;
+    for (size_t first = self.borders[part], end = self.borders[part + 1]; first + 1 < end;) {
+        int64_t key = cell_of(self.table, self.key, self.order[first]);
+        size_t next = first + 1;
+        while (next < end && cell_of(self.table, self.key, self.order[next]) == key) {
+            next++;
+        }
+        if (next - first > 1) {
+            TL_TRY(tl_sort_with(self.table->memory, self.order + first, next - first, self.compare_ties, self.table));
+        }
+        first = next;
+    }
+    return TL_OK;
+}
+
+static tl_status break_ties(sorting *self, unsigned threads) {
+    uint32_t rows = self->table->rows;
+    uint32_t borders[TL_MAX_THREADS + 1] = {0};
+    size_t parts = rows < GRAIN ? 1 : threads;
+    for (size_t part = 1; part <= parts; part++) {
+        uint32_t at = TL_MAX((uint32_t)(rows * part / parts), borders[part - 1]);
+        while (at < rows && cell_of(self->table, self->key, self->order[at]) ==
+                                cell_of(self->table, self->key, self->order[at - 1])) {
+            at++;
+        }
+        borders[part] = at;
+    }
+    sorting parted = *self;
+    parted.borders = borders;
+    return tl_parallel_for(threads, parts, sort_ties, &parted);
+}
+
+static tl_status order_by(tl_finisher *finisher, tl_table_id id, unsigned key, tl_compare compare_ties) {
+    const tl_table *table = &finisher->cache->tables[id];
+    if (table->rows < 2) {
+        return TL_OK;
+    }
+    uint32_t *order = tl_alloc(table->memory, table->rows, sizeof *order);
+    if (!order) {
+        return TL_ERROR_MEMORY;
+    }
+    tl_status status = table->def->columns[key].storage == TL_I64
+                           ? tl_sort_by_i64(table->memory, finisher->threads, tl_i64s(table, key), table->rows, order)
+                           : tl_sort_by_u32(table->memory, finisher->threads, tl_u32s(table, key), table->rows, order);
+    if (status == TL_OK && compare_ties) {
+        status = break_ties(&(sorting){table, key, compare_ties, order}, finisher->threads);
+    }
+    if (status == TL_OK) {
+        status = tl_reorder(finisher, id, order);
+    }
+    tl_free(order);
+    return status;
+}
+
+static int compare_declared_ties(const void *context, uint32_t a, uint32_t b) {
+    const tl_table *table = context;
+    return TL_COMPARE(cell_of(table, table->def->ties, a), cell_of(table, table->def->ties, b));
+}
+
+tl_status tl_order_table(tl_finisher *finisher, tl_table_id table) {
+    const tl_table_def *def = tl_table_def_of(table);
+    for (unsigned column = 0; column < def->column_count; column++) {
+        if ((def->columns[column].flags & TL_SORTED) && tl_storage_width(def->columns[column].storage)) {
+            return order_by(finisher, table, column, def->ties ? compare_declared_ties : NULL);
+        }
+    }
+    return TL_OK;
+}
+
+/* The longer first, so that a parent comes before its children; then by track, which is also by trace. */
+static int compare_slices(const void *context, uint32_t a, uint32_t b) {
+    const int64_t *dur = tl_i64s(context, TL_SLICE_DUR);
+    const uint32_t *track = tl_u32s(context, TL_SLICE_TRACK_ID);
+    int longer = TL_COMPARE((uint64_t)dur[b], (uint64_t)dur[a]); /* as unsigned, NULL is the longest */
+    return longer ? longer : TL_COMPARE(track[a], track[b]);
+}
+
+tl_status tl_order_slices(tl_finisher *finisher) {
+    return order_by(finisher, TL_TABLE_SLICE, TL_SLICE_TS, compare_slices);
+}

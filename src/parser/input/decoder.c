@@ -1,0 +1,144 @@
+#include "parser/input/decoder.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+#ifdef TL_HAVE_ISAL
+#include <isa-l/igzip_lib.h>
+#endif
+
+struct tl_decoder {
+    z_stream zlib;
+    bool has_zlib;
+    ZSTD_DStream *zstd;
+    struct inflate_state *isal;
+};
+
+tl_compression tl_compression_of(tl_text head) {
+    const unsigned char *bytes = (const unsigned char *)head.data;
+    if (tl_text_starts_with(head, "\x1f\x8b")) {
+        return TL_GZIP;
+    }
+    /* zlib's fourth header, "x^", could begin a text too. */
+    if (head.length > 2 && bytes[0] == 0x78 &&
+        (bytes[1] == 0x01 || bytes[1] == 0x9c || bytes[1] == 0xda || (bytes[1] == 0x5e && !tl_utf8_is_valid(head)))) {
+        return TL_ZLIB;
+    }
+    bool is_skippable_frame = head.length > 4 && bytes[0] >> 4 == 5 && memcmp(bytes + 1, "\x2a\x4d\x18", 3) == 0;
+    return is_skippable_frame || tl_text_starts_with(head, "\x28\xb5\x2f\xfd") ? TL_ZSTD : TL_UNCOMPRESSED;
+}
+
+static voidpf zlib_alloc(voidpf memory, uInt count, uInt size) {
+    return tl_alloc(memory, count, size);
+}
+
+static void zlib_free(voidpf memory, voidpf block) {
+    (void)memory;
+    tl_free(block);
+}
+
+static bool start(tl_decoder *self, tl_memory *memory, tl_compression compression, bool plain) {
+    if (compression == TL_ZSTD) {
+        self->zstd = ZSTD_createDStream();
+        /* What `zstd --long=31` writes. The window's pages are only touched as far as the data goes. */
+        return self->zstd && !ZSTD_isError(ZSTD_DCtx_setParameter(self->zstd, ZSTD_d_windowLogMax, 31));
+    }
+#ifdef TL_HAVE_ISAL
+    if (!plain && compression == TL_GZIP) {
+        self->isal = tl_alloc(memory, 1, sizeof *self->isal);
+        if (self->isal) {
+            isal_inflate_init(self->isal);
+            self->isal->crc_flag = ISAL_GZIP;
+        }
+        return self->isal;
+    }
+#else
+    (void)plain;
+#endif
+    self->zlib = (z_stream){.zalloc = zlib_alloc, .zfree = zlib_free, .opaque = memory};
+    self->has_zlib = inflateInit2(&self->zlib, MAX_WBITS + (compression == TL_GZIP ? 16 : 0)) == Z_OK;
+    return self->has_zlib;
+}
+
+tl_decoder *tl_decoder_new(tl_memory *memory, tl_compression compression, bool plain) {
+    tl_decoder *self = tl_alloc_zero(memory, 1, sizeof *self);
+    if (self && !start(self, memory, compression, plain)) {
+        tl_decoder_free(self);
+        return NULL;
+    }
+    return self;
+}
+
+void tl_decoder_free(tl_decoder *decoder) {
+    if (!decoder) {
+        return;
+    }
+    if (decoder->has_zlib) {
+        inflateEnd(&decoder->zlib);
+    }
+    ZSTD_freeDStream(decoder->zstd);
+    tl_free(decoder->isal);
+    tl_free(decoder);
+}
+
+static tl_decoded decode_zlib(z_stream *stream, tl_text *input, char *output, size_t room, size_t *written) {
+    stream->next_in = (const Bytef *)input->data;
+    stream->avail_in = (uInt)input->length;
+    stream->next_out = (Bytef *)output;
+    stream->avail_out = (uInt)room;
+    int result = inflate(stream, Z_NO_FLUSH);
+    *input = tl_text_after(*input, input->length - stream->avail_in);
+    *written = room - stream->avail_out;
+    if (result == Z_STREAM_END) {
+        inflateReset(stream);
+        return TL_DECODED_MEMBER;
+    }
+    if (result == Z_MEM_ERROR) {
+        return TL_DECODED_NO_MEMORY;
+    }
+    return result == Z_OK || result == Z_BUF_ERROR ? TL_DECODED_SOME : TL_DECODED_CORRUPT;
+}
+
+static tl_decoded decode_zstd(ZSTD_DStream *stream, tl_text *input, char *output, size_t room, size_t *written) {
+    ZSTD_inBuffer from = {input->data, input->length, 0};
+    ZSTD_outBuffer to = {output, room, 0};
+    size_t result = ZSTD_decompressStream(stream, &to, &from);
+    *input = tl_text_after(*input, from.pos);
+    *written = to.pos;
+    if (ZSTD_isError(result)) {
+        return ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation ? TL_DECODED_NO_MEMORY : TL_DECODED_CORRUPT;
+    }
+    return result ? TL_DECODED_SOME : TL_DECODED_MEMBER;
+}
+
+#ifdef TL_HAVE_ISAL
+static tl_decoded decode_isal(struct inflate_state *state, tl_text *input, char *output, size_t room, size_t *written) {
+    state->next_in = (uint8_t *)input->data;
+    state->avail_in = (uint32_t)input->length;
+    state->next_out = (uint8_t *)output;
+    state->avail_out = (uint32_t)room;
+    int result = isal_inflate(state);
+    *input = tl_text_after(*input, input->length - state->avail_in);
+    *written = room - state->avail_out;
+    if (result < 0 || result == ISAL_NEED_DICT) {
+        return TL_DECODED_CORRUPT;
+    }
+    if (state->block_state != ISAL_BLOCK_FINISH) {
+        return TL_DECODED_SOME;
+    }
+    isal_inflate_reset(state);
+    state->crc_flag = ISAL_GZIP;
+    return TL_DECODED_MEMBER;
+}
+#endif
+
+tl_decoded tl_decode(tl_decoder *decoder, tl_text *input, char *output, size_t room, size_t *written) {
+#ifdef TL_HAVE_ISAL
+    if (decoder->isal) {
+        return decode_isal(decoder->isal, input, output, room, written);
+    }
+#endif
+    return decoder->zstd ? decode_zstd(decoder->zstd, input, output, room, written)
+                         : decode_zlib(&decoder->zlib, input, output, room, written);
+}

@@ -1,0 +1,27 @@
+/* gzip, zlib and zstd behind one interface. */
+#ifndef TL_PARSER_DECODER_H
+#define TL_PARSER_DECODER_H
+
+#include "base/text.h"
+
+typedef enum tl_compression { TL_UNCOMPRESSED, TL_GZIP, TL_ZLIB, TL_ZSTD } tl_compression;
+
+tl_compression tl_compression_of(tl_text head);
+
+typedef struct tl_decoder tl_decoder;
+
+typedef enum tl_decoded {
+    TL_DECODED_SOME,   /* it needs more input, or more room */
+    TL_DECODED_MEMBER, /* a member or frame is whole; another may follow */
+    TL_DECODED_CORRUPT,
+    TL_DECODED_NO_MEMORY,
+} tl_decoded;
+
+/* NULL if there is no memory. */
+tl_decoder *tl_decoder_new(tl_memory *memory, tl_compression compression, bool plain);
+void tl_decoder_free(tl_decoder *decoder);
+
+/* Takes from the front of `input`, and writes `written` of the `room` bytes at `output`. Both sizes are below 2^31. */
+tl_decoded tl_decode(tl_decoder *decoder, tl_text *input, char *output, size_t room, size_t *written);
+
+#endif
