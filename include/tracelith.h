@@ -79,6 +79,7 @@ typedef struct tl_open_options {
     /* Called from any thread, one call at a time, with bytes read and to read (0: unknown). False cancels. */
     bool (*progress)(void *context, uint64_t done, uint64_t total);
     void *progress_context;
+    bool unix_clock; /* put every file that says when its clock started on Unix time, even a single one */
 } tl_open_options;
 
 /* Loads files, folders of files and "-" (standard input) onto one timeline. Repairs are in the table load_issue. */

@@ -27,4 +27,5 @@ void tl_cache_free(tl_cache *cache) {
         tl_free(cache->arg_words.items[trace].items);
     }
     TL_VECTOR_FREE(&cache->arg_words);
+    TL_VECTOR_FREE(&cache->inputs);
 }

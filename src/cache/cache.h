@@ -15,11 +15,17 @@ typedef struct tl_pools {
 void tl_pools_init(tl_pools *pools, tl_memory *memory);
 void tl_pools_free(tl_pools *pools);
 
+typedef struct tl_file_id {
+    uint64_t device;
+    uint64_t inode;
+} tl_file_id;
+
 struct tl_cache {
     tl_memory *memory;
     tl_pools *pools;
     tl_table tables[TL_TABLE_COUNT];
     TL_VECTOR(tl_u32_vector) arg_words; /* per trace */
+    TL_VECTOR(tl_file_id) inputs;       /* what was read, so that it is never written */
 };
 
 /* `pools` must outlive the cache. */

@@ -1,5 +1,8 @@
 #include "parser/load.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "base/parallel.h"
 #include "parser/detect.h"
 #include "parser/finish/finish.h"
@@ -229,6 +232,11 @@ static tl_status make_jobs(loader *self, const char *const *paths, size_t path_c
         tl_cache_init(&self->jobs[i].cache, memory, self->cache->pools);
         self->total_bytes += self->jobs[i].file->size;
         self->knows_total &= self->jobs[i].file->can_reopen;
+        const char *path = self->jobs[i].file->path;
+        struct stat status;
+        if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) == 0) {
+            TL_TRY(TL_PUSH(memory, &self->cache->inputs, (tl_file_id){status.st_dev, status.st_ino}));
+        }
     }
     return self->job_count > 1 ? join_parts(self) : TL_OK;
 }
@@ -261,6 +269,7 @@ tl_status tl_load_in_chunks(tl_cache *cache, const char *const *paths, size_t pa
     tl_error_clear(error);
     loader self = {.cache = cache, .options = options, .chunk_size = chunk_size};
     tl_finisher finisher = {.cache = cache, .threads = TL_MIN(options->threads, (unsigned)TL_MAX_THREADS)};
+    finisher.unix_clock = options->unix_clock;
     regex_t patterns[2];
     pthread_mutex_init(&self.progress_lock, NULL);
     tl_status status = compile("step", options->step_pattern, 0, &patterns[0], &finisher.step_pattern, error);

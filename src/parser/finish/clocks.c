@@ -132,9 +132,9 @@ static bool has_events(const tl_builder *builder) {
     return TL_I64S(builder->cache, TRACE, START_TS)[0] != TL_NULL_I64;
 }
 
-tl_status tl_align_clocks(tl_builder *const *builders, size_t count, unsigned threads) {
+tl_status tl_align_clocks(tl_builder *const *builders, size_t count, unsigned threads, bool to_unix_time) {
     /* The common clock is the one that started first: Unix time if any file uses that. */
-    int64_t common = INT64_MAX;
+    int64_t common = to_unix_time ? 0 : INT64_MAX;
     size_t timed = 0;
     for (size_t i = 0; i < count; i++) {
         timed += has_events(builders[i]);

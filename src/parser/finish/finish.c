@@ -27,7 +27,7 @@ static tl_status connect_slices(void *context, size_t task, unsigned worker) {
 }
 
 static tl_status run_steps(tl_finisher *finisher, tl_builder *const *builders, size_t count) {
-    TL_TRY(tl_align_clocks(builders, count, finisher->threads));
+    TL_TRY(tl_align_clocks(builders, count, finisher->threads, finisher->unix_clock));
     TL_TRY(tl_merge(finisher, builders, count));
     TL_TRY(tl_order_owners(finisher));
     TL_TRY(tl_order_slices(finisher));

@@ -12,6 +12,7 @@ tl_status tl_seal(tl_builder *builder, const char *path);
 typedef struct tl_finisher {
     tl_cache *cache;
     unsigned threads;
+    bool unix_clock;
     const regex_t *step_pattern; /* or NULL */
     const regex_t *comm_pattern;
     tl_pending_links links;
@@ -26,7 +27,7 @@ tl_status tl_finish(tl_finisher *finisher, tl_builder *const *builders, size_t c
 tl_status tl_measure_span(tl_builder *builder);
 
 /* Moves every timestamp onto one clock. */
-tl_status tl_align_clocks(tl_builder *const *builders, size_t count, unsigned threads);
+tl_status tl_align_clocks(tl_builder *const *builders, size_t count, unsigned threads, bool to_unix_time);
 
 tl_status tl_merge(tl_finisher *finisher, tl_builder *const *builders, size_t count);
 
