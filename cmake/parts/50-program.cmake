@@ -1,7 +1,4 @@
 # The program. Each src/shell/cmd_NAME.c is a command.
-if(NOT library_sources MATCHES "src/parser/load[a-z_]*\\.c")
-    return()
-endif()
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 file(GLOB shell_sources CONFIGURE_DEPENDS src/shell/*.c)
 tl_generate_registry(commands.inc "src/shell/cmd_*.c" "cmd_(.*)" TL_COMMAND)
