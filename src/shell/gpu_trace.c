@@ -1,4 +1,5 @@
 /* `cuda_gpu_trace` in the three formats of the Nsight Systems script of 2020, which people's scripts still parse. */
+#include <float.h>
 #include <stdlib.h>
 
 #include "base/digits.h"
@@ -99,8 +100,8 @@ static const column pretty_columns[] = {
     {"BlkY", BLOCK_Y},
     {"BlkZ", BLOCK_Z},
     {"Reg/Trd", REGISTERS},
-    {"StcSMem", STATIC_SMEM, GROUPED},
-    {"DymSMem", DYNAMIC_SMEM, GROUPED},
+    {"StcSMem", STATIC_SMEM},
+    {"DymSMem", DYNAMIC_SMEM},
     {"Bytes", SIZE, GROUPED},
     {"Thru(MB/s)", THROUGHPUT, DIVIDED, 1e6, 3},
     {"SrcMemKd", SOURCE_KIND, WORDS},
@@ -124,6 +125,11 @@ typedef struct report {
 
 /* ---- Cells ---- */
 
+/* The script rounds a half up. A quotient's double may lie on the half or just below it, so it is nudged past. */
+static double divide(double number, double divisor) {
+    return number / divisor * (1 + 2 * DBL_EPSILON);
+}
+
 /* The largest unit that the number exceeds, with its digits cut, not rounded, to make eight characters with "ms". */
 static void write_short(tl_writer *out, double number, double step, const char *const units[4]) {
     size_t unit = 0;
@@ -132,7 +138,7 @@ static void write_short(tl_writer *out, double number, double step, const char *
         divisor *= step;
     }
     char digits[TL_DIGITS_SIZE];
-    size_t length = tl_format_fixed(number / divisor, 6, digits);
+    size_t length = tl_format_fixed(divide(number, divisor), 6, digits);
     size_t whole = strcspn(digits, ".");
     size_t room = strcmp(units[unit], "s") == 0 ? 7 : 6;
     tl_write(out, digits, !unit || whole + 1 >= room ? whole : TL_MIN(length, room));
@@ -142,7 +148,7 @@ static void write_short(tl_writer *out, double number, double step, const char *
 static void write_number(tl_writer *out, const column *shown, tl_value value) {
     double number = value.type == TL_REAL ? value.real : (double)value.integer;
     if (shown->look == DIVIDED) {
-        tl_write_number(out, (tl_value){TL_REAL, .real = number / shown->divisor}, shown->decimals);
+        tl_write_number(out, (tl_value){TL_REAL, .real = divide(number, shown->divisor)}, shown->decimals);
     } else if (shown->look == GROUPED && value.type == TL_INTEGER && value.integer >= 0) {
         tl_write_string(out, TL_GROUPED((uint64_t)value.integer));
     } else if (shown->look == SHORT_TIME) {
