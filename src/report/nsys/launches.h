@@ -1,0 +1,58 @@
+/* The selected GPU work, by the thread that launched it and then in the order of the launching calls. */
+#ifndef TL_REPORT_NSYS_LAUNCHES_H
+#define TL_REPORT_NSYS_LAUNCHES_H
+
+#include "report/nsys/ranges.h"
+
+typedef struct tl_launch {
+    uint32_t call; /* slices, both */
+    uint32_t work;
+} tl_launch;
+
+typedef struct tl_launches {
+    const int64_t *ts; /* of slices */
+    const int64_t *dur;
+    tl_launch *items;
+    size_t count;
+    uint32_t *ends;    /* per thread: where its launches end */
+    uint32_t *cursors; /* per thread: its first launch that no range has passed yet */
+} tl_launches;
+
+/* Kernels and, with `with_memory`, copies and memsets. Whatever the outcome, tl_launches_free may follow. */
+tl_status tl_launches_find(tl_launches *launches, const tl_ranges *ranges, bool with_memory);
+void tl_launches_free(tl_launches *launches);
+
+/* The first launch of the range's thread that does not begin before it. Ranges must be asked about in order of time. */
+TL_INLINE size_t tl_launches_first_in(tl_launches *launches, const tl_range *range) {
+    uint32_t *cursor = &launches->cursors[range->itid];
+    while (*cursor < launches->ends[range->itid] && launches->ts[launches->items[*cursor].call] < range->ts) {
+        ++*cursor;
+    }
+    return *cursor;
+}
+
+/* Whether `place`, which is not before tl_launches_first_in, begins within the range. It may still end after it. */
+TL_INLINE bool tl_launch_begins_in(const tl_launches *launches, size_t place, const tl_range *range) {
+    return place < launches->ends[range->itid] && launches->ts[launches->items[place].call] <= range->end;
+}
+
+TL_INLINE int64_t tl_launch_call_end(const tl_launches *launches, size_t place) {
+    uint32_t call = launches->items[place].call;
+    return tl_end_of(launches->ts[call], launches->dur[call]);
+}
+
+/* Whether a row of gpu_slice is work that these reports count. */
+TL_INLINE bool tl_nsys_counts_work(const tl_cache *cache, const uint64_t *selected, uint32_t row, bool with_memory) {
+    uint8_t kind = TL_LABELS(cache, GPU_SLICE, KIND)[row];
+    uint32_t slice = TL_U32S(cache, GPU_SLICE, SLICE_ID)[row];
+    return (kind == TL_WORK_KERNEL || (with_memory && (kind == TL_WORK_MEMCPY || kind == TL_WORK_MEMSET))) &&
+           tl_nsys_is_selected(selected, slice) && TL_I64S(cache, SLICE, DUR)[slice] != TL_NULL_I64;
+}
+
+/* The thread that launched it, or TL_NONE. */
+TL_INLINE uint32_t tl_nsys_launching_thread(const tl_cache *cache, uint32_t row) {
+    uint32_t call = TL_U32S(cache, GPU_SLICE, LAUNCH_ID)[row];
+    return call == TL_NONE ? TL_NONE : tl_nsys_thread_of(cache, call);
+}
+
+#endif
