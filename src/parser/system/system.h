@@ -38,7 +38,19 @@ tl_status tl_system_declare_thread(tl_system *system, int32_t tid, int32_t tgid,
 /* What to add to the CLOCK_MONOTONIC times inside vsync markers to put them on the events' clock. 0 unless set. */
 void tl_system_set_monotonic_offset(tl_system *system, int64_t offset);
 
-/* Sorts the committed events and builds all that follows from them. Without events it adds nothing. */
+/* What to add to every event's time, for a format that learns its clock late. 0 unless set. */
+void tl_system_set_clock_offset(tl_system *system, int64_t offset);
+
+/* In a trace without any sched_wakeup, as Perfetto records them, sched_waking makes a thread runnable. After this call
+ * it never does, as in trace_streamer. */
+void tl_system_follow_trace_streamer(tl_system *system);
+
+/* Adds the rows of `meta`, after tl_system_finish. `type` is trace_streamer's word for the format, and `size` that of
+ * the unpacked input. */
+tl_status tl_system_describe(tl_system *system, const char *path, const char *type, uint64_t size);
+
+/* Sorts the committed events and builds all that follows from them. Without events it adds nothing. Threads that the
+ * builder has by then are shared, so call it after all else. */
 tl_status tl_system_finish(tl_system *system);
 
 /* `system` may be NULL. Its writers must not be used again. */
@@ -63,6 +75,16 @@ tl_status tl_system_task(tl_system_writer *writer, int32_t tid, int32_t tgid, tl
 tl_status tl_system_switch(tl_system_writer *writer, tl_origin at, tl_task_id previous, uint32_t state, tl_task_id next,
                            int32_t next_priority);
 
+/* The same where the state is known by name. `info` is HarmonyOS's next_info, or empty. */
+tl_status tl_system_named_switch(tl_system_writer *writer, tl_origin at, tl_task_id previous, tl_thread_state state,
+                                 tl_task_id next, int32_t next_priority, tl_text info);
+
+/* A state as the kernel prints it: `S`, `R+`, `D|K`, or its bits as a number. */
+tl_thread_state tl_system_state_of_text(tl_system_writer *writer, tl_text text);
+
+/* A state by OpenHarmony's code for it. */
+tl_thread_state tl_system_state_of_code(uint64_t code);
+
 /* `kind` is TL_EVENT_WAKEUP, TL_EVENT_WAKEUP_NEW or TL_EVENT_WAKING. `at.task` woke it; with TL_UNKNOWN_TASK that is
  * whatever ran on that CPU. */
 tl_status tl_system_wakeup(tl_system_writer *writer, tl_origin at, tl_event_kind kind, tl_task_id woken);
@@ -82,5 +104,10 @@ typedef struct tl_field {
 /* Any event, by the kernel's names for it and its fields: cpu_idle, irq_handler_entry, binder_transaction, ... One that
  * has no table of its own, or lacks a field that its table needs, becomes a row of ftrace_event. */
 tl_status tl_system_event(tl_system_writer *writer, tl_origin at, tl_text name, const tl_field *fields, size_t count);
+
+/* A parser may copy an event, rather than write it again, if writing it did not change this number. */
+static inline uint64_t tl_system_problems(const tl_system_batch *batch) {
+    return batch->bad_events.count + batch->bad_markers.count + batch->repaired_texts;
+}
 
 #endif

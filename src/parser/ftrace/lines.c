@@ -1,0 +1,223 @@
+/*
+ * Most of a line has been seen shortly before: the same few threads run, switch to each other and write the same
+ * markers. So the fast path remembers, by their text, what the columns before the CPU and what the event after the time
+ * came to, and reads only the CPU and the time between them. Both memos are small enough for a core's own cache.
+ */
+#include "parser/ftrace/lines.h"
+
+enum { TASK_MEMOS = 2048, TASK_MEMO_TEXT = 56, EVENT_MEMOS = 2048, EVENT_MEMO_TEXT = 212 };
+
+typedef struct task_memo {
+    uint32_t length;
+    tl_task_id task;
+    char text[TASK_MEMO_TEXT];
+} task_memo;
+
+typedef struct event_memo {
+    tl_event event;
+    uint32_t length;
+    char text[EVENT_MEMO_TEXT];
+} event_memo;
+
+typedef struct tl_line_memo {
+    uint64_t seed;
+    uint16_t tags[EVENT_MEMOS]; /* more bits of each event's hash, so that most misses touch no memo */
+    task_memo tasks[TASK_MEMOS];
+    event_memo events[EVENT_MEMOS];
+} tl_line_memo;
+
+void tl_line_reader_free(tl_line_reader *reader) {
+    tl_system_writer_free(&reader->writer);
+    TL_VECTOR_FREE(&reader->fields);
+    tl_free(reader->memo);
+    reader->memo = NULL;
+}
+
+static tl_status start_reader(tl_line_reader *reader, tl_system *system, const tl_builder *builder) {
+    TL_TRY(tl_system_writer_init(&reader->writer, system));
+    if (!builder->plain) {
+        reader->memo = tl_alloc_zero(builder->memory, 1, sizeof *reader->memo);
+        if (!reader->memo) {
+            return TL_ERROR_MEMORY;
+        }
+        reader->memo->seed = tl_random_seed();
+    }
+    reader->memory = builder->memory;
+    return TL_OK;
+}
+
+/* ---- Lines that hold no event ---- */
+
+bool tl_is_preamble(tl_text line) {
+    static const char *const starts[] = {"#", "version = ", "cpus=", "TRACE:", "capturing trace", "done"};
+    line = tl_text_trim(line);
+    for (size_t i = 0; i < TL_COUNT(starts); i++) {
+        if (tl_text_starts_with(line, starts[i])) {
+            return true;
+        }
+    }
+    return !line.length || (tl_text_starts_with(line, "CPU ") && tl_text_find(line, " is empty"));
+}
+
+/* `CPU:2 [LOST 123 EVENTS]` from the kernel, `CPU:2 [123 EVENTS DROPPED]` from trace-cmd. 0 for another line. */
+static uint64_t lost_events(tl_text line) {
+    line = tl_text_trim(line);
+    const char *end = line.data + line.length;
+    const char *at = tl_text_starts_with(line, "CPU:") && tl_text_find(line, "EVENTS") ? tl_text_find(line, "[") : NULL;
+    if (!at) {
+        return 0;
+    }
+    uint64_t count = 0;
+    for (; at < end && count < UINT32_MAX; at++) {
+        count = tl_is_digit(*at) ? count * 10 + (uint64_t)(*at - '0') : count;
+    }
+    return TL_MAX(count, 1);
+}
+
+static void skip_line(tl_line_batch *batch, tl_text line, int64_t offset) {
+    uint64_t lost = lost_events(line);
+    if (lost) {
+        tl_tally_add(&batch->lost_events, lost, offset);
+    } else if (!tl_is_preamble(line)) {
+        tl_tally_add(&batch->bad_lines, 1, offset);
+    }
+}
+
+/* ---- Lines that do ---- */
+
+TL_INLINE task_memo *task_memo_of(tl_line_memo *memo, tl_text text) {
+    return &memo->tasks[tl_hash_bytes(text.data, text.length, memo->seed) % TASK_MEMOS];
+}
+
+/* `event` is where the event's name begins, or NULL. */
+static tl_status read_columns(tl_line_reader *reader, tl_text line, tl_origin *origin, const char **event) {
+    tl_line_task task;
+    *event = line.length && line.data[0] == '#' ? NULL : tl_read_columns(line, &task, origin);
+    if (!*event) {
+        return TL_OK;
+    }
+    uint64_t problems = tl_system_problems(reader->writer.batch);
+    TL_TRY(tl_system_task(&reader->writer, task.tid, task.tgid, task.comm, &origin->task));
+    tl_text text = tl_text_between(line.data, task.bracket);
+    if (reader->memo && text.length <= TASK_MEMO_TEXT && problems == tl_system_problems(reader->writer.batch)) {
+        task_memo *memo = task_memo_of(reader->memo, text);
+        memo->length = (uint32_t)text.length;
+        memo->task = origin->task;
+        memcpy(memo->text, text.data, text.length);
+    }
+    return TL_OK;
+}
+
+TL_INLINE const char *recall_columns(tl_line_memo *memos, tl_text line, tl_origin *origin) {
+    const char *bracket = memchr(line.data, '[', line.length);
+    if (!bracket) {
+        return NULL;
+    }
+    tl_text text = tl_text_between(line.data, bracket);
+    const task_memo *memo = task_memo_of(memos, text);
+    if (memo->length != text.length || !memo->task || memcmp(memo->text, text.data, text.length) != 0) {
+        return NULL;
+    }
+    origin->task = memo->task;
+    return tl_read_cpu_and_time(bracket, line.data + line.length, origin);
+}
+
+TL_INLINE tl_status read_event(tl_line_reader *reader, tl_origin origin, tl_text text, bool *is_event) {
+    tl_system_batch *batch = reader->writer.batch;
+    tl_line_memo *memos = reader->memo;
+    if (!memos || text.length - 1 >= EVENT_MEMO_TEXT) {
+        return tl_write_event_text(&reader->writer, reader->memory, &reader->fields, origin, text, is_event);
+    }
+    uint64_t hash = tl_hash_bytes(text.data, text.length, memos->seed);
+    uint16_t *tag = &memos->tags[hash % EVENT_MEMOS];
+    event_memo *memo = &memos->events[hash % EVENT_MEMOS];
+    if (*tag == hash >> 48 && memo->length == text.length && memcmp(memo->text, text.data, text.length) == 0) {
+        TL_TRY(TL_RESERVE(reader->memory, &batch->events, 1));
+        tl_event *event = &batch->events.items[batch->events.count++];
+        *event = memo->event;
+        event->ts = origin.ts;
+        event->task = origin.task;
+        event->cpu = (uint16_t)origin.cpu;
+        *is_event = true;
+        return TL_OK;
+    }
+    uint64_t problems = tl_system_problems(batch);
+    TL_TRY(tl_write_event_text(&reader->writer, reader->memory, &reader->fields, origin, text, is_event));
+    if (*is_event && problems == tl_system_problems(batch)) {
+        *tag = (uint16_t)(hash >> 48);
+        memo->event = batch->events.items[batch->events.count - 1];
+        memo->length = (uint32_t)text.length;
+        memcpy(memo->text, text.data, text.length);
+    }
+    return TL_OK;
+}
+
+TL_INLINE tl_status read_line(tl_line_reader *reader, tl_text line, tl_line_batch *batch) {
+    tl_origin origin;
+    line.length -= line.length && line.data[line.length - 1] == '\r';
+    const char *event = reader->memo ? recall_columns(reader->memo, line, &origin) : NULL;
+    if (TL_UNLIKELY(!event)) {
+        TL_TRY(read_columns(reader, line, &origin, &event));
+    }
+    bool is_event = false;
+    if (TL_LIKELY(event)) {
+        TL_TRY(read_event(reader, origin, tl_text_between(event, line.data + line.length), &is_event));
+    }
+    if (TL_UNLIKELY(!is_event)) {
+        skip_line(batch, line, reader->writer.offset);
+    }
+    return TL_OK;
+}
+
+/* Many whole files lack their last line end, so such a line counts as cut off only if it cannot be read. */
+static tl_status read_last_line(tl_line_reader *reader, tl_text line, tl_line_batch *batch) {
+    tl_line_batch before = *batch;
+    TL_TRY(read_line(reader, line, batch));
+    if (batch->bad_lines.count + batch->events.bad_events.count + batch->events.bad_markers.count >
+        before.bad_lines.count + before.events.bad_events.count + before.events.bad_markers.count) {
+        batch->events.events.count = before.events.events.count;
+        batch->bad_lines = before.bad_lines;
+        batch->events.bad_events = before.events.bad_events;
+        batch->events.bad_markers = before.events.bad_markers;
+        tl_tally_add(&batch->cut_lines, 1, reader->writer.offset);
+    }
+    return TL_OK;
+}
+
+tl_status tl_read_lines(tl_line_reader *reader, tl_system *system, const tl_builder *builder, tl_text text,
+                        int64_t offset, tl_line_batch *batch) {
+    if (!text.length) {
+        return TL_OK;
+    }
+    if (!reader->memory) {
+        tl_line_reader_free(reader);
+        TL_TRY(start_reader(reader, system, builder));
+    }
+    reader->writer.batch = &batch->events;
+    const char *end = text.data + text.length;
+    for (const char *at = text.data; at < end;) {
+        const char *line_end = memchr(at, '\n', (size_t)(end - at));
+        reader->writer.offset = offset + (at - text.data);
+        if (TL_UNLIKELY(!line_end)) {
+            return read_last_line(reader, tl_text_between(at, end), batch);
+        }
+        TL_TRY(read_line(reader, tl_text_between(at, line_end), batch));
+        at = line_end + 1;
+    }
+    return TL_OK;
+}
+
+static tl_status report(tl_builder *builder, tl_tally *tally, const char *kind, const char *message) {
+    tl_tally found = *tally;
+    *tally = (tl_tally){0};
+    return found.count ? tl_build_issue(builder, TL_SEVERITY_WARNING, kind, found.count, found.offset, "%s", message)
+                       : TL_OK;
+}
+
+tl_status tl_commit_lines(tl_system *system, tl_builder *builder, tl_line_batch *batch) {
+    TL_TRY(report(builder, &batch->bad_lines, "bad_line", "skipped a line that is no ftrace event"));
+    TL_TRY(report(builder, &batch->lost_events, "lost_events",
+                  "the kernel's buffer overflowed and events were lost; record with a larger one"));
+    TL_TRY(report(builder, &batch->cut_lines, "truncated", "the last line is cut off; loaded the events before it"));
+    return tl_system_commit(system, &batch->events);
+}
