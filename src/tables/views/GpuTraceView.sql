@@ -36,7 +36,7 @@ SELECT w.ts, w.dur,
            ELSE '[CUDA ' || iif(c.unified, 'Unified Memory ', '') || 'memcpy ' || coalesce(c.direction, 'Unknown') || ']'
        END,
        w.correlation_id
-FROM gpu_slice w
+FROM selected_gpu_slice w
 LEFT JOIN gpu_kernel k ON k.id = w.id
 LEFT JOIN gpu_memcpy c ON c.id = w.id
 LEFT JOIN gpu_memset s ON s.id = w.id

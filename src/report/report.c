@@ -1,0 +1,120 @@
+#include "report/report.h"
+
+static const struct {
+    const char *view;
+    const char *lack;
+} stock_needs[] = {
+    {"selected_gpu_slice", "GPU work; record with `nsys profile -t cuda`, PyTorch's ProfilerActivity.CUDA, or "
+                           "`rocprofv3 --kernel-trace`"},
+    {"selected_gpu_kernel", "kernels; record with `nsys profile -t cuda` (and `--cuda-graph-trace=node` for those in "
+                            "graphs), PyTorch's ProfilerActivity.CUDA, or `rocprofv3 --kernel-trace`"},
+    {"selected_gpu_memcpy", "GPU copies; record with `nsys profile -t cuda`, PyTorch's ProfilerActivity.CUDA, or "
+                            "`rocprofv3 --memory-copy-trace`"},
+    {"selected_api_call", "calls to a GPU runtime; record with `nsys profile -t cuda`, PyTorch's "
+                          "ProfilerActivity.CUDA, or `rocprofv3 --hip-trace`"},
+    {"selected_annotation", "annotations; mark ranges with NVTX and record with `nsys profile -t nvtx`, or with "
+                            "torch.profiler.record_function"},
+    {"selected_mpi_event", "MPI calls; record with `nsys profile -t mpi`"},
+    {"selected_step", "steps; call the PyTorch profiler's step() after each, or name their annotations with "
+                      "--step-pattern"},
+    {"selected_collective", "communication kernels; record a job that runs on several GPUs, or name its kernels with "
+                            "--comm-pattern"},
+};
+
+const tl_view *tl_report_at(size_t report) {
+    for (size_t i = 0; i < tl_view_count; i++) {
+        if (tl_view_tag_value(&tl_views[i], "report") && !report--) {
+            return &tl_views[i];
+        }
+    }
+    return NULL;
+}
+
+const char *tl_report_name(const tl_view *report) {
+    const char *name = tl_view_tag_value(report, "report");
+    return *name ? name : report->name;
+}
+
+const tl_view *tl_report_find(const char *name) {
+    for (const tl_view *view = tl_views; view < tl_views + tl_view_count; view++) {
+        if (tl_view_tag_value(view, "report") &&
+            (sqlite3_stricmp(tl_report_name(view), name) == 0 || sqlite3_stricmp(view->name, name) == 0)) {
+            return view;
+        }
+    }
+    return NULL;
+}
+
+const char *tl_report_heading(const tl_view *report, size_t column) {
+    const char *name = report->columns[column].name;
+    size_t length = strlen(name);
+    for (const tl_view_tag *tag = report->tags; tag->key; tag++) {
+        if (strcmp(tag->key, "heading") == 0 && strncmp(tag->value, name, length) == 0 &&
+            strncmp(tag->value + length, ": ", 2) == 0) {
+            return tag->value + length + 2;
+        }
+    }
+    return name;
+}
+
+int tl_report_decimals(const tl_view *report, size_t column) {
+    for (const tl_view_tag *tag = report->tags; tag->key; tag++) {
+        const char *at = strcmp(tag->key, "decimals") == 0 ? strchr(tag->value, ':') : NULL;
+        while (at && *at++) {
+            const char *end = at + strcspn(at, ",");
+            if (tl_text_is(tl_text_trim(tl_text_between(at, end)), report->columns[column].name)) {
+                return tag->value[0] - '0';
+            }
+            at = end;
+        }
+    }
+    return -1;
+}
+
+/* Appends the first cell of the first row, if there is one, to `cell`. */
+static tl_status read_first_cell(tl_sql *sql, const char *query, tl_buffer *cell, tl_error *error) {
+    sqlite3_stmt *statement = NULL;
+    TL_TRY(tl_sql_prepare(sql, query, NULL, &statement, error));
+    bool has_row = false;
+    tl_status status = tl_sql_step(sql, statement, &has_row, error);
+    if (has_row && sqlite3_column_type(statement, 0) != SQLITE_NULL) {
+        const unsigned char *text = sqlite3_column_text(statement, 0);
+        status = text ? tl_buffer_printf(sql->memory, cell, "%s%s", cell->count ? "; " : "", text) : TL_ERROR_MEMORY;
+    }
+    sqlite3_finalize(statement);
+    return status;
+}
+
+static tl_status check_need(tl_sql *sql, const tl_view *report, const char *need, tl_error *error) {
+    const char *bar = strstr(need, " | ");
+    const char *lack = bar ? bar + 3 : "rows for this report";
+    for (size_t i = 0; i < TL_COUNT(stock_needs); i++) {
+        lack = strcmp(stock_needs[i].view, need) == 0 ? stock_needs[i].lack : lack;
+    }
+    tl_buffer query = {0};
+    tl_buffer found = {0};
+    int length = (int)(bar ? (size_t)(bar - need) : strlen(need));
+    tl_status status = tl_buffer_printf(sql->memory, &query, "SELECT 1 FROM %.*s LIMIT 1", length, need);
+    status = status == TL_OK ? read_first_cell(sql, query.items, &found, error) : status;
+    if (status == TL_OK && !found.count) {
+        status = tl_fail(error, TL_ERROR_NO_DATA, "%s: the %s has no %s", tl_report_name(report),
+                         tl_sql_selected(sql)->slices ? "selected part of the trace" : "trace", lack);
+    }
+    TL_VECTOR_FREE(&query);
+    TL_VECTOR_FREE(&found);
+    return status;
+}
+
+tl_status tl_report_check_needs(tl_sql *sql, const tl_view *report, tl_error *error) {
+    for (const tl_view_tag *tag = report->tags; tag->key; tag++) {
+        TL_TRY(strcmp(tag->key, "needs") == 0 ? check_need(sql, report, tag->value, error) : TL_OK);
+    }
+    return TL_OK;
+}
+
+tl_status tl_report_note(tl_sql *sql, const tl_view *report, tl_buffer *note, tl_error *error) {
+    for (const tl_view_tag *tag = report->tags; tag->key; tag++) {
+        TL_TRY(strcmp(tag->key, "note") == 0 ? read_first_cell(sql, tag->value, note, error) : TL_OK);
+    }
+    return TL_OK;
+}

@@ -1,0 +1,170 @@
+/* tracelith report: the built-in analyses. */
+#include <strings.h>
+
+#include "shell/shell.h"
+
+enum { HELP_WIDTH = 80, COLUMN_INDENT = 24, LIST_INDENT = 30 };
+
+static const char *const formats[] = {"nvprof", "nvprofcsv", "pretty", NULL};
+static const char gpu_trace[] = "cuda_gpu_trace";
+
+static void write_entry(tl_writer *out, const char *term, size_t indent, const char *text) {
+    size_t used = 2 + strlen(term);
+    tl_writef(out, "  %s%s", term, used + 2 > indent ? "\n" : "");
+    tl_write_repeated(out, ' ', used + 2 > indent ? indent : indent - used);
+    tl_write_wrapped(out, text, indent, HELP_WIDTH);
+}
+
+static tl_status next_report(void *context, tl_value *row, bool *has_row, tl_error *error) {
+    (void)error;
+    size_t *report = context;
+    tl_report_info info;
+    *has_row = tl_report_describe((*report)++, &info);
+    if (*has_row) {
+        row[0] = tl_text_cell(info.name);
+        row[1] = tl_text_cell(info.summary);
+    }
+    return TL_OK;
+}
+
+static tl_status list_reports(tl_shell *shell, tl_error *error) {
+    if (shell->style.format != TL_OUTPUT_TABLE) {
+        static const tl_heading headings[] = {{"name", NULL, -1}, {"summary", NULL, -1}};
+        size_t report = 0;
+        return tl_shell_print_rows(shell, &(tl_rows){headings, TL_COUNT(headings), next_report, &report}, error);
+    }
+    tl_report_info info;
+    for (size_t report = 0; tl_report_describe(report, &info); report++) {
+        write_entry(&shell->out, info.name, LIST_INDENT, info.summary);
+    }
+    tl_write_string(&shell->out, "\nStart with `tracelith report summary TRACE`. `tracelith report NAME --help` "
+                                 "explains one.\n");
+    return tl_writer_flush(&shell->out, error);
+}
+
+static tl_status explain_report(tl_shell *shell, size_t report, tl_error *error) {
+    tl_writer *out = &shell->out;
+    tl_report_info info;
+    tl_report_describe(report, &info);
+    tl_writef(out, "Usage: tracelith report %s TRACE...\n\n", info.name);
+    tl_write_wrapped(out, info.summary, 0, HELP_WIDTH);
+    for (const char *rest = info.description; *rest; rest += strspn(rest, "\n")) {
+        size_t length = strcspn(rest, "\n");
+        tl_buffer paragraph = {0};
+        TL_TRY(tl_error_complete(error, tl_buffer_append(&shell->memory, &paragraph, rest, length)));
+        tl_write_char(out, '\n');
+        tl_write_wrapped(out, paragraph.items, 0, HELP_WIDTH);
+        TL_VECTOR_FREE(&paragraph);
+        rest += length;
+    }
+    tl_write_string(out, "\nColumns:\n");
+    tl_column_info column;
+    for (size_t i = 0; tl_report_column(report, i, &column); i++) {
+        write_entry(out, column.name, COLUMN_INDENT, column.description);
+    }
+    tl_writef(out, "\nIn SQL it is the view %s.\n`tracelith report --help` has the options.\n", info.view);
+    return tl_writer_flush(out, error);
+}
+
+static bool is_name(tl_text given, const char *name) {
+    return strlen(name) == given.length && strncasecmp(given.data, name, given.length) == 0;
+}
+
+/* Before anything is loaded, so that a slip costs no time. */
+static tl_status find_reports(tl_shell *shell, const char *names, tl_u32_vector *reports, tl_error *error) {
+    do {
+        tl_text name = {names, strcspn(names, ",")};
+        tl_report_info info;
+        uint32_t report = 0;
+        bool exists;
+        while ((exists = tl_report_describe(report, &info)) && !is_name(name, info.name) && !is_name(name, info.view)) {
+            report++;
+        }
+        if (!exists) {
+            return tl_fail(error, TL_ERROR_USAGE, "there is no report `%.*s`; `tracelith report` lists them",
+                           (int)name.length, name.data);
+        }
+        if (shell->command_format && strcmp(info.name, gpu_trace) != 0) {
+            return tl_shell_usage_error(shell, error, "only %s has the format %s", gpu_trace, shell->command_format);
+        }
+        TL_TRY(tl_error_complete(error, TL_PUSH(&shell->memory, reports, report)));
+        names += name.length;
+    } while (*names++);
+    return TL_OK;
+}
+
+static tl_status print_report(tl_shell *shell, tl_connection *connection, const char *name, tl_error *error) {
+    if (shell->command_format) {
+        return tl_shell_print_gpu_trace(shell, connection, shell->command_format, error);
+    }
+    tl_statement *statement;
+    TL_TRY(tl_report(connection, name, &statement, error));
+    return tl_shell_print(shell, statement, error);
+}
+
+/* One report that has nothing to work on does not keep the others from running. */
+static tl_status print_reports(tl_shell *shell, const tl_u32_vector *reports, tl_error *error) {
+    if (shell->operands.count < 2) {
+        return tl_shell_usage_error(shell, error, "name a trace after the report");
+    }
+    tl_traces *traces;
+    TL_TRY(tl_shell_open(shell, shell->operands.items + 1, shell->operands.count - 1, &traces, error));
+    TL_TRY(tl_select(traces->connection, &shell->selection, error));
+    bool titled =
+        reports->count > 1 && (shell->style.format == TL_OUTPUT_TABLE || shell->style.format == TL_OUTPUT_MARKDOWN);
+    for (size_t i = 0; i < reports->count; i++) {
+        tl_report_info info;
+        tl_report_describe(reports->items[i], &info);
+        if (titled) {
+            tl_writef(&shell->out, "%s## %s\n", i ? "\n" : "", info.name);
+            shell->printed = true;
+            TL_TRY(tl_writer_flush(&shell->out, error));
+        }
+        double started = tl_shell_now();
+        tl_status status = print_report(shell, traces->connection, info.name, error);
+        if (status == TL_ERROR_NO_DATA) {
+            tl_shell_message(shell, "%s", error->message);
+            tl_error_clear(error);
+            shell->exit_status = 2;
+            continue;
+        }
+        TL_TRY(status);
+        tl_shell_print_time(shell, "query", started);
+    }
+    return TL_OK;
+}
+
+static tl_status run(tl_shell *shell, tl_error *error) {
+    if (!shell->operands.count && shell->help) {
+        tl_shell_help(shell);
+        return TL_OK;
+    }
+    if (!shell->operands.count) {
+        return list_reports(shell, error);
+    }
+    tl_u32_vector reports = {0};
+    tl_status status = find_reports(shell, shell->operands.items[0], &reports, error);
+    for (size_t i = 0; shell->help && status == TL_OK && i < reports.count; i++) {
+        tl_write_string(&shell->out, i ? "\n" : "");
+        status = explain_report(shell, reports.items[i], error);
+    }
+    if (!shell->help && status == TL_OK) {
+        status = print_reports(shell, &reports, error);
+    }
+    TL_VECTOR_FREE(&reports);
+    return status;
+}
+
+const tl_command tl_command_report = {
+    "report",
+    "NAME[,NAME]... TRACE...\nNAME --help",
+    "Run built-in analyses; without a name, list them.",
+    run,
+    .description = "Each report is also an SQL view of the same name; NAME:base is the view\n"
+                   "NAME_base. Several reports in one command load the traces once. A report with\n"
+                   "nothing to work on says what the trace lacks, and the exit status is 2.\n"
+                   "cuda_gpu_trace also has the formats nvprof, nvprofcsv and pretty.\n",
+    .takes = TL_TAKES_SELECTION,
+    .formats = formats,
+    .handles_help = true,
+};
