@@ -130,7 +130,7 @@ TL_TEST(gpus_and_ranks_of_real_exports)
     check_export("old-a100x4-callchains", gpus, "0|A100-PCIE-40GB|108");
     check_export("2026.2-h100x2-2proc", "SELECT device, name FROM gpu ORDER BY 1", "0|NULL\n1|NULL");
     check_export("2026.1-mpi-ring-no-gpu", "SELECT pid, name, rank FROM process ORDER BY 1",
-                 "5793|ring|0\n5794|ring|1");
+                 "5779|NULL|NULL\n5793|ring|0\n5794|ring|1");
     check_export("2022.2-mpi-saxpy-all-tables", "SELECT count(*), min(name LIKE 'MPI%') FROM mpi_event", "17|1");
 }
 
