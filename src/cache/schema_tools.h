@@ -1,8 +1,8 @@
-/* The tables of inputs that have no timeline: LLFI-GPU profiles and MPI_T variable definitions. */
+/* The tables of inputs that have no timeline: LLFI-GPU profiles, MPI_T variable definitions and rocprofv3's agents. */
 #ifndef TL_CACHE_SCHEMA_TOOLS_H
 #define TL_CACHE_SCHEMA_TOOLS_H
 
-#define TL_TOOLS_TABLES(X) X(PROFILING, profiling)
+#define TL_TOOLS_TABLES(X) X(PROFILING, profiling) X(PVAR, pvar) X(PVAR_CATEGORY, pvar_category) X(AGENT, agent)
 
 enum {
     TL_PROFILING_ID,
@@ -12,5 +12,36 @@ enum {
     TL_PROFILING_STATIC_KERNEL,
     TL_PROFILING_TRACE_ID
 };
+
+enum {
+    TL_PVAR_ID,
+    TL_PVAR_NAME,
+    TL_PVAR_TYPE,
+    TL_PVAR_MODULE,
+    TL_PVAR_DATATYPE,
+    TL_PVAR_VERBOSITY,
+    TL_PVAR_BIND,
+    TL_PVAR_FLAGS,
+    TL_PVAR_CATEGORY,
+    TL_PVAR_DESCRIPTION,
+    TL_PVAR_SIZE,
+    TL_PVAR_INITVAL,
+    TL_PVAR_FILE,
+    TL_PVAR_LINE,
+    TL_PVAR_TRACE_ID,
+    TL_PVAR_SIZE_TEXT,
+    TL_PVAR_INITVAL_TEXT
+};
+
+enum {
+    TL_PVAR_CATEGORY_ID,
+    TL_PVAR_CATEGORY_NAME,
+    TL_PVAR_CATEGORY_DESCRIPTION,
+    TL_PVAR_CATEGORY_FILE,
+    TL_PVAR_CATEGORY_LINE,
+    TL_PVAR_CATEGORY_TRACE_ID
+};
+
+enum { TL_AGENT_TRACE_ID, TL_AGENT_DEVICE, TL_AGENT_NAME, TL_AGENT_UNITS };
 
 #endif
