@@ -50,6 +50,27 @@ class Profile(TestCase):
         self.assertEqual(query(SAMPLE, sql, other), [(0, 9, 0), (1, 1, 0)])
 
 
+class Report(TestCase):
+    def test_launches_and_static_kernels(self):
+        self.assertEqual(
+            run("report", "llfi_kernels", SAMPLE).stdout.splitlines()[1:],
+            ["0,0,4,40,8.00,2,7,100,20.00,0", "1,1,2,400,80.00,1,2,400,80.00,0", "0,2,3,60,12.00,2,7,100,20.00,0"],
+        )
+        self.assertEqual(
+            run("report", "llfi_kernels:static", SAMPLE).stdout.splitlines()[1:],
+            ["1,1,2,400,80.00,33.33,0", "0,2,7,100,20.00,66.67,0"],
+        )
+
+    def test_shares_are_of_each_profile_and_leave_out_missing_counts(self):
+        done = run("report", "llfi_kernels:static", SAMPLE, self.write("odd", line(0, 5, 0) + line(1, "x", 0)))
+        self.assertEqual(done.stdout.splitlines()[-1], "0,1,1,5,100.00,100.00,1")
+        self.assertIn("Lines without an instruction count are left out: 1.", done.stderr)
+
+    def test_another_trace_has_no_profile(self):
+        done = run("report", "llfi_kernels", ROOT / "test/data/rocm/small.rpd", status=2)
+        self.assertIn("bamboo.profile.txt", done.stderr)
+
+
 class Faults(TestCase):
     def setUp(self):
         super().setUp()
