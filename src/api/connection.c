@@ -30,7 +30,8 @@ tl_status tl_connect(tl_dataset *dataset, const tl_connect_options *options, tl_
                                .threads = dataset->threads,
                                .plain = full.plain,
                                .sandbox = full.sandbox,
-                               .max_memory = full.max_memory};
+                               .max_memory = full.max_memory,
+                               .allowance = &dataset->allowance};
     tl_status status = tl_sql_open(&self->sql, &settings, error);
     if (status != TL_OK) {
         tl_disconnect(self);

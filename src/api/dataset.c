@@ -48,6 +48,7 @@ tl_status tl_open(const char *const *paths, size_t path_count, const tl_open_opt
     tl_pools_init(&self->pools, &self->memory);
     tl_cache_init(&self->cache, &self->memory, &self->pools);
     tl_status status = tl_load(&self->cache, paths, path_count, &full, error);
+    status = status == TL_OK ? tl_indexes_create(&self->cache, self->threads, &self->indexes) : status;
     if (status != TL_OK) {
         tl_close(self);
         return tl_error_complete(error, status);
@@ -58,6 +59,7 @@ tl_status tl_open(const char *const *paths, size_t path_count, const tl_open_opt
 
 void tl_close(tl_dataset *dataset) {
     if (dataset) {
+        tl_indexes_free(dataset->indexes);
         tl_cache_free(&dataset->cache);
         tl_pools_free(&dataset->pools);
         free(dataset);

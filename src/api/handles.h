@@ -11,6 +11,7 @@ struct tl_dataset {
     tl_cache cache;
     tl_indexes *indexes;
     unsigned threads;
+    _Atomic uint64_t allowance;
 };
 
 struct tl_connection {

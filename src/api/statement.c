@@ -1,5 +1,5 @@
 #include "api/handles.h"
-#include "tables/module.h"
+#include "tables/columns.h"
 #include "tables/value.h"
 
 const char *tl_statement_keep(tl_statement *statement, const char *text) {
@@ -10,8 +10,8 @@ static const char *unit_of(sqlite3_stmt *handle, int column) {
     const char *table_name = sqlite3_column_table_name(handle, column);
     const char *column_name = sqlite3_column_origin_name(handle, column);
     tl_table_id table = table_name && column_name ? tl_table_named(tl_text_of(table_name)) : TL_TABLE_COUNT;
-    int origin = table < TL_TABLE_COUNT ? tl_column_named(tl_table_def_of(table), tl_text_of(column_name)) : -1;
-    const char *unit = origin >= 0 ? tl_column_origin(tl_table_def_of(table), (unsigned)origin)->unit : NULL;
+    int origin = table < TL_TABLE_COUNT ? tl_column_named(table, tl_text_of(column_name)) : -1;
+    const char *unit = origin >= 0 ? tl_sql_column_origin(table, (unsigned)origin)->unit : NULL;
     return unit ? unit : "";
 }
 
@@ -60,6 +60,7 @@ tl_status tl_prepare(tl_connection *connection, const char *sql, const char **re
 void tl_finalize(tl_statement *statement) {
     if (statement) {
         sqlite3_finalize(statement->handle);
+        tl_sql_tidy(&statement->connection->sql);
         tl_free(statement->columns);
         tl_arena_free(&statement->text);
         tl_free(statement);

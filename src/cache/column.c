@@ -19,7 +19,8 @@ static void resolve(tl_column *result, tl_table_id table, unsigned column) {
 }
 
 tl_column tl_column_of(const tl_cache *cache, tl_table_id table, unsigned column) {
-    tl_column result = {.cache = cache, .def = &cache->tables[table].def->columns[column]};
+    tl_column result = {
+        .cache = cache, .table = table, .number = column, .def = &cache->tables[table].def->columns[column]};
     resolve(&result, table, column);
     return result;
 }

@@ -9,6 +9,8 @@ enum { TL_MAX_HOPS = 5 };
 /* A row's cell is cells[hops[hop_count - 1][... hops[0][row]]], or NULL if a hop gives TL_NONE. */
 typedef struct tl_column {
     const tl_cache *cache;
+    tl_table_id table;
+    unsigned number;
     const tl_column_def *def;    /* as its table declares it */
     const tl_column_def *origin; /* that which holds the cells; never TL_FOLLOWS */
     const void *cells;
@@ -16,6 +18,27 @@ typedef struct tl_column {
     const uint32_t *hops[TL_MAX_HOPS];
     uint32_t hop_rows[TL_MAX_HOPS]; /* the size of the table that each hop leads to */
 } tl_column;
+
+/* An index map: the rows `list[0]` to `list[count - 1]`, or without a list `count` rows from `first` on. */
+typedef struct tl_rows {
+    const uint32_t *list;
+    uint32_t first;
+    uint32_t count;
+} tl_rows;
+
+TL_INLINE uint32_t tl_row_at(tl_rows rows, size_t place) {
+    return rows.list ? rows.list[place] : rows.first + (uint32_t)place;
+}
+
+/* At most `count` of the rows, from `place` on. */
+TL_INLINE tl_rows tl_rows_part(tl_rows rows, size_t place, size_t count) {
+    uint32_t kept = (uint32_t)TL_MIN(count, rows.count - place);
+    return rows.list ? (tl_rows){rows.list + place, 0, kept} : (tl_rows){NULL, rows.first + (uint32_t)place, kept};
+}
+
+static inline tl_rows tl_rows_of(const tl_u32_vector *rows) {
+    return (tl_rows){rows->items, 0, (uint32_t)rows->count};
+}
 
 /* Valid until a row is added to the cache. */
 tl_column tl_column_of(const tl_cache *cache, tl_table_id table, unsigned column);

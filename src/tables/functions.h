@@ -4,6 +4,10 @@
 
 #include "tables/sql.h"
 
+enum { TL_PURE_FUNCTION = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS };
+
 tl_status tl_sql_add_scalar_functions(tl_sql *sql);
+tl_status tl_sql_add_aggregate_functions(tl_sql *sql);
+tl_status tl_sql_add_interval_functions(tl_sql *sql);
 
 #endif

@@ -8,11 +8,7 @@
 #include "tables/value.h"
 #include "tables/view.h"
 
-enum { STEPS_BETWEEN_CHECKS = 1000, LONGEST_TABLE_NAME = 256 };
-
-static int on_progress(void *context) {
-    return tl_sql_check(context) != TL_OK;
-}
+enum { LONGEST_TABLE_NAME = 256 };
 
 static tl_status add_extensions(tl_sql *sql, const tl_extension *const *extensions) {
     for (; extensions && *extensions; extensions++) {
@@ -32,24 +28,23 @@ tl_status tl_sql_open(tl_sql *sql, const tl_sql_options *options, tl_error *erro
                     .indexes = options->indexes,
                     .memory = options->cache->memory,
                     .threads = options->threads,
-                    .plain = options->plain,
-                    .sandbox = options->sandbox};
+                    .plain = options->plain};
     int code =
         sqlite3_open_v2(":memory:", &sql->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
     if (code != SQLITE_OK) {
         return tl_sql_failure(sql, code, error);
     }
-    sqlite3_progress_handler(sql->db, STEPS_BETWEEN_CHECKS, on_progress, sql);
-    if (sql->sandbox) {
-        sqlite3_limit(sql->db, SQLITE_LIMIT_ATTACHED, 0);
-    }
+    TL_TRY(tl_limits_install(sql, options->sandbox, options->max_memory, options->allowance));
     TL_TRY(tl_sql_add_tables(sql));
     TL_TRY(tl_sql_add_scalar_functions(sql));
+    TL_TRY(tl_sql_add_aggregate_functions(sql));
+    TL_TRY(tl_sql_add_interval_functions(sql));
     return add_extensions(sql, options->extensions);
 }
 
 void tl_sql_close(tl_sql *sql) {
     sqlite3_close_v2(sql->db);
+    tl_limits_rest(&sql->limits);
     for (size_t i = 0; i < sql->extensions.count; i++) {
         const tl_extension_state *added = &sql->extensions.items[i];
         if (added->extension->disconnect) {
@@ -74,7 +69,14 @@ void *tl_sql_extension_state(const tl_sql *sql, const tl_extension *extension) {
 }
 
 tl_status tl_sql_failure(tl_sql *sql, int code, tl_error *error) {
-    tl_status status = tl_status_from_sqlite(code);
+    tl_status status = tl_limits_explain(&sql->limits, code);
+    if (status == TL_ERROR_MEMORY && sql->limits.budget.limit) {
+        return tl_fail(error, status, "out of memory: a statement may take %s bytes here; ask for fewer rows at once",
+                       TL_GROUPED(sql->limits.budget.limit));
+    }
+    if ((code & 0xff) == SQLITE_AUTH && sql->limits.sandbox) {
+        return tl_fail(error, status, "not authorized: SQL here cannot reach files or change settings");
+    }
     if (status == TL_ERROR_MEMORY) {
         return tl_fail(error, status, "out of memory; raise --max-memory, or ask for fewer rows at once");
     }
@@ -108,7 +110,7 @@ tl_status tl_sql_define_view(tl_sql *sql, const char *name, const tl_column_info
         sqlite3_str_appendf(text, "%s\"%w\"%s", column ? ", " : "(", columns[column].name,
                             column + 1 == column_count ? ")" : "");
     }
-    sqlite3_str_appendf(text, " AS %s", select);
+    sqlite3_str_appendf(text, " AS /* built-in */ %s", select);
     tl_status status = run_built(sql, sqlite3_str_finish(text), error);
     if (status != TL_OK) {
         tl_free(kept);
@@ -167,7 +169,15 @@ static tl_status remedy(tl_sql *sql, const char *complaint, bool *remedied, tl_e
     return TL_OK;
 }
 
+void tl_sql_tidy(tl_sql *sql) {
+    if (!sqlite3_next_stmt(sql->db, NULL)) {
+        tl_limits_rest(&sql->limits);
+    }
+}
+
 tl_status tl_sql_prepare(tl_sql *sql, const char *text, const char **rest, sqlite3_stmt **statement, tl_error *error) {
+    tl_sql_tidy(sql);
+    tl_limits_wake(sql);
     for (;;) {
         int code = sqlite3_prepare_v2(sql->db, text, -1, statement, rest);
         if (code == SQLITE_OK) {
@@ -190,6 +200,9 @@ tl_status tl_sql_prepare(tl_sql *sql, const char *text, const char **rest, sqlit
 
 tl_status tl_sql_step(tl_sql *sql, sqlite3_stmt *statement, bool *has_row, tl_error *error) {
     int code = tl_sql_check(sql) == TL_OK ? sqlite3_step(statement) : SQLITE_INTERRUPT;
+    if (sql->limits.budget.limit && (code == SQLITE_ROW || code == SQLITE_DONE) && tl_limits_are_passed(sql)) {
+        code = SQLITE_NOMEM;
+    }
     *has_row = code == SQLITE_ROW;
     return code == SQLITE_ROW || code == SQLITE_DONE ? TL_OK : tl_sql_failure(sql, code, error);
 }

@@ -5,10 +5,19 @@
 #include <sqlite3.h>
 
 #include "base/text.h"
-#include "cache/cache.h"
+#include "cache/index.h"
+#include "tables/limits.h"
 
-typedef struct tl_sql tl_sql;
-typedef struct tl_indexes tl_indexes;
+/* The fast paths. A connection counts how often it took each, so that tests can tell that they tried them all. */
+#define TL_PATHS(X)                                                                                                   \
+    X(SEARCH)                                                                                                         \
+    X(INDEX) X(LIST_LOOKUP) X(ARG_KEY) X(RANGE_FILTER) X(SET_FILTER) X(TEXT_FILTER) X(SELECTIVITY) X(NATURAL_ORDER)   \
+        X(TOP) X(SORT) X(AGGREGATE) X(GROUPS) X(DISTINCT) X(PARALLEL) X(COMPUTED_FILTER) X(COLLECT) X(ORDERED_GROUPS) \
+            X(REUSED_GROUPS) X(THROUGH_VIEW) X(INSIDE_VIEW) X(FALLBACK)
+
+#define TL_PATH(name) TL_PATH_##name,
+typedef enum tl_path { TL_PATHS(TL_PATH) TL_PATH_COUNT } tl_path;
+#undef TL_PATH
 
 /* More for every connection. src/FOLDER/NAME_extension.c defines `const tl_extension tl_NAME_extension`, and the build
  * finds it. Each member may be NULL. */
@@ -37,6 +46,7 @@ typedef struct tl_sql_options {
     bool plain;
     bool sandbox;
     uint64_t max_memory;
+    _Atomic uint64_t *allowance; /* shared by a dataset's connections: see limits.h */
 } tl_sql_options;
 
 struct tl_sql {
@@ -48,9 +58,10 @@ struct tl_sql {
     bool plain;
 
     /* The rest is private to src/tables. */
-    bool sandbox;
     atomic_bool interrupted;
-    tl_memory budget;
+    bool is_like_changed; /* by PRAGMA case_sensitive_like */
+    tl_limits limits;
+    uint64_t paths[TL_PATH_COUNT];
     TL_VECTOR(tl_extension_state) extensions;
     TL_VECTOR(char *) defined_views;
 };
@@ -66,6 +77,9 @@ void *tl_sql_extension_state(const tl_sql *sql, const tl_extension *extension);
 tl_status tl_sql_prepare(tl_sql *sql, const char *text, const char **rest, sqlite3_stmt **statement, tl_error *error);
 tl_status tl_sql_step(tl_sql *sql, sqlite3_stmt *statement, bool *has_row, tl_error *error);
 
+/* Gives back what finalized statements held. The next tl_sql_prepare does so too. */
+void tl_sql_tidy(tl_sql *sql);
+
 /* Runs every statement of `text`, and drops their rows. */
 tl_status tl_sql_run(tl_sql *sql, const char *text, tl_error *error);
 
@@ -78,6 +92,10 @@ tl_status tl_sql_forget_views(tl_sql *sql, tl_error *error);
 
 /* Describes the connection's last failure, whose SQLite result was `code`. */
 tl_status tl_sql_failure(tl_sql *sql, int code, tl_error *error);
+
+static inline tl_index_user tl_sql_index_user(const tl_sql *sql) {
+    return (tl_index_user){sql->indexes, &sql->interrupted};
+}
 
 /* TL_ERROR_CANCELLED after tl_interrupt. A long loop in C asks now and then, from any thread. */
 static inline tl_status tl_sql_check(const tl_sql *sql) {

@@ -25,8 +25,12 @@ typedef struct function_cursor {
     registration *of;
     TL_VECTOR(tl_value) cells;
     tl_arena text;
-    size_t at; /* the current row's first cell */
-    bool has_run;
+    int given; /* as in the plan's number; -1 until the function has run */
+    tl_key_index *index;
+    unsigned scans; /* of the same result */
+    int indexed_column;
+    tl_rows rows;
+    size_t at; /* a place in `rows` */
 } function_cursor;
 
 static int count_names(const char *list) {
@@ -67,7 +71,25 @@ static int disconnect_function(sqlite3_vtab *table) {
     return SQLITE_OK;
 }
 
-/* The plan's number has a bit for each parameter that is given. */
+/* SQLite builds no index of its own on a virtual table, so a join would be quadratic without this. */
+static void plan_lookup(const registration *of, sqlite3_index_info *info, int given) {
+    for (int i = 0; i < info->nConstraint; i++) {
+        const struct sqlite3_index_constraint *constraint = &info->aConstraint[i];
+        sqlite3_value *constant = NULL;
+        if (constraint->usable && constraint->iColumn >= 0 && constraint->iColumn < of->column_count &&
+            (constraint->op == SQLITE_INDEX_CONSTRAINT_EQ || constraint->op == SQLITE_INDEX_CONSTRAINT_IS) &&
+            sqlite3_vtab_rhs_value(info, i, &constant) != SQLITE_OK && !sqlite3_vtab_in(info, i, -1) &&
+            sqlite3_stricmp(sqlite3_vtab_collation(info, i), "BINARY") == 0) {
+            info->aConstraintUsage[i].argvIndex = given + 1;
+            info->idxNum |= (constraint->iColumn + 1) << TL_MAX_ARGUMENTS;
+            info->estimatedCost /= 100;
+            info->estimatedRows = 10;
+            return;
+        }
+    }
+}
+
+/* The plan's number has a bit for each parameter that is given, and above those one more than the column to look up. */
 static int plan_function(sqlite3_vtab *table, sqlite3_index_info *info) {
     const registration *of = ((function_table *)table)->of;
     int given = 0;
@@ -90,6 +112,7 @@ static int plan_function(sqlite3_vtab *table, sqlite3_index_info *info) {
     /* Dear enough to be an outer loop wherever its arguments allow that. */
     info->estimatedCost = 1e6;
     info->estimatedRows = 1000;
+    plan_lookup(of, info, given);
     return SQLITE_OK;
 }
 
@@ -100,6 +123,7 @@ static int open_function(sqlite3_vtab *table, sqlite3_vtab_cursor **cursor) {
         return SQLITE_NOMEM;
     }
     self->of = of;
+    self->given = -1;
     *cursor = &self->base;
     return SQLITE_OK;
 }
@@ -108,6 +132,7 @@ static int close_function(sqlite3_vtab_cursor *cursor) {
     function_cursor *self = (function_cursor *)cursor;
     TL_VECTOR_FREE(&self->cells);
     tl_arena_free(&self->text);
+    tl_free(self->index);
     tl_free(self);
     return SQLITE_OK;
 }
@@ -134,6 +159,9 @@ tl_status tl_call_add_row(tl_call *call, const tl_value *cells) {
 static tl_status run(function_cursor *self, int given, sqlite3_value **arguments, tl_error *error) {
     registration *of = self->of;
     self->cells.count = 0;
+    self->scans = 0;
+    tl_free(self->index);
+    self->index = NULL;
     tl_arena_free(&self->text);
     self->call = (tl_call){.sql = of->sql, .context = of->context, .error = error};
     for (int parameter = 0; parameter < of->parameter_count; parameter++) {
@@ -154,46 +182,75 @@ static tl_status run(function_cursor *self, int given, sqlite3_value **arguments
     return status;
 }
 
-static int filter_function(sqlite3_vtab_cursor *cursor, int given, const char *plan, int argc, sqlite3_value **argv) {
-    (void)plan, (void)argc;
-    function_cursor *self = (function_cursor *)cursor;
-    self->at = 0;
-    if (self->has_run && !self->of->parameter_count) {
-        return SQLITE_OK;
+static bool is_same_call(const function_cursor *self, int given, sqlite3_value **arguments) {
+    for (int parameter = 0; given == self->given && parameter < self->of->parameter_count; parameter++) {
+        if (given >> parameter & 1 &&
+            !tl_value_is_same(self->call.arguments[parameter], tl_value_from_sqlite(*arguments++))) {
+            return false;
+        }
     }
+    return given == self->given;
+}
+
+static tl_status look_up(function_cursor *self, int column, sqlite3_value *value) {
+    tl_sql *sql = self->of->sql;
+    if (!self->index && self->scans++) {
+        int64_t *keys = tl_alloc(sql->memory, self->rows.count, sizeof *keys);
+        if (!keys) {
+            return TL_ERROR_MEMORY;
+        }
+        for (size_t row = 0; row < self->rows.count; row++) {
+            keys[row] = tl_loose_key(self->cells.items[row * (size_t)self->of->column_count + (size_t)column]);
+        }
+        tl_status status = tl_key_index_build(sql->memory, sql->threads, keys, self->rows, &self->index);
+        tl_free(keys);
+        TL_TRY(status);
+        self->indexed_column = column;
+    }
+    if (self->index && self->indexed_column == column) {
+        self->rows = tl_key_index_find(self->index, tl_loose_key(tl_value_from_sqlite(value)));
+    }
+    return TL_OK;
+}
+
+static int filter_function(sqlite3_vtab_cursor *cursor, int plan, const char *text, int argc, sqlite3_value **argv) {
+    (void)text;
+    function_cursor *self = (function_cursor *)cursor;
+    int given = plan % (1 << TL_MAX_ARGUMENTS);
     tl_error error;
     tl_error_clear(&error);
-    tl_status status = tl_error_complete(&error, run(self, given, argv, &error));
-    self->has_run = status == TL_OK;
-    if (status != TL_OK) {
-        sqlite3_free(cursor->pVtab->zErrMsg);
-        cursor->pVtab->zErrMsg = sqlite3_mprintf("%s", error.message);
+    tl_status status = is_same_call(self, given, argv) ? TL_OK : run(self, given, argv, &error);
+    self->given = status == TL_OK ? given : -1;
+    self->rows = (tl_rows){.count = (uint32_t)(self->cells.count / (size_t)self->of->column_count)};
+    self->at = 0;
+    if (status == TL_OK && plan != given) {
+        status = look_up(self, (plan >> TL_MAX_ARGUMENTS) - 1, argv[argc - 1]);
     }
-    return tl_status_to_sqlite(status);
+    return tl_table_fail(cursor->pVtab, tl_error_complete(&error, status), error.message);
 }
 
 static int next_row(sqlite3_vtab_cursor *cursor) {
-    function_cursor *self = (function_cursor *)cursor;
-    self->at += (size_t)self->of->column_count;
+    ((function_cursor *)cursor)->at++;
     return SQLITE_OK;
 }
 
 static int is_at_end(sqlite3_vtab_cursor *cursor) {
     const function_cursor *self = (function_cursor *)cursor;
-    return self->at >= self->cells.count;
+    return self->at >= self->rows.count;
 }
 
 static int read_cell(sqlite3_vtab_cursor *cursor, sqlite3_context *context, int column) {
     const function_cursor *self = (function_cursor *)cursor;
+    size_t first = tl_row_at(self->rows, self->at) * (size_t)self->of->column_count;
     int parameter = column - self->of->column_count;
-    tl_value cell = parameter < 0 ? self->cells.items[self->at + (size_t)column] : self->call.arguments[parameter];
+    tl_value cell = parameter < 0 ? self->cells.items[first + (size_t)column] : self->call.arguments[parameter];
     tl_value_to_sqlite(context, cell, SQLITE_TRANSIENT);
     return SQLITE_OK;
 }
 
 static int read_rowid(sqlite3_vtab_cursor *cursor, sqlite3_int64 *rowid) {
     const function_cursor *self = (function_cursor *)cursor;
-    *rowid = (sqlite3_int64)(self->at / (size_t)self->of->column_count);
+    *rowid = tl_row_at(self->rows, self->at);
     return SQLITE_OK;
 }
 

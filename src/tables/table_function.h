@@ -19,7 +19,7 @@ typedef struct tl_table_function {
     const char *columns;    /* as in CREATE TABLE, with no other commas: "ts INTEGER, name TEXT" */
     const char *parameters; /* "first, second", or NULL; they are hidden columns, so their names must differ */
     unsigned required;      /* how many of the parameters a call must give */
-    /* Without parameters, it runs once per use in a statement, even inside a join's loop. */
+    /* Inside a join's loop, it runs again only when the arguments change. */
     tl_status (*run)(tl_call *call);
 } tl_table_function;
 

@@ -30,6 +30,21 @@ static inline tl_text tl_value_text(tl_value value) {
 /* Text lives as long as `value` is unchanged. */
 tl_value tl_value_from_sqlite(sqlite3_value *value);
 
+/* Whether the value is a whole number of 64 bits, also if it is written as a real or a text. */
+bool tl_value_as_integer(sqlite3_value *value, int64_t *integer);
+
+/* Makes a function's call fail. `message` is for TL_ERROR_SQL. */
+void tl_function_fail(sqlite3_context *context, tl_status status, const char *message);
+
+/* Gives the SQLite result for a method of a virtual table, with `message` if that is a failure. */
+int tl_table_fail(sqlite3_vtab *table, tl_status status, const char *message);
+
+/* Of one type, and equal. */
+bool tl_value_is_same(tl_value a, tl_value b);
+
+/* As ORDER BY has them: NULL, numbers, text, blobs. */
+int tl_value_compare(tl_value a, tl_value b);
+
 /* `lifetime` is SQLITE_STATIC for text of the cache, else SQLITE_TRANSIENT. */
 void tl_value_to_sqlite(sqlite3_context *context, tl_value value, sqlite3_destructor_type lifetime);
 

@@ -1,0 +1,79 @@
+/* Indexes over a loaded cache. Each is built when it is first asked for, by whichever thread asks, and never changes
+ * afterwards; so all connections share them, and reading one takes no lock. They live until tl_indexes_free. */
+#ifndef TL_CACHE_INDEX_H
+#define TL_CACHE_INDEX_H
+
+#include "cache/keys.h"
+
+typedef struct tl_indexes tl_indexes;
+
+tl_status tl_indexes_create(const tl_cache *cache, unsigned threads, tl_indexes **indexes);
+void tl_indexes_free(tl_indexes *indexes);
+
+/* Who asks for an index. Building fails with TL_ERROR_CANCELLED once `stop` is set. */
+typedef struct tl_index_user {
+    tl_indexes *indexes;
+    const atomic_bool *stop;
+} tl_index_user;
+
+/* ---- Rows by key ---- */
+
+typedef struct tl_key_index tl_key_index;
+
+/* The ascending rows that have this key, which may be NULL. */
+tl_rows tl_key_index_find(const tl_key_index *index, int64_t key);
+
+/* An index of `rows`, each of which has its key in `keys`. The caller frees it with tl_free. */
+tl_status tl_key_index_build(tl_memory *memory, unsigned threads, const int64_t *keys, tl_rows rows,
+                             tl_key_index **index);
+
+tl_status tl_index_of_column(tl_index_user user, const tl_column *column, const tl_key_index **index);
+
+/* For one who is about to scan `rows` rows of the column for a key: the index, if it exists or if such scans have by
+ * now cost as much as building it. Otherwise NULL. */
+tl_status tl_index_if_earned(tl_index_user user, const tl_column *column, size_t rows, const tl_key_index **index);
+
+/* The rows of slice_arg that have this key. */
+tl_status tl_index_arg_rows(tl_index_user user, tl_string key, tl_rows *rows);
+
+/* As tl_index_if_earned, for slice_arg's values among those rows. */
+tl_status tl_index_arg_values(tl_index_user user, tl_string key, size_t rows, const tl_key_index **index);
+
+/* ---- The order of text ---- */
+
+/* The distinct texts of a column in byte order, counted from 1. */
+typedef struct tl_ranks {
+    const uint32_t *rank_of_key;
+    const uint32_t *key_of_rank;
+} tl_ranks;
+
+tl_status tl_index_ranks(tl_index_user user, const tl_column *column, const tl_ranks **ranks);
+
+/* ---- For slice_index.c ---- */
+
+typedef enum tl_slice_index_kind {
+    TL_INDEX_SELF_DUR,
+    TL_INDEX_ENDS,
+    TL_INDEX_LAUNCHES,
+    TL_SLICE_INDEXES
+} tl_slice_index_kind;
+
+typedef struct tl_index_job {
+    const tl_cache *cache;
+    unsigned threads;
+    const atomic_bool *stop;
+    const tl_column *column;
+    tl_rows rows;
+    tl_string key;
+} tl_index_job;
+
+/* Gives one block from tl_alloc, also on failure if it has one. It must not ask for another index. */
+typedef tl_status (*tl_index_builder)(const tl_index_job *job, void **index);
+
+tl_status tl_index_of_slices(tl_index_user user, tl_slice_index_kind kind, tl_index_builder build, const void **index);
+
+static inline tl_status tl_index_check(const tl_index_job *job) {
+    return atomic_load_explicit(job->stop, memory_order_relaxed) ? TL_ERROR_CANCELLED : TL_OK;
+}
+
+#endif

@@ -1,0 +1,159 @@
+#include "tables/statistics.h"
+
+#include <math.h>
+
+#include "base/sort.h"
+#include "cache/keys.h"
+
+typedef unsigned __int128 uint128;
+
+void tl_integer_moments_remove(tl_integer_moments *moments, int64_t integer) {
+    uint128 square = (uint128)((__int128)integer * integer);
+    moments->count--;
+    moments->sum -= integer;
+    moments->squares_high -= moments->squares < square;
+    moments->squares -= square;
+}
+
+void tl_integer_moments_merge(tl_integer_moments *into, const tl_integer_moments *from) {
+    into->count += from->count;
+    into->sum += from->sum;
+    into->squares += from->squares;
+    into->squares_high += from->squares_high + (into->squares < from->squares);
+}
+
+void tl_real_moments_remove(tl_real_moments *moments, double real) {
+    if (moments->count <= 1) {
+        *moments = (tl_real_moments){0};
+        return;
+    }
+    double distance = real - moments->mean;
+    moments->mean -= distance / --moments->count;
+    moments->spread = fmax(0, moments->spread - distance * (real - moments->mean));
+}
+
+/* With sum = count * q + r, the squared distances from q add up to squares - q * (sum + r), in 192 bits and exactly. */
+static tl_real_moments as_reals(const tl_integer_moments *moments) {
+    uint128 size = moments->sum < 0 ? -(uint128)moments->sum : (uint128)moments->sum;
+    uint64_t q = (uint64_t)(size / moments->count);
+    uint64_t r = (uint64_t)(size % moments->count);
+    uint128 low = (uint128)q * (uint64_t)(size + r);
+    uint128 middle = (uint128)q * (uint64_t)((size + r) >> 64) + (low >> 64);
+    uint128 product = middle << 64 | (uint64_t)low;
+    uint64_t high = moments->squares_high - (uint64_t)(middle >> 64) - (moments->squares < product);
+    double count = (double)moments->count;
+    double around_q = (double)high * 0x1p128 + (double)(moments->squares - product);
+    return (tl_real_moments){count, (double)moments->sum / count, fmax(0, around_q - (double)r * (double)r / count)};
+}
+
+double tl_deviation(const tl_integer_moments *integers, const tl_real_moments *reals, bool of_sample) {
+    tl_real_moments a = integers && integers->count ? as_reals(integers) : (tl_real_moments){0};
+    tl_real_moments b = reals ? *reals : (tl_real_moments){0};
+    double count = a.count + b.count;
+    double between = a.count && b.count ? (a.mean - b.mean) * (a.mean - b.mean) * a.count * b.count / count : 0;
+    return count > of_sample ? sqrt((a.spread + b.spread + between) / (count - of_sample)) : NAN;
+}
+
+/* ---- Selection ---- */
+
+/* Moves the keys below `pivot` to the front, without a branch that could be mispredicted, and counts them. */
+static size_t partition(int64_t *keys, size_t count, int64_t pivot) {
+    size_t below = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t key = keys[i];
+        keys[i] = keys[below];
+        keys[below] = key;
+        below += key < pivot;
+    }
+    return below;
+}
+
+static int64_t middle_of_three(const int64_t *keys, size_t count, uint64_t *random) {
+    int64_t a = keys[tl_random_next(random) % count];
+    int64_t b = keys[tl_random_next(random) % count];
+    int64_t c = keys[tl_random_next(random) % count];
+    int64_t low = TL_MIN(a, b);
+    int64_t high = TL_MAX(a, b);
+    return c < low ? low : TL_MIN(c, high);
+}
+
+/* Quickselect: gives the key that belongs at `place`, and the one after it if there is any. The pivots are drawn by
+ * where the keys lie in memory, so no input is slow every time. */
+static void select_two(int64_t *keys, size_t count, size_t place, int64_t found[2]) {
+    uint64_t random = (uintptr_t)keys;
+    found[1] = INT64_MAX;
+    for (;;) {
+        int64_t pivot = middle_of_three(keys, count, &random);
+        size_t passed = partition(keys, count, pivot);
+        if (place < passed) {
+            count = passed;
+            found[1] = pivot;
+            continue;
+        }
+        passed = passed ? passed : pivot == INT64_MAX ? count : partition(keys, count, pivot + 1);
+        if (place < passed) {
+            found[0] = pivot;
+            for (size_t i = place + 1; i < (place + 1 < passed ? place + 2 : count); i++) {
+                found[1] = TL_MIN(found[1], keys[i]);
+            }
+            return;
+        }
+        keys += passed;
+        count -= passed;
+        place -= passed;
+    }
+}
+
+double tl_percentile(int64_t *keys, size_t count, bool are_reals, double percent) {
+    if (!count) {
+        return NAN;
+    }
+    double place = percent * (double)(count - 1) / 100;
+    size_t whole = TL_MIN((size_t)place, count - 1);
+    int64_t found[2];
+    select_two(keys, count, whole, found);
+    double low = are_reals ? tl_real_of_key(found[0]) : (double)found[0];
+    if (place == (double)whole || whole == count - 1 || found[0] == found[1]) {
+        return low;
+    }
+    double high = are_reals ? tl_real_of_key(found[1]) : (double)found[1];
+    return low + (high - low) * (place - (double)whole);
+}
+
+/* ---- Intervals ---- */
+
+static tl_status sort_intervals(tl_memory *memory, unsigned threads, tl_interval *intervals, size_t count) {
+    int64_t *begins = count < TL_NONE ? tl_alloc(memory, count, 2 * sizeof *begins + sizeof(uint32_t)) : NULL;
+    if (!begins) {
+        return TL_ERROR_MEMORY;
+    }
+    int64_t *ends = begins + count;
+    uint32_t *order = (uint32_t *)(ends + count);
+    for (size_t i = 0; i < count; i++) {
+        begins[i] = intervals[i].begin;
+        ends[i] = intervals[i].end;
+    }
+    tl_status status = tl_sort_by_i64(memory, threads, begins, count, order);
+    for (size_t i = 0; status == TL_OK && i < count; i++) {
+        intervals[i] = (tl_interval){begins[order[i]], ends[order[i]]};
+    }
+    tl_free(begins);
+    return status;
+}
+
+tl_status tl_intervals_unite(tl_memory *memory, unsigned threads, tl_interval *intervals, size_t *count) {
+    size_t sorted = 1;
+    for (; sorted < *count && intervals[sorted - 1].begin <= intervals[sorted].begin; sorted++) {
+    }
+    TL_TRY(sorted < *count ? sort_intervals(memory, threads, intervals, *count) : TL_OK);
+    size_t kept = 0;
+    for (size_t i = 0; i < *count; i++) {
+        if (kept && intervals[i].begin <= intervals[kept - 1].end) {
+            intervals[kept - 1].end = TL_MAX(intervals[kept - 1].end, intervals[i].end);
+        } else {
+            intervals[kept++] = intervals[i];
+        }
+    }
+    *count = kept;
+    return TL_OK;
+}

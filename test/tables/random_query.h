@@ -1,0 +1,21 @@
+/* Random statements over the tables of random_trace.h. */
+#ifndef TL_TEST_RANDOM_QUERY_H
+#define TL_TEST_RANDOM_QUERY_H
+
+#include "tables/random_trace.h"
+
+#define TL_TEST_QUERIED_TABLES "slice slice_arg gpu_slice gpu_kernel counter gpu_counter flow track api_call step"
+
+/* Creates the user's tables and views that the statements also read. */
+void tl_test_add_user_tables(tl_test_trace trace);
+
+typedef struct tl_test_statement {
+    const char *sql;
+    bool is_ordered; /* the order of its rows is certain */
+} tl_test_statement;
+
+tl_test_statement tl_test_random_scan(uint64_t *random);
+tl_test_statement tl_test_random_join(uint64_t *random);
+tl_test_statement tl_test_random_aggregate(uint64_t *random);
+
+#endif

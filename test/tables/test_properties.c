@@ -1,0 +1,131 @@
+/* Random statements give the same results on the virtual tables as on a plain SQLite copy of them. */
+#include <stdlib.h>
+
+#include "tables/random_query.h"
+#include "tables/value.h"
+
+/* What a statement gave, as a hash of every cell's type and bits. */
+typedef struct outcome {
+    tl_status status;
+    uint64_t hash;
+    uint64_t rows;
+    tl_error error;
+} outcome;
+
+static uint64_t hash_cell(tl_value cell, uint64_t hash) {
+    if (cell.type == TL_REAL && cell.real == 0) {
+        cell.real = 0; /* an ordinary table does not keep the sign of zero */
+    }
+    return cell.type >= TL_TEXT ? tl_hash_bytes(cell.text, cell.length, hash + cell.type)
+                                : tl_hash_pair(cell.type ? (uint64_t)cell.integer : 0, cell.type, hash);
+}
+
+static outcome run(tl_test_trace trace, tl_test_statement given) {
+    outcome result = {0};
+    tl_statement *statement = NULL;
+    result.status = tl_prepare(trace.connection, given.sql, NULL, &statement, &result.error);
+    for (size_t i = 1; i <= tl_parameter_count(statement); i++) {
+        const char *name = tl_parameter_name(statement, i);
+        tl_value value = !name            ? tl_integer_value((int64_t)i)
+                         : name[1] == 'n' ? tl_integer_value(7)
+                                          : tl_text_value(TL_LITERAL("a"));
+        CHECK_OK(tl_bind(statement, i, value, NULL));
+    }
+    for (size_t column = 0; column < tl_result_column_count(statement); column++) {
+        result.hash = hash_cell(tl_text_value(tl_text_of(tl_result_name(statement, column))), result.hash + 12345);
+    }
+    for (bool has_row;
+         result.status == TL_OK && (result.status = tl_step(statement, &has_row, &result.error)) == TL_OK && has_row;) {
+        uint64_t hash = 0x9e3779b97f4a7c15U + (given.is_ordered ? result.rows : 0);
+        for (size_t column = 0; column < tl_result_column_count(statement); column++) {
+            hash = hash_cell(tl_result_value(statement, column), hash);
+        }
+        result.hash += hash;
+        result.rows++;
+    }
+    tl_finalize(statement);
+    return result;
+}
+
+typedef struct trial {
+    tl_test_trace fast;
+    tl_test_trace plain;
+    tl_test_trace copy;
+    uint64_t random;
+    unsigned with_rows;
+} trial;
+
+/* TRACELITH_TEST_SEED tries other statements than the usual ones. */
+static trial begin(uint32_t slices, const char *tables) {
+    const char *seed = getenv("TRACELITH_TEST_SEED");
+    trial self = {.random = seed ? strtoull(seed, NULL, 10) : 1};
+    self.fast = tl_test_random_trace(self.random, slices, 3);
+    self.plain = tl_test_connect(self.fast, (tl_connect_options){.plain = true});
+    self.copy = tl_test_plain_copy(self.fast, tables);
+    tl_test_add_user_tables(self.fast);
+    tl_test_add_user_tables(self.plain);
+    tl_test_add_user_tables(self.copy);
+    return self;
+}
+
+static void check_against(trial *self, tl_test_trace trace, tl_test_statement statement, const outcome *expected) {
+    outcome actual = run(trace, statement);
+    /* Which groups are computed before LIMIT or an outer filter stops the work is left open, and so are their errors.
+     */
+    bool may_skip_error = strstr(statement.sql, "LIMIT") || strstr(statement.sql, "HAVING") ||
+                          !tl_text_starts_with(tl_text_of(statement.sql), "SELECT") ||
+                          strstr(statement.sql, "per_name");
+    if (actual.status != expected->status ? !may_skip_error : actual.status == TL_OK && actual.hash != expected->hash) {
+        FAIL("%s\n  %s: %" PRIu64 " rows %s\n  copy: %" PRIu64 " rows %s\n%.600s\n  against\n%.600s", statement.sql,
+             trace.connection == self->plain.connection ? "plain" : "fast", actual.rows, actual.error.message,
+             expected->rows, expected->error.message, actual.status ? "" : tl_test_query(trace, statement.sql),
+             expected->status ? "" : tl_test_query(self->copy, statement.sql));
+    }
+}
+
+static void check(trial *self, tl_test_statement statement) {
+    tl_test_context("%s", statement.sql);
+    outcome expected = run(self->copy, statement);
+    self->with_rows += expected.status == TL_OK && expected.rows;
+    check_against(self, self->fast, statement, &expected);
+    if (!tl_test_below(&self->random, 4)) {
+        check_against(self, self->plain, statement, &expected);
+    }
+}
+
+static void check_many(trial *self, tl_test_statement (*make)(uint64_t *), unsigned count) {
+    for (unsigned i = 0; i < count; i++) {
+        check(self, make(&self->random));
+    }
+    CHECK(self->with_rows > count / 2);
+}
+
+/* Fails unless each of the paths was taken. */
+static void end(trial *self, const char *paths) {
+#define TL_PATH(name) " " #name " ",
+    static const char *const names[] = {TL_PATHS(TL_PATH)};
+    for (size_t path = 0; path < TL_PATH_COUNT; path++) {
+        if (strstr(tl_test_printf(" %s ", paths), names[path]) && !self->fast.connection->sql.paths[path]) {
+            FAIL("the path%swas never taken", names[path]);
+        }
+    }
+    tl_disconnect(self->copy.connection);
+    tl_disconnect(self->plain.connection);
+    tl_test_close(self->fast);
+}
+
+#define SCAN_PATHS "SEARCH INDEX LIST_LOOKUP ARG_KEY RANGE_FILTER SET_FILTER TEXT_FILTER NATURAL_ORDER TOP SORT"
+
+TL_TEST(scans_match_plain_sqlite)
+{
+    trial self = begin(1500, TL_TEST_QUERIED_TABLES);
+    check_many(&self, tl_test_random_scan, 3000);
+    end(&self, SCAN_PATHS);
+}
+
+TL_TEST(joins_match_plain_sqlite)
+{
+    trial self = begin(500, TL_TEST_QUERIED_TABLES);
+    check_many(&self, tl_test_random_join, 2000);
+    end(&self, "SEARCH INDEX");
+}
