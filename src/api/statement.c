@@ -10,7 +10,7 @@ static const char *unit_of(sqlite3_stmt *handle, int column) {
     const char *table_name = sqlite3_column_table_name(handle, column);
     const char *column_name = sqlite3_column_origin_name(handle, column);
     tl_table_id table = table_name && column_name ? tl_table_named(tl_text_of(table_name)) : TL_TABLE_COUNT;
-    int origin = table < TL_TABLE_COUNT ? tl_column_named(table, tl_text_of(column_name)) : -1;
+    int origin = table < TL_TABLE_COUNT ? tl_sql_column_named(table, tl_text_of(column_name)) : -1;
     const char *unit = origin >= 0 ? tl_sql_column_origin(table, (unsigned)origin)->unit : NULL;
     return unit ? unit : "";
 }

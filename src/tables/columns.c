@@ -21,12 +21,17 @@ tl_table_id tl_table_named(tl_text name) {
     return table;
 }
 
-int tl_column_named(tl_table_id table, tl_text name) {
-    int column = (int)tl_sql_column_count(table) - 1;
-    while (column >= 0 && !is_named(tl_sql_column_def(table, (unsigned)column)->name, name)) {
+int tl_column_named(const tl_table_def *table, tl_text name) {
+    int column = (int)tl_visible_columns(table) - 1;
+    while (column >= 0 && !is_named(table->columns[column].name, name)) {
         column--;
     }
     return column;
+}
+
+int tl_sql_column_named(tl_table_id table, tl_text name) {
+    bool is_hidden = table == TL_TABLE_SLICE && is_named(self_dur.name, name);
+    return is_hidden ? (int)tl_visible_columns(&tl_slice_table) : tl_column_named(tl_table_def_of(table), name);
 }
 
 unsigned tl_sql_column_count(tl_table_id table) {

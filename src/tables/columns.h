@@ -7,8 +7,9 @@
 /* The visible table of that name, in any letter case; TL_TABLE_COUNT if there is none. */
 tl_table_id tl_table_named(tl_text name);
 
-/* Likewise a column; -1 if there is none. */
-int tl_column_named(tl_table_id table, tl_text name);
+/* Likewise a visible column, and any column; -1 if there is none. */
+int tl_column_named(const tl_table_def *table, tl_text name);
+int tl_sql_column_named(tl_table_id table, tl_text name);
 
 unsigned tl_sql_column_count(tl_table_id table);
 const tl_column_def *tl_sql_column_def(tl_table_id table, unsigned column);
