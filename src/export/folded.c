@@ -1,0 +1,165 @@
+/* Folded stacks for flame graphs: a line for each distinct stack, "frame;frame;frame nanoseconds". */
+#include "base/map.h"
+#include "export/stream.h"
+
+/* A stack: its last frame, on top of another stack. */
+typedef struct node {
+    uint64_t weight;
+    uint32_t below;
+    tl_string name;
+    const char *label; /* for a frame without a name ... */
+    int64_t number;    /* ... with this after it, unless it is TL_NULL_I64 */
+} node;
+
+typedef struct folder {
+    const tl_cache *cache;
+    tl_memory *memory;
+    TL_VECTOR(node) nodes;
+    tl_map places;
+    uint32_t *track_nodes;
+    uint32_t *slice_nodes;
+    int64_t *covered; /* by slice: how far its children so far reach */
+} folder;
+
+static tl_status find_node(folder *self, node wanted, uint32_t *place) {
+    uint64_t frame = wanted.name ? 0 : (uint64_t)wanted.number << 8 | (unsigned char)wanted.label[0];
+    uint32_t *entry;
+    TL_TRY(tl_map_entry(self->memory, &self->places, (uint64_t)wanted.below << 32 | wanted.name, frame, &entry));
+    if (*entry == TL_NONE) {
+        TL_TRY(TL_PUSH(self->memory, &self->nodes, wanted));
+        *entry = (uint32_t)self->nodes.count - 1;
+    }
+    *place = *entry;
+    return TL_OK;
+}
+
+static tl_status find_named(folder *self, uint32_t below, tl_string name, uint32_t *place) {
+    name = tl_cache_text(self->cache, name).length ? name : TL_NO_STRING;
+    return find_node(self, (node){0, below, name, "[unnamed]", TL_NULL_I64}, place);
+}
+
+/* A track's stacks stand on its process or GPU, and on its own name. */
+static tl_status find_root(folder *self, uint32_t track) {
+    const tl_cache *cache = self->cache;
+    uint32_t gpu_id = TL_U32S(cache, TRACK, GPU_ID)[track];
+    uint32_t ipid = TL_U32S(cache, TRACK, IPID)[track];
+    uint32_t owner = TL_NONE;
+    if (gpu_id != TL_NONE) {
+        TL_TRY(find_node(self, (node){0, TL_NONE, TL_NO_STRING, "GPU", TL_I64S(cache, GPU, DEVICE)[gpu_id]}, &owner));
+    } else if (ipid != TL_NONE) {
+        tl_string name = TL_U32S(cache, PROCESS, NAME)[ipid];
+        TL_TRY(find_node(self, (node){0, TL_NONE, name, "process", TL_I64S(cache, PROCESS, PID)[ipid]}, &owner));
+    }
+    return find_named(self, owner, TL_U32S(cache, TRACK, NAME)[track], &self->track_nodes[track]);
+}
+
+/* A slice weighs what its children leave of it. Children may overlap each other, so they count by their union. */
+static void weigh_host_slice(const folder *self, uint32_t slice) {
+    const tl_cache *cache = self->cache;
+    int64_t ts = TL_I64S(cache, SLICE, TS)[slice];
+    int64_t dur = TL_I64S(cache, SLICE, DUR)[slice];
+    uint32_t parent = TL_U32S(cache, SLICE, PARENT_ID)[slice];
+    self->covered[slice] = ts;
+    if (dur == TL_NULL_I64) {
+        return;
+    }
+    self->nodes.items[self->slice_nodes[slice]].weight += (uint64_t)dur;
+    if (parent != TL_NONE && TL_I64S(cache, SLICE, DUR)[parent] != TL_NULL_I64) {
+        int64_t from = TL_MAX(ts, self->covered[parent]);
+        int64_t to = TL_MIN(tl_end_of(ts, dur),
+                            tl_end_of(TL_I64S(cache, SLICE, TS)[parent], TL_I64S(cache, SLICE, DUR)[parent]));
+        self->nodes.items[self->slice_nodes[parent]].weight -= to > from ? (uint64_t)to - (uint64_t)from : 0;
+        self->covered[parent] = TL_MAX(from, to);
+    }
+}
+
+/* GPU work stands on the stack of the call that launched it; without one, on its own track. */
+static tl_status weigh_gpu_work(folder *self) {
+    const tl_cache *cache = self->cache;
+    for (uint32_t work = 0; work < TL_ROWS(cache, GPU_SLICE); work++) {
+        uint32_t slice = TL_U32S(cache, GPU_SLICE, SLICE_ID)[work];
+        uint32_t launch = TL_U32S(cache, GPU_SLICE, LAUNCH_ID)[work];
+        int64_t dur = TL_I64S(cache, SLICE, DUR)[slice];
+        uint32_t place =
+            launch != TL_NONE ? self->slice_nodes[launch] : self->track_nodes[TL_U32S(cache, SLICE, TRACK_ID)[slice]];
+        TL_TRY(find_named(self, place, TL_U32S(cache, SLICE, NAME)[slice], &place));
+        self->nodes.items[place].weight += dur == TL_NULL_I64 ? 0 : (uint64_t)dur;
+    }
+    return TL_OK;
+}
+
+static tl_status fold(folder *self, bool gpu_time) {
+    const tl_cache *cache = self->cache;
+    for (uint32_t track = 0; track < TL_ROWS(cache, TRACK); track++) {
+        TL_TRY(find_root(self, track));
+    }
+    for (uint32_t slice = 0; slice < TL_ROWS(cache, SLICE); slice++) {
+        uint32_t track = TL_U32S(cache, SLICE, TRACK_ID)[slice];
+        uint32_t parent = TL_U32S(cache, SLICE, PARENT_ID)[slice];
+        uint32_t below = parent == TL_NONE ? self->track_nodes[track] : self->slice_nodes[parent];
+        TL_TRY(find_named(self, below, TL_U32S(cache, SLICE, NAME)[slice], &self->slice_nodes[slice]));
+        if (!gpu_time && TL_U32S(cache, TRACK, GPU_ID)[track] == TL_NONE) {
+            weigh_host_slice(self, slice);
+        }
+    }
+    return gpu_time ? weigh_gpu_work(self) : TL_OK;
+}
+
+/* The format has no escapes, so a name loses its semicolons and line ends. */
+static void put_frame(const folder *self, const node *frame, tl_sink *sink) {
+    tl_text name = frame->name ? tl_cache_text(self->cache, frame->name) : tl_text_of(frame->label);
+    char *room = tl_sink_room(sink, name.length);
+    for (size_t at = 0; room && at < name.length; at++) {
+        char byte = name.data[at];
+        room[at] = (char)(byte == ';' ? ':' : (unsigned char)byte < ' ' ? ' ' : byte);
+    }
+    sink->bytes.count += room ? name.length : 0;
+    if (!frame->name && frame->number != TL_NULL_I64) {
+        tl_sink_text(sink, " ");
+        tl_sink_integer(sink, frame->number);
+    }
+}
+
+static tl_status render_stacks(const void *context, size_t begin, size_t end, tl_sink *sink) {
+    const folder *self = context;
+    const node *nodes = self->nodes.items;
+    tl_u32_vector stack = {0};
+    tl_status status = TL_OK;
+    for (size_t place = begin; place < end && status == TL_OK; place++) {
+        if (!nodes[place].weight) {
+            continue;
+        }
+        for (uint32_t at = (uint32_t)place; at != TL_NONE && status == TL_OK; at = nodes[at].below) {
+            status = TL_PUSH(self->memory, &stack, at);
+        }
+        while (stack.count) {
+            put_frame(self, &nodes[stack.items[--stack.count]], sink);
+            tl_sink_text(sink, stack.count ? ";" : " ");
+        }
+        tl_sink_integer(sink, (int64_t)TL_MIN(nodes[place].weight, (uint64_t)INT64_MAX));
+        tl_sink_text(sink, "\n");
+    }
+    TL_VECTOR_FREE(&stack);
+    return status;
+}
+
+tl_status tl_export_folded(const tl_export_job *job) {
+    const tl_cache *cache = job->cache;
+    if (job->gpu_time && !TL_ROWS(cache, GPU_SLICE)) {
+        return tl_fail(job->error, TL_ERROR_NO_DATA, "there is no GPU work to weigh the stacks by");
+    }
+    folder self = {cache, job->memory};
+    self.track_nodes = tl_alloc(job->memory, TL_ROWS(cache, TRACK), sizeof *self.track_nodes);
+    self.slice_nodes = tl_alloc(job->memory, TL_ROWS(cache, SLICE), sizeof *self.slice_nodes);
+    self.covered = tl_alloc(job->memory, TL_ROWS(cache, SLICE), sizeof *self.covered);
+    tl_status status =
+        self.track_nodes && self.slice_nodes && self.covered ? fold(&self, job->gpu_time) : TL_ERROR_MEMORY;
+    status =
+        status == TL_OK ? tl_export_sections(job, &(tl_section){self.nodes.count, render_stacks}, 1, &self) : status;
+    tl_free(self.track_nodes);
+    tl_free(self.slice_nodes);
+    tl_free(self.covered);
+    tl_map_free(&self.places);
+    TL_VECTOR_FREE(&self.nodes);
+    return status;
+}

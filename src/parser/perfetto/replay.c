@@ -1,0 +1,291 @@
+/* Replays the events in order of time: pairs begins with ends, gives async events tracks, and joins flows. */
+#include "base/sort.h"
+#include "parser/perfetto/importer.h"
+
+/* An element of a stack. All stacks share one vector. */
+typedef struct node {
+    uint32_t value;
+    uint32_t below;
+} node;
+
+/* The open slices of one legacy async id. While there are any, it holds a track that others of its name take turns on.
+ */
+typedef struct async_state {
+    uint32_t innermost;
+    uint32_t track;
+    uint32_t ipid;
+    tl_string name;
+} async_state;
+
+typedef enum flow_space { BY_FLOW_ID, BY_BIND_ID, BY_LEGACY_ID } flow_space;
+
+typedef struct replay {
+    tl_importer *importer;
+    tl_builder *builder;
+    TL_VECTOR(node) nodes;
+    uint32_t spare_nodes;
+    async_state *asyncs; /* by legacy id */
+    tl_map idle_tracks;  /* (ipid, name) to a stack of tracks */
+    uint64_t async_tracks;
+    tl_map flows; /* (flow_space, id) to the slice that the next arrow starts from */
+    tl_string category;
+    tl_rocm_role role; /* of that category */
+    bool saw_rocm;
+} replay;
+
+static tl_status push(replay *self, uint32_t *top, uint32_t value) {
+    uint32_t place = self->spare_nodes;
+    if (place == TL_NONE) {
+        place = (uint32_t)self->nodes.count;
+        TL_TRY(TL_PUSH(self->builder->memory, &self->nodes, (node){0, TL_NONE}));
+    }
+    self->spare_nodes = self->nodes.items[place].below;
+    self->nodes.items[place] = (node){value, *top};
+    *top = place;
+    return TL_OK;
+}
+
+/* Takes out the node that `link` leads to. */
+static uint32_t pop(replay *self, uint32_t *link) {
+    uint32_t place = *link;
+    *link = self->nodes.items[place].below;
+    self->nodes.items[place].below = self->spare_nodes;
+    self->spare_nodes = place;
+    return self->nodes.items[place].value;
+}
+
+static tl_status count(const replay *self, const char *kind, const char *message) {
+    return tl_build_issue(self->builder, TL_SEVERITY_WARNING, kind, 1, TL_NULL_I64, "%s", message);
+}
+
+/* ---- Flows ---- */
+
+static tl_status join(replay *self, flow_space space, uint64_t id, uint32_t slice, bool arrives, bool leaves) {
+    uint32_t source = arrives ? tl_map_get(&self->flows, space, id) : TL_NONE;
+    if (source != TL_NONE && source != slice) {
+        /* A flow on an end event leaves a slice that may have begun after the one that it reaches. */
+        TL_TRY(tl_build_flow(self->builder, TL_MIN(source, slice), TL_MAX(source, slice)));
+    }
+    return leaves ? tl_map_put(self->builder->memory, &self->flows, space, id, slice) : TL_OK;
+}
+
+static tl_status apply_extra(replay *self, const tl_extra *extra, uint32_t slice) {
+    tl_importer *importer = self->importer;
+    switch ((tl_extra_kind)extra->kind) {
+    case TL_EXTRA_FLOW:
+        return join(self, BY_FLOW_ID, extra->value, slice, true, true);
+    case TL_EXTRA_FLOW_END:
+        TL_TRY(join(self, BY_FLOW_ID, extra->value, slice, true, false));
+        tl_map_remove(&self->flows, BY_FLOW_ID, extra->value);
+        return TL_OK;
+    case TL_EXTRA_BIND_OUT:
+    case TL_EXTRA_BIND_IN:
+    case TL_EXTRA_BIND_THROUGH:
+        return join(self, BY_BIND_ID, extra->value, slice, extra->kind != TL_EXTRA_BIND_OUT,
+                    extra->kind != TL_EXTRA_BIND_IN);
+    case TL_EXTRA_SUBMITS:
+        return tl_map_put(importer->memory, &importer->submissions, extra->value, 0, slice);
+    case TL_EXTRA_AWAITS:
+        return TL_PUSH(importer->memory, &importer->waits, (tl_stage_wait){extra->value, slice});
+    case TL_EXTRA_STAGE:
+        return tl_perfetto_build_stage(importer, &importer->stages.items[extra->value], slice);
+    default:
+        return TL_OK;
+    }
+}
+
+static tl_status apply_extras(replay *self, const tl_queued *event, uint32_t slice) {
+    const tl_extra *extras = self->importer->extras.items;
+    for (uint32_t at = event->extras; at != TL_NONE; at = extras[at].is_last ? TL_NONE : at + 1) {
+        TL_TRY(apply_extra(self, &extras[at], slice));
+    }
+    return TL_OK;
+}
+
+static tl_status find_track(const replay *self, uint32_t lane, uint32_t *track) {
+    if (TL_UNLIKELY(self->importer->lanes.items[lane].track == TL_NONE)) {
+        TL_TRY(tl_perfetto_make_track(self->importer, lane));
+    }
+    *track = self->importer->lanes.items[lane].track;
+    return TL_OK;
+}
+
+static tl_status add_flow_point(const replay *self, const tl_queued *event, int64_t ts) {
+    uint64_t id = 0;
+    uint64_t encloses = event->phase != 'f';
+    tl_perfetto_find_extra(self->importer, event, TL_EXTRA_LEGACY_ID, &id);
+    tl_perfetto_find_extra(self->importer, event, TL_EXTRA_BINDS_ENCLOSING, &encloses);
+    tl_flow_point point = {.ts = ts, .binding = encloses ? TL_BIND_ENCLOSING : TL_BIND_NEXT};
+    point.role = event->phase == 's' ? TL_FLOW_START : event->phase == 't' ? TL_FLOW_STEP : TL_FLOW_END;
+    TL_TRY(find_track(self, event->lane, &point.track));
+    TL_TRY(tl_build_flow_chain(self->builder, BY_LEGACY_ID, id, &point.chain));
+    return tl_build_flow_point(self->builder, point);
+}
+
+/* ---- Slices on the file's own tracks ---- */
+
+static tl_status add_slice(replay *self, const tl_queued *event, int64_t ts, int64_t dur, uint32_t *id) {
+    tl_slice slice = {ts, dur, event->name, event->category, TL_NONE, TL_KIND_OTHER, event->args};
+    if (event->category != self->category) {
+        self->category = event->category;
+        self->role = tl_rocm_role_of(tl_cache_text(self->builder->cache, event->category));
+    }
+    bool is_stage = self->importer->lanes.items[event->lane].device != TL_NULL_I64;
+    uint64_t stage;
+    if (self->role && !is_stage) {
+        self->saw_rocm = true;
+        TL_TRY(tl_rocm_build_slice(self->importer, event, self->role, &slice, id));
+    } else {
+        bool submits = tl_perfetto_find_extra(self->importer, event, TL_EXTRA_SUBMITS, &stage);
+        slice.kind = is_stage ? TL_KIND_GPU : submits ? TL_KIND_API : TL_KIND_OTHER;
+        TL_TRY(find_track(self, event->lane, &slice.track));
+        TL_TRY(tl_build_slice(self->builder, &slice, id));
+        TL_TRY(slice.kind == TL_KIND_API ? tl_build_api_call(self->builder, *id, TL_NULL_I64, TL_NULL_I64) : TL_OK);
+    }
+    return apply_extras(self, event, *id);
+}
+
+/* `link` leads to the slice that ends, or to none. */
+static tl_status end_slice(replay *self, const tl_queued *event, int64_t ts, uint32_t *link) {
+    if (*link == TL_NONE) {
+        return count(self, "unmatched_end", "skipped ends of slices whose begins are not in the trace");
+    }
+    uint32_t slice = pop(self, link);
+    TL_TRY(tl_build_slice_end(self->builder, slice, ts, event->args));
+    return apply_extras(self, event, slice);
+}
+
+/* ---- Legacy async events ---- */
+
+static tl_status take_track(replay *self, const tl_queued *event, async_state *state) {
+    TL_TRY(tl_perfetto_place_lane(self->importer, event->lane));
+    state->ipid = self->importer->lanes.items[event->lane].ipid;
+    state->name = event->name;
+    uint32_t *idle;
+    TL_TRY(tl_map_entry(self->builder->memory, &self->idle_tracks, state->ipid, state->name, &idle));
+    if (*idle != TL_NONE) {
+        state->track = pop(self, idle);
+        return TL_OK;
+    }
+    tl_track_spec spec = tl_track_of_kind(TL_LANE_ASYNC);
+    spec.name = state->name;
+    spec.ipid = state->ipid;
+    spec.key = ~self->async_tracks++;
+    return tl_build_track(self->builder, &spec, &state->track);
+}
+
+/* The innermost open slice that has the name; an end without a name takes any. */
+static uint32_t *find_open(const replay *self, uint32_t *link, tl_string name) {
+    enum { LEVELS_TO_TRY = 1024 };
+    const tl_string *names = TL_U32S(self->builder->cache, SLICE, NAME);
+    uint32_t *innermost = link;
+    for (unsigned level = 0; name && *link != TL_NONE && level < LEVELS_TO_TRY; level++) {
+        if (names[self->nodes.items[*link].value] == name) {
+            return link;
+        }
+        link = &self->nodes.items[*link].below;
+    }
+    return innermost;
+}
+
+static tl_status add_async(replay *self, const tl_queued *event, int64_t ts) {
+    uint64_t id = 0;
+    tl_perfetto_find_extra(self->importer, event, TL_EXTRA_LEGACY_ID, &id);
+    async_state *state = &self->asyncs[id];
+    bool was_open = state->innermost != TL_NONE;
+    if (event->phase == 'e' || event->phase == 'F') {
+        TL_TRY(end_slice(self, event, ts, find_open(self, &state->innermost, event->name)));
+        if (!was_open) {
+            return TL_OK;
+        }
+    } else {
+        bool begins = event->phase == 'b' || event->phase == 'S';
+        TL_TRY(was_open ? TL_OK : take_track(self, event, state));
+        tl_slice slice = {
+            ts, begins ? TL_NULL_I64 : 0, event->name, event->category, state->track, TL_KIND_OTHER, event->args};
+        uint32_t row;
+        TL_TRY(tl_build_slice(self->builder, &slice, &row));
+        TL_TRY(apply_extras(self, event, row));
+        TL_TRY(begins ? push(self, &state->innermost, row) : TL_OK);
+    }
+    if (state->innermost != TL_NONE) {
+        return TL_OK;
+    }
+    uint32_t *idle;
+    TL_TRY(tl_map_entry(self->builder->memory, &self->idle_tracks, state->ipid, state->name, &idle));
+    return push(self, idle, state->track);
+}
+
+/* ---- All events ---- */
+
+static tl_status replay_event(replay *self, const tl_queued *event, int64_t ts) {
+    uint32_t *innermost = &self->importer->lanes.items[event->lane].innermost;
+    uint64_t dur = 0;
+    uint32_t row;
+    switch (event->phase) {
+    case 'B':
+        TL_TRY(add_slice(self, event, ts, TL_NULL_I64, &row));
+        return push(self, innermost, row);
+    case 'E':
+        return end_slice(self, event, ts, innermost);
+    case 'X':
+    case 'i':
+    case 'I':
+    case 'R':
+        tl_perfetto_find_extra(self->importer, event, TL_EXTRA_DURATION, &dur);
+        return add_slice(self, event, ts, (int64_t)dur, &row);
+    case 'C':
+        TL_TRY(find_track(self, event->lane, &row));
+        return tl_build_counter(self->builder, row, ts, event->value, TL_NONE);
+    case 's':
+    case 't':
+    case 'f':
+        return add_flow_point(self, event, ts);
+    default:
+        return add_async(self, event, ts);
+    }
+}
+
+static tl_status convert_times(tl_importer *importer) {
+    TL_TRY(tl_clocks_connect(&importer->clocks));
+    for (size_t at = 0; at < importer->events.count; at++) {
+        int64_t *ts = &importer->times.items[at];
+        *ts = *ts == TL_NULL_I64 ? *ts : tl_clock_convert(&importer->clocks, importer->events.items[at].clock, *ts);
+    }
+    uint64_t strays = tl_clocks_count_strays(&importer->clocks);
+    return !strays ? TL_OK
+                   : tl_build_issue(importer->builder, TL_SEVERITY_WARNING, "unknown_clock", strays, TL_NULL_I64,
+                                    "events are on a clock that no snapshot ties to the others; they keep its times");
+}
+
+static tl_status replay_all(replay *self, uint32_t *order) {
+    tl_importer *importer = self->importer;
+    size_t total = importer->events.count;
+    TL_TRY(convert_times(importer));
+    TL_TRY(tl_sort_by_i64(importer->memory, self->builder->threads, importer->times.items, total, order));
+    for (size_t id = 0; id <= importer->legacy_ids.count; id++) {
+        self->asyncs[id].innermost = TL_NONE;
+    }
+    for (size_t at = 0; at < total; at++) {
+        int64_t ts = importer->times.items[order[at]];
+        TL_TRY(ts != TL_NULL_I64 ? replay_event(self, &importer->events.items[order[at]], ts)
+                                 : count(self, "invalid_event:no_time", "skipped events that have no time"));
+    }
+    TL_TRY(tl_perfetto_link_stages(importer));
+    return self->saw_rocm ? tl_rocm_claim_counters(importer) : TL_OK;
+}
+
+tl_status tl_perfetto_replay(tl_importer *self) {
+    replay state = {.importer = self, .builder = self->builder, .spare_nodes = TL_NONE};
+    uint32_t *order = tl_alloc(self->memory, self->events.count + 1, sizeof *order);
+    state.asyncs = tl_alloc(self->memory, self->legacy_ids.count + 1, sizeof *state.asyncs);
+    tl_status status = order && state.asyncs ? replay_all(&state, order) : TL_ERROR_MEMORY;
+    tl_free(order);
+    tl_free(state.asyncs);
+    TL_VECTOR_FREE(&state.nodes);
+    tl_map_free(&state.idle_tracks);
+    tl_map_free(&state.flows);
+    TL_VECTOR_FREE(&self->events);
+    TL_VECTOR_FREE(&self->times);
+    return status;
+}
