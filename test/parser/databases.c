@@ -42,6 +42,6 @@ const char *tl_test_database_query(const char *path, const char *sql) {
 }
 
 const char *tl_test_nsys_export(const char *name, const char *changes) {
-    tl_text script = tl_test_read(tl_test_source("test/data/nsys/two-ranks.sql"));
+    tl_text script = tl_test_read(tl_test_source("test/parser/nsys_export.sql"));
     return tl_test_database(name, tl_test_printf("%s BEGIN; %s; COMMIT", script.data, changes));
 }

@@ -10,7 +10,7 @@ const char *tl_test_database(const char *name, const char *sql);
 /* What SQLite itself answers on a file, written as tl_test_query writes it. */
 const char *tl_test_database_query(const char *path, const char *sql);
 
-/* test/data/nsys/two-ranks.sql, and then `changes`. */
+/* test/parser/nsys_export.sql, and then `changes`. */
 const char *tl_test_nsys_export(const char *name, const char *changes);
 
 #endif

@@ -5,6 +5,7 @@
 #define TL_REPORT_NSYS_FUNCTIONS_H
 
 #include "base/map.h"
+#include "report/report.h"
 #include "tables/table_function.h"
 
 extern const tl_table_function tl_nsys_range_times;
@@ -13,13 +14,6 @@ extern const tl_table_function tl_nsys_projection_times;
 extern const tl_table_function tl_nsys_projections;
 extern const tl_table_function tl_nsys_range_kernel_times;
 extern const tl_table_function tl_nsys_launch_times;
-
-/* A bit per slice that the connection's selection keeps; NULL if it keeps all. */
-tl_status tl_nsys_selection(tl_call *call, const uint64_t **selected);
-
-TL_INLINE bool tl_nsys_is_selected(const uint64_t *selected, uint32_t slice) {
-    return !selected || (selected[slice / 64] >> slice % 64 & 1);
-}
 
 /* Cells of the cache as values. */
 static inline tl_value tl_nsys_integer(int64_t cell) {

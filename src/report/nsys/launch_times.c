@@ -20,8 +20,7 @@ static tl_status find_groups(launch_times *self) {
     const tl_cache *cache = self->cache;
     tl_memory *memory = self->call->sql->memory;
     const uint32_t *names = TL_U32S(cache, SLICE, NAME);
-    const uint64_t *selected;
-    TL_TRY(tl_nsys_selection(self->call, &selected));
+    const tl_selected *selected = tl_sql_selected(self->call->sql);
     TL_TRY(TL_RESERVE(memory, &self->row_groups, TL_ROWS(cache, GPU_SLICE)));
     for (uint32_t row = 0; row < TL_ROWS(cache, GPU_SLICE); row++) {
         uint32_t call = TL_U32S(cache, GPU_SLICE, LAUNCH_ID)[row];

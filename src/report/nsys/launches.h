@@ -42,11 +42,11 @@ TL_INLINE int64_t tl_launch_call_end(const tl_launches *launches, size_t place) 
 }
 
 /* Whether a row of gpu_slice is work that these reports count. */
-TL_INLINE bool tl_nsys_counts_work(const tl_cache *cache, const uint64_t *selected, uint32_t row, bool with_memory) {
+TL_INLINE bool tl_nsys_counts_work(const tl_cache *cache, const tl_selected *selected, uint32_t row, bool with_memory) {
     uint8_t kind = TL_LABELS(cache, GPU_SLICE, KIND)[row];
     uint32_t slice = TL_U32S(cache, GPU_SLICE, SLICE_ID)[row];
     return (kind == TL_WORK_KERNEL || (with_memory && (kind == TL_WORK_MEMCPY || kind == TL_WORK_MEMSET))) &&
-           tl_nsys_is_selected(selected, slice) && TL_I64S(cache, SLICE, DUR)[slice] != TL_NULL_I64;
+           tl_slice_is_selected(selected, slice) && TL_I64S(cache, SLICE, DUR)[slice] != TL_NULL_I64;
 }
 
 /* The thread that launched it, or TL_NONE. */

@@ -58,8 +58,8 @@ static tl_status add_kernels_outside(range_kernels *self) {
     const tl_cache *cache = self->ranges.cache;
     for (uint32_t row = 0; row < TL_ROWS(cache, GPU_SLICE); row++) {
         uint32_t slice = TL_U32S(cache, GPU_SLICE, SLICE_ID)[row];
-        if (!tl_nsys_is_selected(self->in_range, slice) &&
-            tl_nsys_counts_work(cache, self->ranges.selected, row, false)) {
+        bool is_in_range = self->in_range[slice / 64] >> slice % 64 & 1;
+        if (!is_in_range && tl_nsys_counts_work(cache, self->ranges.selected, row, false)) {
             pairing *pair;
             TL_TRY(add_kernel(self, TL_NONE, tl_nsys_launching_thread(cache, row), slice, &pair));
             pair->kernels++;

@@ -28,8 +28,7 @@ static tl_status end_open_ranges(tl_ranges *ranges) {
 
 tl_status tl_ranges_find(tl_ranges *ranges, tl_call *call, tl_range_choice choice) {
     const tl_cache *cache = call->sql->cache;
-    *ranges = (tl_ranges){call, cache};
-    TL_TRY(tl_nsys_selection(call, &ranges->selected));
+    *ranges = (tl_ranges){call, cache, tl_sql_selected(call->sql)};
     TL_TRY(TL_RESERVE(call->sql->memory, &ranges->all, TL_ROWS(cache, ANNOTATION)));
     bool any_is_open = false;
     for (uint32_t annotation = 0; annotation < TL_ROWS(cache, ANNOTATION); annotation++) {

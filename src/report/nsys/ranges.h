@@ -19,7 +19,7 @@ typedef struct tl_range {
 typedef struct tl_ranges {
     tl_call *call;
     const tl_cache *cache;
-    const uint64_t *selected;
+    const tl_selected *selected;
     TL_VECTOR(tl_range) all; /* in order of time, selected or not */
     tl_buffer label;
     tl_buffer stack;
@@ -43,7 +43,7 @@ TL_INLINE uint32_t tl_range_slice(const tl_ranges *ranges, const tl_range *range
 }
 
 TL_INLINE bool tl_range_is_selected(const tl_ranges *ranges, const tl_range *range) {
-    return tl_nsys_is_selected(ranges->selected, tl_range_slice(ranges, range));
+    return tl_slice_is_selected(ranges->selected, tl_range_slice(ranges, range));
 }
 
 /* Numbers the ranges that are reported as one: those of one domain, name and style. */

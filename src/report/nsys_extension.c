@@ -1,11 +1,7 @@
 /* The SQL functions of Nsight Systems' reports. */
-#include "report/nsys/functions.h"
+#include <math.h>
 
-tl_status tl_nsys_selection(tl_call *call, const uint64_t **selected) {
-    (void)call;
-    *selected = NULL;
-    return TL_OK;
-}
+#include "report/nsys/functions.h"
 
 /* api_name(name): CUPTI's name without a version of exactly four digits. cudaMalloc_v3020 is cudaMalloc, while
  * cuMemAlloc_v2 and cudaGraphLaunch_v10000 stay. */
@@ -51,6 +47,19 @@ static void copy_name(sqlite3_context *context, int count, sqlite3_value **argum
     sqlite3_result_text(context, name, -1, SQLITE_TRANSIENT);
 }
 
+/* nsys_round(x): to one decimal, by the exact value of the double and with ties away from zero. What SQLite's round()
+ * makes of 29962.05, which is a little less as a double, depends on its version. */
+static void round_to_tenths(sqlite3_context *context, int count, sqlite3_value **arguments) {
+    (void)count;
+    if (sqlite3_value_type(arguments[0]) == SQLITE_NULL) {
+        return;
+    }
+    double number = sqlite3_value_double(arguments[0]);
+    double tenths = floor(fabs(number) * 10);
+    tenths += fma(fabs(number), 10, -(tenths + 0.5)) >= 0;
+    sqlite3_result_double(context, tenths < 0x1p52 ? copysign(tenths / 10, number) : number);
+}
+
 static tl_status add_functions(tl_sql *sql, void *state) {
     (void)state;
     static const tl_table_function *const functions[] = {
@@ -62,6 +71,8 @@ static tl_status add_functions(tl_sql *sql, void *state) {
     }
     int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS;
     TL_TRY(tl_status_from_sqlite(sqlite3_create_function(sql->db, "api_name", 1, flags, NULL, api_name, NULL, NULL)));
+    TL_TRY(tl_status_from_sqlite(
+        sqlite3_create_function(sql->db, "nsys_round", 1, flags, NULL, round_to_tenths, NULL, NULL)));
     return tl_status_from_sqlite(
         sqlite3_create_function(sql->db, "nsys_copy_name", 2, flags, NULL, copy_name, NULL, NULL));
 }

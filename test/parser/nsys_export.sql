@@ -1,5 +1,5 @@
 -- A small export in the layout of Nsight Systems 2026, with a case for each rule of the parser and of the reports.
--- two-ranks.sqlite is made from it: sqlite3 two-ranks.sqlite < two-ranks.sql
+-- The sample is made from it: sqlite3 test/data/nsys/two-ranks.sqlite < test/parser/nsys_export.sql
 --
 -- Process 100 (global id 1677721600) has the threads 100 and 101; process 200 (3355443200) has the thread 200.
 PRAGMA page_size = 1024;
