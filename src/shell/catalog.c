@@ -26,13 +26,23 @@ static tl_status add_described_column(tl_catalog *catalog, const tl_column_info 
                                                    info->description ? info->description : ""});
 }
 
+static const char *kind_of(const tl_table_info *table) {
+    tl_report_info report;
+    for (size_t i = 0; table->is_view && tl_report_describe(i, &report); i++) {
+        if (strcmp(report.view, table->name) == 0) {
+            return "report";
+        }
+    }
+    return table->is_view ? "view" : "table";
+}
+
 static tl_status add_built_in_tables(tl_catalog *catalog, const tl_dataset *dataset) {
     tl_table_info table;
     tl_column_info column;
     for (size_t t = 0; tl_schema_table(t, &table); t++) {
         tl_value rows = {table.is_view ? TL_NULL : TL_INTEGER};
         rows.integer = table.is_view ? 0 : (int64_t)tl_table_rows(dataset, t);
-        TL_TRY(add_table(catalog, table.name, table.is_view ? "view" : "table", table.description, rows));
+        TL_TRY(add_table(catalog, table.name, kind_of(&table), table.description, rows));
         for (size_t c = 0; tl_schema_column(t, c, &column); c++) {
             TL_TRY(add_described_column(catalog, &column));
         }
@@ -62,7 +72,7 @@ static tl_status add_user_columns(tl_catalog *catalog, tl_connection *connection
 static tl_status add_user_tables(tl_catalog *catalog, tl_connection *connection, tl_error *error) {
     static const char sql[] = "SELECT name, 'user ' || type FROM (SELECT * FROM sqlite_temp_master UNION ALL "
                               "SELECT * FROM sqlite_master) WHERE type IN ('table', 'view') AND name NOT GLOB "
-                              "'sqlite_*' ORDER BY name";
+                              "'sqlite_*' AND NOT instr(sql, '/* built-in */') ORDER BY name";
     tl_statement *tables;
     TL_TRY(tl_prepare(connection, sql, NULL, &tables, error));
     bool has_row;

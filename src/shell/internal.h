@@ -25,6 +25,9 @@ tl_status tl_shell_parse_arguments(tl_shell *shell, int count, char **arguments,
 
 void tl_shell_close_traces(tl_shell *shell);
 
+/* Undoes tl_shell_catch_signals. If one came meanwhile, it ends the program now. */
+void tl_shell_stop_catching_signals(void);
+
 /* For the prompt: from now on Ctrl-C cancels what runs on `connection`, and never ends the program. NULL undoes it. */
 void tl_shell_cancel_on_interrupt(tl_connection *connection);
 void tl_shell_forget_signal(void);

@@ -2,6 +2,8 @@
 
 #include "shell/internal.h"
 
+static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP};
+
 static atomic_int caught;
 static tl_connection *_Atomic cancellable;
 
@@ -21,13 +23,23 @@ static void catch_signal(int number, int flags) {
 }
 
 void tl_shell_catch_signals(void) {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < TL_COUNT(numbers); i++) {
+    for (size_t i = 0; i < TL_COUNT(ending_signals); i++) {
         struct sigaction before;
-        if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL) { /* nohup's choice stands */
-            catch_signal(numbers[i], (int)SA_RESETHAND);
+        if (sigaction(ending_signals[i], NULL, &before) == 0 &&
+            before.sa_handler == SIG_DFL) { /* nohup's choice stands */
+            catch_signal(ending_signals[i], (int)SA_RESETHAND);
         }
     }
+}
+
+void tl_shell_stop_catching_signals(void) {
+    for (size_t i = 0; i < TL_COUNT(ending_signals); i++) {
+        struct sigaction now;
+        if (sigaction(ending_signals[i], NULL, &now) == 0 && now.sa_handler == note_signal) {
+            signal(ending_signals[i], SIG_DFL);
+        }
+    }
+    tl_shell_raise_caught_signal();
 }
 
 void tl_shell_cancel_on_interrupt(tl_connection *connection) {

@@ -1,5 +1,6 @@
 /* `tracelith TRACE...`: SQL from -e and -q, from standard input, or from the prompt. */
 #include <errno.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +13,28 @@ static const tl_option options[] = {
                  "Run SQL and exit; may be repeated. One word that ends in .db or .sqlite exports to that file."},
     [QUERY_FILE] = {"query-file", 'q', "FILE", "Run the SQL in FILE and exit; may be repeated."},
 };
+
+/* trace_streamer exports with `-e out.db`. No statement is one such word. */
+static bool names_a_database(const char *word) {
+    const char *extension = strrchr(word, '.');
+    return extension && !strpbrk(word, " \t\r\n") &&
+           (strcasecmp(extension, ".db") == 0 || strcasecmp(extension, ".sqlite") == 0);
+}
+
+static tl_status export_database(tl_session *session, const char *path, tl_error *error) {
+    tl_shell *shell = session->shell;
+    tl_export_options settings = {.size = sizeof settings, .progress = tl_shell_progress, .progress_context = shell};
+    double started = tl_shell_now();
+    tl_shell_catch_signals();
+    tl_shell_progress_begin(shell, "exporting");
+    tl_status status = tl_export(session->traces->dataset, path, &settings, error);
+    tl_shell_progress_end(shell);
+    tl_shell_stop_catching_signals();
+    if (status == TL_OK) {
+        tl_shell_print_time(shell, "export", started);
+    }
+    return status;
+}
 
 /* Finds, before a long load, what would go wrong after it. */
 static tl_status check_sources(const tl_shell *shell, bool scripted, tl_error *error) {
@@ -45,7 +68,8 @@ static tl_status run_options(tl_session *session, tl_error *error) {
         if (given.option == &options[QUERY_FILE]) {
             TL_TRY(tl_session_run_file(session, given.value, error));
         } else if (given.option == &options[EXECUTE]) {
-            TL_TRY(tl_session_run_text(session, given.value, error));
+            TL_TRY(names_a_database(given.value) ? export_database(session, given.value, error)
+                                                 : tl_session_run_text(session, given.value, error));
         }
     }
     return TL_OK;
