@@ -6,7 +6,8 @@
 /* A batch's pages and cells stay in the CPU's cache between decoding and visiting. */
 enum { BATCH_BYTES = 128 * 1024, MAX_RECORD_SIZE = INT32_MAX };
 
-/* Kept in a row's spare type. The spare cell holds the rowid of a decoded row, and else where in the batch it is. */
+/* A row has a spare cell after its columns. That one's type is the row's state; its content is the rowid of a decoded
+ * row, and else where in the batch it is. */
 typedef enum row_state {
     ROW_DECODED,
     ROW_OVERFLOWS, /* its chain of pages is read in turn, so that of two rows that claim a page the first gets it */
@@ -32,6 +33,8 @@ typedef struct decoder {
     size_t pages_per_batch;
     size_t next_leaf;
     batch *batches;
+    tl_record_reader *readers; /* per worker, and one for long records */
+    unsigned workers;
     tl_buffer long_record;
 } decoder;
 
@@ -66,38 +69,29 @@ static tl_status read_pages(const decoder *self, batch *run) {
                                           : tl_input_advance(self->database->input, run->page_count * page_size);
 }
 
-/* New rows are all NULL. No record writes the cells of absent columns, so those stay so. */
 static tl_status reserve_rows(const decoder *self, batch *run, size_t extra) {
     if (run->rows + extra <= run->capacity) {
         return TL_OK;
     }
     size_t capacity = TL_MAX(run->rows + extra, run->capacity + run->capacity / 2);
-    uint8_t *types = tl_realloc(self->database->memory, run->types, capacity, self->width);
+    size_t count = capacity * self->width + TL_RECORD_BLOCK;
+    uint8_t *types = tl_realloc(self->database->memory, run->types, count, 1);
     run->types = types ? types : run->types;
-    int64_t *cells =
-        types ? tl_realloc(self->database->memory, run->cells, capacity * self->width, sizeof *cells) : NULL;
+    int64_t *cells = types ? tl_realloc(self->database->memory, run->cells, count, sizeof *cells) : NULL;
     if (!cells) {
         return TL_ERROR_MEMORY;
     }
     run->cells = cells;
-    for (size_t cell = run->capacity * self->width; cell < capacity * self->width; cell++) {
-        types[cell] = TL_NULL;
-        cells[cell] = TL_NULL_I64;
-    }
     run->capacity = capacity;
     return TL_OK;
 }
 
-typedef struct leaf_cell {
-    uint64_t size; /* of its record */
+/* The record of the cell at `offset`. Of a long one, only the start is there. */
+TL_INLINE tl_record read_cell(const uint8_t *bytes, size_t offset) {
+    uint64_t size;
     uint64_t rowid;
-    size_t record; /* where that begins in the batch */
-} leaf_cell;
-
-TL_INLINE leaf_cell read_cell(const uint8_t *bytes, size_t offset) {
-    leaf_cell cell;
-    cell.record = (size_t)(tl_record_varint(tl_record_varint(bytes + offset, &cell.size), &cell.rowid) - bytes);
-    return cell;
+    const uint8_t *start = tl_record_varint(tl_record_varint(bytes + offset, &size), &rowid);
+    return (tl_record){bytes, (size_t)(start - bytes), TL_MIN(size, SIZE_MAX), (int64_t)rowid};
 }
 
 /* The longest record that a leaf holds whole, and how much it holds of a longer one, as SQLite's format has them. */
@@ -112,23 +106,26 @@ static size_t local_size(uint32_t usable, uint64_t size) {
 }
 
 /* Adds the cell at `offset` in the batch, whose page ends at `end`, as a row. */
-TL_INLINE void decode_cell(const decoder *self, batch *run, size_t offset, size_t end) {
-    uint8_t *types = run->types + run->rows * self->width;
-    int64_t *cells = run->cells + run->rows * self->width;
+TL_INLINE tl_status decode_cell(const decoder *self, tl_record_reader *reader, batch *run, size_t offset, size_t end) {
+    size_t width = self->width;
+    uint8_t *types = run->types + run->rows * width;
+    int64_t *cells = run->cells + run->rows++ * width;
     uint32_t usable = self->database->usable_size;
-    leaf_cell cell = read_cell(run->bytes, offset);
-    row_state state = ROW_CORRUPT;
-    if (TL_UNLIKELY(cell.size > max_local_size(usable))) {
-        if (cell.size <= MAX_RECORD_SIZE && cell.record + local_size(usable, cell.size) + 4 <= end) {
-            state = ROW_OVERFLOWS;
-        }
-    } else if (cell.record + cell.size <= end &&
-               tl_record_decode(&self->plan, run->bytes, cell.record, cell.size, (int64_t)cell.rowid, types, cells)) {
-        state = ROW_DECODED;
+    tl_record record = read_cell(run->bytes, offset);
+    tl_status status = TL_ERROR_FORMAT;
+    if (TL_LIKELY(record.size <= max_local_size(usable) && record.offset + record.size <= end)) {
+        status = tl_record_decode(reader, record, types, cells);
     }
-    types[self->width - 1] = (uint8_t)state;
-    cells[self->width - 1] = (int64_t)(state == ROW_DECODED ? cell.rowid : offset);
-    run->rows++;
+    if (TL_LIKELY(status == TL_OK)) {
+        types[width - 1] = ROW_DECODED;
+        cells[width - 1] = record.rowid;
+        return TL_OK;
+    }
+    bool overflows = record.size > max_local_size(usable) && record.size <= MAX_RECORD_SIZE &&
+                     record.offset + local_size(usable, record.size) + sizeof(uint32_t) <= end;
+    types[width - 1] = overflows ? ROW_OVERFLOWS : ROW_CORRUPT;
+    cells[width - 1] = (int64_t)offset;
+    return status == TL_ERROR_FORMAT ? TL_OK : status;
 }
 
 static void add_corrupt_row(const decoder *self, batch *run, size_t offset) {
@@ -137,7 +134,7 @@ static void add_corrupt_row(const decoder *self, batch *run, size_t offset) {
     run->cells[spare] = (int64_t)offset;
 }
 
-static tl_status decode_page(const decoder *self, batch *run, size_t place) {
+static tl_status decode_page(const decoder *self, tl_record_reader *reader, batch *run, size_t place) {
     size_t start = place * self->database->page_size;
     const uint8_t *page = run->bytes + start;
     uint32_t usable = self->database->usable_size;
@@ -155,7 +152,7 @@ static tl_status decode_page(const decoder *self, batch *run, size_t place) {
     for (uint32_t pointer = header + TL_LEAF_HEADER_SIZE; pointer < pointers_end; pointer += 2) {
         uint32_t offset = tl_big_endian_16(page + pointer);
         if (TL_LIKELY(offset >= pointers_end && offset < usable)) {
-            decode_cell(self, run, start + offset, start + usable);
+            TL_TRY(decode_cell(self, reader, run, start + offset, start + usable));
         } else {
             add_corrupt_row(self, run, start + pointer);
         }
@@ -164,30 +161,41 @@ static tl_status decode_page(const decoder *self, batch *run, size_t place) {
 }
 
 static tl_status work(void *context, size_t slot, unsigned worker) {
-    (void)worker;
     const decoder *self = context;
     batch run = self->batches[slot]; /* a copy, as slots share cache lines */
     run.rows = 0;
     tl_status status = read_pages(self, &run);
     for (size_t place = 0; place < run.page_count && status == TL_OK; place++) {
-        status = decode_page(self, &run, place);
+        status = decode_page(self, &self->readers[worker], &run, place);
     }
     self->batches[slot] = run;
     return status;
 }
 
-/* Visits a row that was not decoded, if its overflow pages make it whole. */
-static tl_status commit_other(decoder *self, const batch *run, uint8_t *types, int64_t *cells) {
-    size_t offset = (size_t)cells[self->width - 1];
-    if (types[self->width - 1] == ROW_OVERFLOWS) {
-        leaf_cell cell = read_cell(run->bytes, offset);
-        tl_text local = {(const char *)run->bytes + cell.record, local_size(self->database->usable_size, cell.size)};
-        tl_buffer *record = &self->long_record;
-        TL_TRY(tl_tree_read_overflow(&self->tree, local, tl_big_endian_32(run->bytes + cell.record + local.length),
-                                     cell.size, record));
-        if (record->count == cell.size && tl_record_decode(&self->plan, (const uint8_t *)record->items, 0, cell.size,
-                                                           (int64_t)cell.rowid, types, cells)) {
-            return self->scan->visit(self->scan->context, &(tl_row){(int64_t)cell.rowid, types, cells, record->items});
+/* TL_ERROR_FORMAT if its chain of pages is broken, or it is corrupt. */
+static tl_status decode_long_record(decoder *self, tl_record record, uint8_t *types, int64_t *cells) {
+    const uint8_t *start = record.bytes + record.offset;
+    tl_text local = {(const char *)start, local_size(self->database->usable_size, record.size)};
+    TL_TRY(tl_tree_read_overflow(&self->tree, local, tl_big_endian_32(start + local.length), record.size,
+                                 &self->long_record));
+    if (self->long_record.count < record.size) {
+        return TL_ERROR_FORMAT;
+    }
+    record.bytes = (const uint8_t *)self->long_record.items;
+    record.offset = 0;
+    return tl_record_decode(&self->readers[self->workers], record, types, cells);
+}
+
+/* A row that its worker could not decode. */
+static tl_status commit_other(decoder *self, const batch *run, row_state state, size_t offset) {
+    if (state == ROW_OVERFLOWS) {
+        uint8_t types[TL_MAX_SCAN_COLUMNS];
+        int64_t cells[TL_MAX_SCAN_COLUMNS];
+        tl_record record = read_cell(run->bytes, offset);
+        tl_status status = decode_long_record(self, record, types, cells);
+        if (status != TL_ERROR_FORMAT) {
+            tl_row row = {record.rowid, types, cells, self->long_record.items};
+            return status == TL_OK ? self->scan->visit(self->scan->context, &row) : status;
         }
     }
     size_t page_size = self->database->page_size;
@@ -204,7 +212,7 @@ static tl_status commit(void *context, size_t slot) {
             tl_row row = {run.cells[first + width - 1], run.types + first, run.cells + first, (const char *)run.bytes};
             TL_TRY(self->scan->visit(self->scan->context, &row));
         } else {
-            TL_TRY(commit_other(self, &run, run.types + first, run.cells + first));
+            TL_TRY(commit_other(self, &run, run.types[first + width - 1], (size_t)run.cells[first + width - 1]));
         }
     }
     return TL_OK;
@@ -214,20 +222,28 @@ static tl_status run_pipeline(decoder *self) {
     size_t leaves = self->tree.leaves.count;
     self->pages_per_batch = TL_MIN(leaves, BATCH_BYTES / self->database->page_size);
     size_t batches = (leaves + self->pages_per_batch - 1) / self->pages_per_batch;
-    tl_pipeline pipeline = {self, (unsigned)TL_MIN(self->database->builder->threads, batches), .fill = fill,
-                            .work = work, .commit = commit};
-    size_t slots = tl_pipeline_slots(pipeline.threads);
+    self->workers = (unsigned)TL_MIN(TL_MAX(self->database->builder->threads, 1U), batches);
+    size_t slots = tl_pipeline_slots(self->workers);
     self->batches = tl_alloc_zero(self->database->memory, slots, sizeof(batch));
-    if (!self->batches) {
-        return TL_ERROR_MEMORY;
-    }
-    tl_status status = tl_pipeline_run(&pipeline);
-    for (size_t slot = 0; slot < slots; slot++) {
-        tl_free(self->batches[slot].bytes);
-        tl_free(self->batches[slot].types);
-        tl_free(self->batches[slot].cells);
+    self->readers = tl_alloc_zero(self->database->memory, self->workers + 1, sizeof(tl_record_reader));
+    tl_status status = TL_ERROR_MEMORY;
+    if (self->batches && self->readers) {
+        for (unsigned reader = 0; reader <= self->workers; reader++) {
+            self->readers[reader].plan = &self->plan;
+            self->readers[reader].memory = self->database->memory;
+        }
+        status = tl_pipeline_run(&(tl_pipeline){self, self->workers, .fill = fill, .work = work, .commit = commit});
+        for (size_t slot = 0; slot < slots; slot++) {
+            tl_free(self->batches[slot].bytes);
+            tl_free(self->batches[slot].types);
+            tl_free(self->batches[slot].cells);
+        }
+        for (unsigned reader = 0; reader <= self->workers; reader++) {
+            tl_record_reader_free(&self->readers[reader]);
+        }
     }
     tl_free(self->batches);
+    tl_free(self->readers);
     return status;
 }
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 tl_status tl_record_plan_init(tl_record_plan *plan, const tl_scan *scan) {
-    *plan = (tl_record_plan){0};
+    *plan = (tl_record_plan){scan->column_count};
     for (size_t column = 0; column < scan->column_count; column++) {
         if (scan->columns[column]) {
             plan->field_count = TL_MAX(plan->field_count, scan->columns[column]->field + 1);
@@ -33,30 +33,86 @@ void tl_record_plan_free(tl_record_plan *plan) {
     tl_free(plan->targets);
 }
 
-enum { SERIAL_REAL = 7, SERIAL_FIRST_RESERVED = 10, SERIAL_FIRST_BLOB = 12 };
+void tl_record_reader_free(tl_record_reader *reader) {
+    for (size_t place = 0; place < TL_COUNT(reader->shapes); place++) {
+        tl_free(reader->shapes[place]);
+    }
+}
 
-/* NULL and the integers, by serial type: a cell is `(word >> shift & keep) | constant`, whatever the type. */
-static const struct {
-    int64_t keep[SERIAL_FIRST_RESERVED];
-    int64_t constant[SERIAL_FIRST_RESERVED];
-    uint8_t size[SERIAL_FIRST_RESERVED];
-    uint8_t shift[SERIAL_FIRST_RESERVED];
-    uint8_t type[SERIAL_FIRST_RESERVED];
-} serials = {
-    .keep = {0, -1, -1, -1, -1, -1, -1, -1, 0, 0},
-    .constant = {TL_NULL_I64, 0, 0, 0, 0, 0, 0, 0, 0, 1},
-    .size = {0, 1, 2, 3, 4, 6, 8, 8, 0, 0},
-    .shift = {0, 56, 48, 40, 32, 16, 0, 0, 0, 0},
-    .type = {TL_NULL, TL_INTEGER, TL_INTEGER, TL_INTEGER, TL_INTEGER, TL_INTEGER, TL_INTEGER, TL_REAL, TL_INTEGER,
-             TL_INTEGER},
-};
+/* The serial types. Those between NULL and REAL are integers; from FIRST_BLOB on, blobs and texts alternate. */
+enum { SERIAL_NULL = 0, SERIAL_REAL = 7, SERIAL_ZERO, SERIAL_ONE, SERIAL_FIRST_BLOB = 12 };
 
-TL_INLINE int64_t big_endian_word(const uint8_t *at) {
-#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-    return (int64_t)__builtin_bswap64(tl_load_u64(at));
-#else
-    return (int64_t)tl_load_u64(at);
-#endif
+/* More than any record has, for the types that are reserved. */
+static uint64_t field_size(uint64_t serial) {
+    static const uint32_t sizes[SERIAL_FIRST_BLOB] = {0, 1, 2, 3, 4, 6, 8, 8, 0, 0, UINT32_MAX, UINT32_MAX};
+    return serial < SERIAL_FIRST_BLOB ? sizes[serial] : (serial - SERIAL_FIRST_BLOB) / 2;
+}
+
+static void add_field(tl_record_shape *shape, uint8_t column, uint64_t serial, uint32_t offset) {
+    if (serial >= SERIAL_FIRST_BLOB || serial == SERIAL_REAL) {
+        shape->types[column] = serial == SERIAL_REAL ? TL_REAL : serial & 1 ? TL_TEXT : TL_BLOB;
+        shape->cells[column] = (int64_t)(field_size(serial) << 32 | offset);
+        shape->has_others = true;
+    } else if (serial != SERIAL_NULL) {
+        shape->types[column] = TL_INTEGER;
+        shape->cells[column] = serial == SERIAL_ONE;
+        if (serial < SERIAL_REAL) {
+            shape->integers[shape->integer_count++] =
+                (struct tl_integer_field){offset, (uint16_t)(64 - 8 * field_size(serial)), column};
+        }
+    }
+}
+
+/* Absent columns stay NULL, and so do those that were added to the table after the record. */
+static bool read_header(const tl_record_plan *plan, const uint8_t *record, size_t size, tl_record_shape *shape) {
+    shape->integer_count = 0;
+    shape->has_others = false;
+    for (size_t column = 0; column < plan->column_count; column++) {
+        shape->types[column] = TL_NULL;
+        shape->cells[column] = TL_NULL_I64;
+    }
+    uint64_t offset;
+    const uint8_t *at = tl_record_varint(record, &offset);
+    if (offset > size) {
+        return false;
+    }
+    const uint8_t *header_end = record + offset;
+    for (uint32_t field = 0; field < plan->field_count && at < header_end; field++) {
+        uint64_t serial;
+        at = tl_record_varint(at, &serial);
+        if (field_size(serial) > size - offset) {
+            return false;
+        }
+        if (plan->targets[field] < plan->column_count) {
+            add_field(shape, plan->targets[field], serial, (uint32_t)offset);
+        }
+        offset += field_size(serial);
+    }
+    for (const struct tl_cell_fix *fix = plan->fixes; fix < plan->fixes + plan->fix_count; fix++) {
+        shape->has_others |= fix->is_rowid || shape->types[fix->source] != TL_NULL;
+    }
+    shape->size = (uint32_t)offset;
+    return at <= header_end;
+}
+
+tl_status tl_record_learn_shape(tl_record_reader *reader, size_t place, const uint8_t *record, size_t size) {
+    if (!reader->shapes[place]) {
+        reader->shapes[place] = tl_alloc_zero(reader->memory, 1, sizeof(tl_record_shape));
+    }
+    tl_record_shape *shape = reader->shapes[place];
+    if (!shape) {
+        return TL_ERROR_MEMORY;
+    }
+    shape->header_size = 0;
+    if (!read_header(reader->plan, record, size, shape)) {
+        return TL_ERROR_FORMAT;
+    }
+    if (record[0] <= sizeof shape->header) {
+        shape->header_size = record[0];
+        shape->header[0] = tl_record_last_word(record, record[0]);
+        memcpy(shape->header + 1, record, (record[0] - (size_t)1) / 8 * 8);
+    }
+    return TL_OK;
 }
 
 static bool is_nan(int64_t bits) {
@@ -65,59 +121,24 @@ static bool is_nan(int64_t bits) {
     return isnan(real);
 }
 
-TL_INLINE void apply_fixes(const tl_record_plan *plan, int64_t rowid, uint8_t *types, int64_t *cells) {
+void tl_record_finish(const tl_record_plan *plan, tl_record record, uint8_t *types, int64_t *cells) {
+    for (size_t column = 0; column < plan->column_count; column++) {
+        if (types[column] >= TL_TEXT) {
+            cells[column] += (int64_t)record.offset;
+        } else if (types[column] == TL_REAL) {
+            int64_t bits = (int64_t)tl_big_endian_64(record.bytes + record.offset + (uint32_t)cells[column]);
+            types[column] = is_nan(bits) ? TL_NULL : TL_REAL;
+            cells[column] = is_nan(bits) ? TL_NULL_I64 : bits;
+        }
+    }
     for (size_t place = 0; place < plan->fix_count; place++) {
         struct tl_cell_fix fix = plan->fixes[place];
         types[fix.column] = fix.is_rowid ? TL_INTEGER : types[fix.source];
-        cells[fix.column] = fix.is_rowid ? rowid : cells[fix.source];
+        cells[fix.column] = fix.is_rowid ? record.rowid : cells[fix.source];
         if (fix.is_real && types[fix.column] == TL_INTEGER) {
             double real = (double)cells[fix.column];
             types[fix.column] = TL_REAL;
             cells[fix.column] = (int64_t)tl_load_u64(&real);
         }
     }
-}
-
-bool tl_record_decode(const tl_record_plan *plan, const uint8_t *bytes, size_t offset, size_t size, int64_t rowid,
-                      uint8_t *restrict types, int64_t *restrict cells) {
-    uint64_t header_size;
-    const uint8_t *serial_at = tl_record_varint(bytes + offset, &header_size);
-    if (header_size > size || size == 0) {
-        return false;
-    }
-    const uint8_t *header_end = bytes + offset + header_size;
-    const uint8_t *target = plan->targets;
-    const uint8_t *targets_end = target + plan->field_count;
-    uint64_t body = offset + header_size;
-    uint64_t end = offset + size;
-    for (; target < targets_end && serial_at < header_end && body <= end; target++) {
-        uint64_t serial = *serial_at++;
-        uint8_t column = *target;
-        if (TL_UNLIKELY(serial >= SERIAL_FIRST_RESERVED)) {
-            serial_at = tl_record_varint(serial_at - 1, &serial);
-            if (serial < SERIAL_FIRST_BLOB) {
-                return false;
-            }
-            uint64_t length = (serial - SERIAL_FIRST_BLOB) / 2;
-            types[column] = serial & 1 ? TL_TEXT : TL_BLOB;
-            cells[column] = (int64_t)(length << 32 | body);
-            body += length;
-            continue;
-        }
-        int64_t word = big_endian_word(bytes + body);
-        if (TL_UNLIKELY(serial == SERIAL_REAL) && is_nan(word)) {
-            body += sizeof(double);
-            serial = 0;
-        }
-        types[column] = serials.type[serial];
-        cells[column] = (word >> serials.shift[serial] & serials.keep[serial]) | serials.constant[serial];
-        body += serials.size[serial];
-    }
-    /* The record is older than the columns that were added to its table. */
-    for (; target < targets_end; target++) {
-        types[*target] = TL_NULL;
-        cells[*target] = TL_NULL_I64;
-    }
-    apply_fixes(plan, rowid, types, cells);
-    return body <= end && serial_at <= header_end;
 }

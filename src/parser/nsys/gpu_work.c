@@ -17,11 +17,25 @@ typedef struct recent_stream {
     bool is_set;
 } recent_stream;
 
+/* The rows of kernel_config for recent kernels, by the cells from their name to their shared memory. */
+enum { RECENT_KERNEL_BITS = 8, CONFIG_CELLS = 11 };
+
+typedef struct recent_kernel {
+    int64_t cells[CONFIG_CELLS];
+    uint32_t config;
+    tl_string name; /* none: the entry is not in use */
+} recent_kernel;
+
+typedef struct recent_work {
+    recent_stream streams[RECENT_STREAMS];
+    recent_kernel kernels[1 << RECENT_KERNEL_BITS];
+} recent_work;
+
 TL_INLINE tl_status find_track(tl_nsys *nsys, const tl_row *row, bool for_waits, uint32_t *track) {
     int64_t process = tl_row_integer(row, PROCESS);
     int64_t device = tl_row_integer(row, DEVICE);
     int64_t stream = tl_row_integer(row, STREAM);
-    recent_stream *recent = nsys->table.state;
+    recent_stream *recent = ((recent_work *)nsys->table.state)->streams;
     recent += ((uint64_t)stream + tl_nsys_process_key(process) * 7) % RECENT_STREAMS;
     if (TL_UNLIKELY(!recent->is_set || recent->process != process || recent->device != device ||
                     recent->stream != stream)) {
@@ -88,8 +102,9 @@ enum {
     KERNEL_ARGS
 };
 
-static tl_status add_kernel(void *context, const tl_row *row) {
-    tl_nsys *nsys = context;
+_Static_assert(KERNEL_ARGS - KERNEL_NAME == CONFIG_CELLS, "a recent kernel holds all cells of its config");
+
+static tl_status read_config(tl_nsys *nsys, const tl_row *row, recent_kernel *kernel) {
     tl_kernel_config config = {
         .registers = tl_row_u32(row, KERNEL_REGISTERS),
         .shared_memory = TL_NONE,
@@ -103,15 +118,57 @@ static tl_status add_kernel(void *context, const tl_row *row) {
     TL_TRY(tl_nsys_string_at(nsys, row, KERNEL_NAME, &config.name));
     TL_TRY(tl_nsys_string_at(nsys, row, KERNEL_SHORT_NAME, &config.short_name));
     config.name = config.name ? config.name : config.short_name;
+    kernel->name = config.name;
+    return tl_build_kernel_config(nsys->builder, &config, &kernel->config);
+}
 
+/* `scratch` is for a row whose cells are not all integers, and so cannot be compared as they are. */
+TL_INLINE tl_status find_config(tl_nsys *nsys, const tl_row *row, recent_kernel *scratch, recent_kernel **kernel) {
+    const int64_t *cells = row->cells + KERNEL_NAME;
+    const uint8_t *types = row->types + KERNEL_NAME;
+    uint64_t other_types =
+        (tl_load_u64(types) | tl_load_u64(types + CONFIG_CELLS - 8)) & ~(TL_INTEGER * 0x0101010101010101U);
+    if (TL_UNLIKELY(other_types || nsys->builder->plain)) {
+        *kernel = scratch;
+        return read_config(nsys, row, scratch);
+    }
+    uint64_t hash =
+        (uint64_t)cells[0] * 1021 + (uint64_t)row->cells[KERNEL_GRID] * 31 + (uint64_t)row->cells[KERNEL_GRID + 1];
+    *kernel = &((recent_work *)nsys->table.state)->kernels[hash * 0x9e3779b97f4a7c15U >> (64 - RECENT_KERNEL_BITS)];
+    int64_t difference = 0;
+    for (size_t cell = 0; cell < CONFIG_CELLS; cell++) {
+        difference |= (*kernel)->cells[cell] ^ cells[cell];
+    }
+    if (TL_LIKELY(!difference && (*kernel)->name)) {
+        return TL_OK;
+    }
+    memcpy((*kernel)->cells, cells, sizeof(*kernel)->cells);
+    return read_config(nsys, row, *kernel);
+}
+
+static tl_status add_kernel(void *context, const tl_row *row) {
+    tl_nsys *nsys = context;
+    recent_kernel scratch;
+    recent_kernel *kernel;
+    TL_TRY(find_config(nsys, row, &scratch, &kernel));
     /* For most kernels these are all zero or NULL, which says nothing. */
     uint64_t arg_bits = 0;
     for (size_t column = KERNEL_ARGS; column < TL_COUNT(kernel_columns); column++) {
         arg_bits |= (uint64_t)row->cells[column];
     }
     tl_gpu_work work;
-    TL_TRY(add_slice(nsys, row, TL_KIND_GPU, config.name, arg_bits & ~(uint64_t)TL_NULL_I64, &work));
-    return work.slice == TL_NONE ? TL_OK : tl_build_kernel(nsys->builder, &work, &config);
+    TL_TRY(add_slice(nsys, row, TL_KIND_GPU, kernel->name, arg_bits & ~(uint64_t)TL_NULL_I64, &work));
+    if (work.slice == TL_NONE) {
+        return TL_OK;
+    }
+    tl_cache *cache = nsys->builder->cache;
+    uint32_t id;
+    uint32_t added;
+    TL_TRY(tl_build_gpu_work(nsys->builder, &work, TL_WORK_KERNEL, &id));
+    TL_TRY(TL_ADD_ROW(cache, GPU_KERNEL, &added));
+    tl_u32s(&cache->tables[TL_TABLE_GPU_KERNEL], TL_GPU_WORK_ID)[added] = id;
+    TL_U32S(cache, GPU_KERNEL, CONFIG)[added] = kernel->config;
+    return TL_OK;
 }
 
 /* ---- Copies and memsets ---- */
@@ -219,9 +276,9 @@ tl_status tl_nsys_read_gpu_work(tl_nsys *nsys) {
         {WAITS_TABLE, TL_NSYS_COLUMNS(wait_columns), add_wait, WAIT_EVENT},
     };
     for (size_t place = 0; place < TL_COUNT(tables); place++) {
-        recent_stream recent[RECENT_STREAMS] = {0};
+        recent_work recent = {0};
         tl_nsys_table table = tables[place];
-        table.state = recent;
+        table.state = &recent;
         TL_TRY(tl_nsys_read(nsys, table));
     }
     return TL_OK;
