@@ -101,6 +101,12 @@ class Behaviour(TestCase):
         self.assertEqual(run("report", "cuda_gpu_sum", SAMPLE, "--rank", "1").stderr, "")
         self.assertEqual(run("report", "cuda_api_sum", SAMPLE).stderr, "")
 
+    def test_copies_without_a_size_are_counted_and_noted(self):
+        trace = self.changed("UPDATE CUPTI_ACTIVITY_KIND_MEMCPY SET bytes = NULL WHERE copyKind = 1")
+        done = run("report", "cuda_gpu_mem_size_sum", trace)
+        self.assertIn("\n,1,,,,,,[CUDA memcpy Host-to-Device]\n", done.stdout)
+        self.assertIn("no recorded size, and are in no total: 1", done.stderr)
+
     def test_a_trace_that_lacks_the_data_says_how_to_record_it(self):
         bare = self.folder / "bare.sqlite"
         with contextlib.closing(sqlite3.connect(bare)) as database:

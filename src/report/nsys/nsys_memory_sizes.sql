@@ -1,9 +1,9 @@
 -- Sizes of copies by direction, and of memsets.
 --
 -- @hidden
-SELECT nsys_copy_name(direction, unified) AS name, count, total, median, min, max, deviation
+SELECT nsys_copy_name(direction, unified) AS name, operations, count, total, median, min, max, deviation
 FROM (
-    SELECT direction, unified,
+    SELECT direction, unified, count(*) AS operations,
            count(bytes) AS count, sum(bytes) AS total, median(bytes) AS median, min(bytes) AS min, max(bytes) AS max,
            stddev(bytes) AS deviation
     FROM selected_gpu_memcpy
@@ -12,8 +12,9 @@ FROM (
 UNION ALL
 SELECT '[CUDA memset]', *
 FROM (
-    SELECT count(bytes) AS count, sum(bytes) AS total, median(bytes) AS median, min(bytes) AS min, max(bytes) AS max,
+    SELECT count(*) AS operations,
+           count(bytes) AS count, sum(bytes) AS total, median(bytes) AS median, min(bytes) AS min, max(bytes) AS max,
            stddev(bytes) AS deviation
     FROM selected_gpu_memset
 )
-WHERE count > 0
+WHERE operations > 0
