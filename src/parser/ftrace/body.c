@@ -56,7 +56,11 @@ TL_INLINE tl_text take_word(tl_text *text) {
 /* Takes all up to and with the first `key`, which ends in `=`. A name may hold blanks and anything else. */
 TL_INLINE bool take_until(tl_text *text, tl_text key, tl_text *before) {
     const char *end = text->data + text->length;
-    for (const char *at = text->data; (at = memchr(at, '=', (size_t)(end - at)));) {
+    *before = (tl_text){text->data, 0};
+    if (take(text, key)) {
+        return true;
+    }
+    for (const char *at = text->data; (at = tl_find_byte(at, end, '='));) {
         at++;
         if ((size_t)(at - text->data) >= key.length && memcmp(at - key.length, key.data, key.length) == 0) {
             *before = tl_text_between(text->data, at - key.length);
@@ -146,6 +150,18 @@ static tl_status write_wakeup(tl_system_writer *writer, tl_origin at, tl_event_k
     return tl_system_wakeup(writer, at, kind, task);
 }
 
+static tl_status write_scheduling(tl_system_writer *writer, tl_origin at, tl_text text, bool *is_written) {
+    *is_written = false;
+    if (take(&text, TL_LITERAL("sched_switch:"))) {
+        return write_switch(writer, at, after_blanks(text, 0), is_written);
+    }
+    tl_event_kind kind = take(&text, TL_LITERAL("sched_wakeup:"))       ? TL_EVENT_WAKEUP
+                         : take(&text, TL_LITERAL("sched_waking:"))     ? TL_EVENT_WAKING
+                         : take(&text, TL_LITERAL("sched_wakeup_new:")) ? TL_EVENT_WAKEUP_NEW
+                                                                        : TL_EVENT_OTHER;
+    return kind == TL_EVENT_OTHER ? TL_OK : write_wakeup(writer, at, kind, after_blanks(text, 0), is_written);
+}
+
 /* ---- Fields ---- */
 
 /* A value ends where the next key begins, less what stands between the two. */
@@ -192,7 +208,7 @@ static tl_status split_fields(tl_memory *memory, tl_field_vector *fields, tl_tex
     const char *value = text.data;
     bool is_bracketed = false;
     for (const char *at = text.data;; at++) {
-        at = memchr(at, '=', (size_t)(end - at));
+        at = tl_find_byte(at, end, '=');
         tl_text next_key = {0};
         const char *word = end;
         if (at && (!find_key(text.data, at, &next_key, &word) || word < value)) {
@@ -238,6 +254,17 @@ static tl_text drop_origin(tl_text text) {
 
 tl_status tl_write_event_text(tl_system_writer *writer, tl_memory *memory, tl_field_vector *fields, tl_origin at,
                               tl_text text, bool *is_event) {
+    /* Kernels without symbols print 0 for tracing_mark_write. */
+    tl_text rest = text;
+    if (take(&rest, TL_LITERAL("tracing_mark_write:")) || take(&rest, TL_LITERAL("print:")) ||
+        take(&rest, TL_LITERAL("0:"))) {
+        *is_event = true;
+        return tl_system_marker(writer, at, drop_origin(after_blanks(rest, 0)));
+    }
+    TL_TRY(write_scheduling(writer, at, text, is_event));
+    if (*is_event) {
+        return TL_OK;
+    }
     tl_text name = {text.data, name_length(text)};
     *is_event = name.length > 0 && name.length < text.length;
     if (!*is_event) {
@@ -247,24 +274,6 @@ tl_status tl_write_event_text(tl_system_writer *writer, tl_memory *memory, tl_fi
         /* The function tracer's `callee <-caller`, and system calls' `sys_read(fd: 3)` and `sys_read -> 0x1`. */
         return tl_system_event(writer, at, name, &TL_TEXT_FIELD("text", after_blanks(text, name.length)), 1);
     }
-    tl_text body = after_blanks(text, name.length + 1);
-    /* Kernels without symbols print 0 for tracing_mark_write. */
-    if (tl_text_is(name, "tracing_mark_write") || tl_text_is(name, "print") || tl_text_is(name, "0")) {
-        return tl_system_marker(writer, at, drop_origin(body));
-    }
-    bool is_written = false;
-    if (tl_text_is(name, "sched_switch")) {
-        TL_TRY(write_switch(writer, at, body, &is_written));
-    } else if (tl_text_is(name, "sched_wakeup")) {
-        TL_TRY(write_wakeup(writer, at, TL_EVENT_WAKEUP, body, &is_written));
-    } else if (tl_text_is(name, "sched_waking")) {
-        TL_TRY(write_wakeup(writer, at, TL_EVENT_WAKING, body, &is_written));
-    } else if (tl_text_is(name, "sched_wakeup_new")) {
-        TL_TRY(write_wakeup(writer, at, TL_EVENT_WAKEUP_NEW, body, &is_written));
-    }
-    if (is_written) {
-        return TL_OK;
-    }
-    TL_TRY(read_fields(memory, fields, name, body));
+    TL_TRY(read_fields(memory, fields, name, after_blanks(text, name.length + 1)));
     return tl_system_event(writer, at, name, fields->items, fields->count);
 }

@@ -27,6 +27,24 @@ TL_INLINE const char *tl_skip_blanks(const char *at, const char *end) {
     return at;
 }
 
+/* memchr, for a byte that is likely to be near: eight at a time, without a call. */
+TL_INLINE const char *tl_find_byte(const char *at, const char *end, char byte) {
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    const uint64_t ones = 0x0101010101010101U;
+    for (; end - at >= 8; at += 8) {
+        uint64_t word = tl_load_u64(at) ^ ones * (unsigned char)byte;
+        uint64_t zeros = (word - ones) & ~word & ones * 0x80;
+        if (zeros) {
+            return at + __builtin_ctzll(zeros) / 8;
+        }
+    }
+#endif
+    while (at < end && *at != byte) {
+        at++;
+    }
+    return at < end ? at : NULL;
+}
+
 /* Reads `SECONDS.FRACTION:` exactly; digits past the ninth are dropped. Returns what follows, or NULL. */
 TL_INLINE const char *tl_read_time(const char *at, const char *end, int64_t *ts) {
     static const uint32_t scales[] = {0, 100000000, 10000000, 1000000, 100000, 10000, 1000, 100, 10, 1};

@@ -5,7 +5,7 @@
  */
 #include "parser/ftrace/lines.h"
 
-enum { TASK_MEMOS = 2048, TASK_MEMO_TEXT = 56, EVENT_MEMOS = 2048, EVENT_MEMO_TEXT = 212 };
+enum { TASK_MEMOS = 2048, TASK_MEMO_TEXT = 56, EVENT_MEMOS = 2048, EVENT_MEMO_TEXT = 204, LINES_AT_ONCE = 16 };
 
 typedef struct task_memo {
     uint32_t length;
@@ -14,6 +14,7 @@ typedef struct task_memo {
 } task_memo;
 
 typedef struct event_memo {
+    uint64_t hash;
     tl_event event;
     uint32_t length;
     char text[EVENT_MEMO_TEXT];
@@ -21,7 +22,6 @@ typedef struct event_memo {
 
 typedef struct tl_line_memo {
     uint64_t seed;
-    uint16_t tags[EVENT_MEMOS]; /* more bits of each event's hash, so that most misses touch no memo */
     task_memo tasks[TASK_MEMOS];
     event_memo events[EVENT_MEMOS];
 } tl_line_memo;
@@ -122,57 +122,102 @@ TL_INLINE const char *recall_columns(tl_line_memo *memos, tl_text line, tl_origi
     return tl_read_cpu_and_time(bracket, line.data + line.length, origin);
 }
 
-TL_INLINE tl_status read_event(tl_line_reader *reader, tl_origin origin, tl_text text, bool *is_event) {
-    tl_system_batch *batch = reader->writer.batch;
+/* A line whose columns have been read. */
+typedef struct pending_line {
+    tl_text line;
+    tl_text event; /* its data is NULL if the line has other columns */
+    tl_origin origin;
+    uint64_t hash; /* of `event`; 0 if that is not to be remembered */
+} pending_line;
+
+TL_INLINE tl_status begin_line(tl_line_reader *reader, tl_text line, pending_line *pending) {
     tl_line_memo *memos = reader->memo;
-    if (!memos || text.length - 1 >= EVENT_MEMO_TEXT) {
-        return tl_write_event_text(&reader->writer, reader->memory, &reader->fields, origin, text, is_event);
+    line.length -= line.length && line.data[line.length - 1] == '\r';
+    const char *event = memos ? recall_columns(memos, line, &pending->origin) : NULL;
+    if (TL_UNLIKELY(!event)) {
+        TL_TRY(read_columns(reader, line, &pending->origin, &event));
     }
-    uint64_t hash = tl_hash_bytes(text.data, text.length, memos->seed);
-    uint16_t *tag = &memos->tags[hash % EVENT_MEMOS];
-    event_memo *memo = &memos->events[hash % EVENT_MEMOS];
-    if (*tag == hash >> 48 && memo->length == text.length && memcmp(memo->text, text.data, text.length) == 0) {
-        TL_TRY(TL_RESERVE(reader->memory, &batch->events, 1));
-        tl_event *event = &batch->events.items[batch->events.count++];
-        *event = memo->event;
-        event->ts = origin.ts;
-        event->task = origin.task;
-        event->cpu = (uint16_t)origin.cpu;
-        *is_event = true;
-        return TL_OK;
-    }
-    uint64_t problems = tl_system_problems(batch);
-    TL_TRY(tl_write_event_text(&reader->writer, reader->memory, &reader->fields, origin, text, is_event));
-    if (*is_event && problems == tl_system_problems(batch)) {
-        *tag = (uint16_t)(hash >> 48);
-        memo->event = batch->events.items[batch->events.count - 1];
-        memo->length = (uint32_t)text.length;
-        memcpy(memo->text, text.data, text.length);
+    size_t length = event ? (size_t)(line.data + line.length - event) : 0;
+    pending->line = line;
+    pending->event = (tl_text){event, length};
+    pending->hash = 0;
+    if (memos && length && length <= EVENT_MEMO_TEXT) {
+        pending->hash = tl_hash_bytes(event, length, memos->seed);
+        const char *memo = (const char *)&memos->events[pending->hash % EVENT_MEMOS];
+        __builtin_prefetch(memo);
+        __builtin_prefetch(memo + 64);
+        __builtin_prefetch(memo + 128);
     }
     return TL_OK;
 }
 
-TL_INLINE tl_status read_line(tl_line_reader *reader, tl_text line, tl_line_batch *batch) {
-    tl_origin origin;
-    line.length -= line.length && line.data[line.length - 1] == '\r';
-    const char *event = reader->memo ? recall_columns(reader->memo, line, &origin) : NULL;
-    if (TL_UNLIKELY(!event)) {
-        TL_TRY(read_columns(reader, line, &origin, &event));
+TL_INLINE bool recall_event(tl_line_reader *reader, const pending_line *pending) {
+    const event_memo *memo = &reader->memo->events[pending->hash % EVENT_MEMOS];
+    if (memo->hash != pending->hash || memo->length != pending->event.length ||
+        memcmp(memo->text, pending->event.data, memo->length) != 0) {
+        return false;
     }
+    tl_system_batch *batch = reader->writer.batch;
+    tl_event *event = &batch->events.items[batch->events.count++];
+    *event = memo->event;
+    event->ts = pending->origin.ts;
+    event->task = pending->origin.task;
+    event->cpu = (uint16_t)pending->origin.cpu;
+    return true;
+}
+
+static tl_status read_event(tl_line_reader *reader, const pending_line *pending, tl_line_batch *batch) {
+    uint64_t problems = tl_system_problems(&batch->events);
     bool is_event = false;
-    if (TL_LIKELY(event)) {
-        TL_TRY(read_event(reader, origin, tl_text_between(event, line.data + line.length), &is_event));
+    if (pending->event.data) {
+        TL_TRY(tl_write_event_text(&reader->writer, reader->memory, &reader->fields, pending->origin, pending->event,
+                                   &is_event));
     }
-    if (TL_UNLIKELY(!is_event)) {
-        skip_line(batch, line, reader->writer.offset);
+    if (!is_event) {
+        skip_line(batch, pending->line, reader->writer.offset);
+        return TL_OK;
     }
+    /* Events without a table are mostly about addresses and blocks, and would only push out what does recur. */
+    const tl_event *event = &batch->events.events.items[batch->events.events.count - 1];
+    if (pending->hash && event->kind != TL_EVENT_OTHER && problems == tl_system_problems(&batch->events)) {
+        event_memo *memo = &reader->memo->events[pending->hash % EVENT_MEMOS];
+        memo->hash = pending->hash;
+        memo->length = (uint32_t)pending->event.length;
+        memcpy(memo->text, pending->event.data, memo->length);
+        memo->event = *event;
+    }
+    return TL_OK;
+}
+
+/* Reads some lines from the front of `text`, which ends with a line end. Their columns are all read first, and their
+ * memos fetched meanwhile. `offset` is that of `text`. */
+static tl_status read_some_lines(tl_line_reader *reader, tl_text *text, int64_t offset, tl_line_batch *batch) {
+    pending_line lines[LINES_AT_ONCE];
+    const char *at = text->data;
+    const char *end = at + text->length;
+    size_t count = 0;
+    for (; count < LINES_AT_ONCE && at < end; count++) {
+        const char *line_end = memchr(at, '\n', (size_t)(end - at));
+        TL_TRY(begin_line(reader, tl_text_between(at, line_end), &lines[count]));
+        at = line_end + 1;
+    }
+    TL_TRY(TL_RESERVE(reader->memory, &batch->events.events, count));
+    for (size_t i = 0; i < count; i++) {
+        if (!lines[i].hash || !recall_event(reader, &lines[i])) {
+            reader->writer.offset = offset + (lines[i].line.data - text->data);
+            TL_TRY(read_event(reader, &lines[i], batch));
+        }
+    }
+    *text = tl_text_between(at, end);
     return TL_OK;
 }
 
 /* Many whole files lack their last line end, so such a line counts as cut off only if it cannot be read. */
 static tl_status read_last_line(tl_line_reader *reader, tl_text line, tl_line_batch *batch) {
     tl_line_batch before = *batch;
-    TL_TRY(read_line(reader, line, batch));
+    pending_line pending;
+    TL_TRY(begin_line(reader, line, &pending));
+    TL_TRY(read_event(reader, &pending, batch));
     if (batch->bad_lines.count + batch->events.bad_events.count + batch->events.bad_markers.count >
         before.bad_lines.count + before.events.bad_events.count + before.events.bad_markers.count) {
         batch->events.events.count = before.events.events.count;
@@ -194,17 +239,15 @@ tl_status tl_read_lines(tl_line_reader *reader, tl_system *system, const tl_buil
         TL_TRY(start_reader(reader, system, builder));
     }
     reader->writer.batch = &batch->events;
-    const char *end = text.data + text.length;
-    for (const char *at = text.data; at < end;) {
-        const char *line_end = memchr(at, '\n', (size_t)(end - at));
-        reader->writer.offset = offset + (at - text.data);
-        if (TL_UNLIKELY(!line_end)) {
-            return read_last_line(reader, tl_text_between(at, end), batch);
-        }
-        TL_TRY(read_line(reader, tl_text_between(at, line_end), batch));
-        at = line_end + 1;
+    size_t whole = text.length;
+    while (whole && text.data[whole - 1] != '\n') {
+        whole--;
     }
-    return TL_OK;
+    for (tl_text rest = {text.data, whole}; rest.length;) {
+        TL_TRY(read_some_lines(reader, &rest, offset + (rest.data - text.data), batch));
+    }
+    reader->writer.offset = offset + (int64_t)whole;
+    return whole < text.length ? read_last_line(reader, tl_text_after(text, whole), batch) : TL_OK;
 }
 
 static tl_status report(tl_builder *builder, tl_tally *tally, const char *kind, const char *message) {

@@ -160,9 +160,20 @@ static tl_status read_values(tl_system_writer *writer, field_list fields, tl_eve
 
 enum { MOST_ESCAPE_BYTES = 6, MOST_NUMBER_BYTES = 24 };
 
+/* Whether one of eight bytes is a control character, a quote or a backslash. */
+TL_INLINE bool has_escape(uint64_t word) {
+    const uint64_t ones = 0x0101010101010101U;
+    uint64_t below = (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+    return (below & ~word & ones * 0x80) != 0;
+}
+
 static char *put_string(char *out, tl_text text) {
     *out++ = '"';
-    for (size_t i = 0; i < text.length; i++) {
+    size_t i = 0;
+    for (; text.length - i >= 8 && !has_escape(tl_load_u64(text.data + i)); i += 8, out += 8) {
+        memcpy(out, text.data + i, 8);
+    }
+    for (; i < text.length; i++) {
         unsigned char c = (unsigned char)text.data[i];
         if (TL_LIKELY(c >= ' ' && c != '"' && c != '\\')) {
             *out++ = (char)c;

@@ -1,5 +1,4 @@
 /* Gathers events, puts them in order of time, and hands each to the file that knows its kind. */
-#include "base/sort.h"
 #include "parser/system/tracker.h"
 
 tl_status tl_system_open(tl_builder *builder, tl_system **system) {
@@ -10,6 +9,7 @@ tl_status tl_system_open(tl_builder *builder, tl_system **system) {
     **system = (tl_system){.builder = builder,
                            .cache = builder->cache,
                            .memory = builder->memory,
+                           .events = {.plain = builder->plain},
                            .first_ts = INT64_MAX,
                            .last_ts = INT64_MIN,
                            .free_open_slice = TL_NONE};
@@ -22,10 +22,11 @@ void tl_system_close(tl_system *system) {
         return;
     }
     tl_pool_free(&system->task_pool);
-    void *blocks[] = {system->events.items,      system->declared.items, system->tasks,
-                      system->tids.items,        system->threads.items,  system->cpus.items,
-                      system->open_slices.items, system->details.items,  system->lanes.items,
-                      system->free_lanes.items,  system->counters.items, system->dictionary.items};
+    tl_event_log_free(&system->events);
+    void *blocks[] = {system->declared.items, system->tasks,           system->tids.items,
+                      system->threads.items,  system->cpus.items,      system->open_slices.items,
+                      system->details.items,  system->lanes.items,     system->free_lanes.items,
+                      system->counters.items, system->dictionary.items};
     for (size_t i = 0; i < TL_COUNT(blocks); i++) {
         tl_free(blocks[i]);
     }
@@ -39,32 +40,12 @@ void tl_system_close(tl_system *system) {
     tl_free(system);
 }
 
-static tl_status append_events(tl_system *system, const tl_event *events, size_t count) {
-    if (count >= UINT32_MAX - system->events.count) {
-        return tl_fail(system->builder->error, TL_ERROR_LIMIT, "more than 4,294,967,294 kernel events");
-    }
-    TL_TRY(TL_RESERVE(system->memory, &system->events, count));
-    tl_event *out = system->events.items + system->events.count;
-    int64_t last = system->events.count ? out[-1].ts : INT64_MIN;
-    bool is_unsorted = false;
-    bool has_wakeups = false;
-    for (size_t i = 0; i < count; i++) {
-        is_unsorted |= events[i].ts < last;
-        has_wakeups |= events[i].kind == TL_EVENT_WAKEUP;
-        last = events[i].ts;
-        out[i] = events[i];
-    }
-    system->is_unsorted |= is_unsorted;
-    system->has_wakeups |= has_wakeups;
-    system->events.count += count;
-    return TL_OK;
-}
-
 tl_status tl_system_commit(tl_system *system, tl_system_batch *batch) {
     tl_builder *builder = system->builder;
-    if (batch->events.count) {
-        TL_TRY(append_events(system, batch->events.items, batch->events.count));
+    if (batch->events.count >= UINT32_MAX - tl_event_log_count(&system->events)) {
+        return tl_fail(builder->error, TL_ERROR_LIMIT, "more than 4,294,967,294 kernel events");
     }
+    TL_TRY(tl_event_log_append(system->memory, &system->events, batch->events.items, batch->events.count));
     if (batch->bad_events.count) {
         TL_TRY(tl_build_issue(builder, TL_SEVERITY_WARNING, "bad_event", batch->bad_events.count,
                               batch->bad_events.offset,
@@ -211,42 +192,40 @@ TL_INLINE tl_status track_event(tl_system *system, const tl_event *event) {
     }
 }
 
-/* `order` is NULL for events that are in order as they stand. */
-static tl_status track_events(tl_system *system, const uint32_t *order) {
-    for (size_t i = 0; i < system->events.count; i++) {
-        tl_event *event = &system->events.items[order ? order[i] : i];
-        if (TL_UNLIKELY(system->clock_offset || event->ts == TL_NULL_I64)) {
-            event->ts = tl_time_plus(event->ts, system->clock_offset);
+static tl_status track_events(tl_system *system) {
+    tl_event events[128];
+    for (size_t count; (count = tl_event_log_read(&system->events, events, TL_COUNT(events)));) {
+        for (tl_event *event = events; event < events + count; event++) {
+            if (TL_UNLIKELY(system->clock_offset || event->ts == TL_NULL_I64)) {
+                event->ts = tl_time_plus(event->ts, system->clock_offset);
+            }
+            TL_TRY(track_event(system, event));
         }
-        TL_TRY(track_event(system, event));
     }
     return TL_OK;
 }
 
-static tl_status sort_and_track_events(tl_system *system) {
-    size_t count = system->events.count;
-    int64_t *times = tl_alloc(system->memory, count, sizeof *times);
-    uint32_t *order = tl_alloc(system->memory, count, sizeof *order);
-    tl_status status = TL_ERROR_MEMORY;
-    if (times && order) {
-        for (size_t i = 0; i < count; i++) {
-            times[i] = system->events.items[i].ts;
-        }
-        status = tl_sort_by_i64(system->memory, system->builder->threads, times, count, order);
+/* The tables whose size the events tell get it at once: growing them would touch memory twice. */
+static tl_status reserve_rows(tl_system *system) {
+    const size_t *counts = system->events.kind_counts;
+    tl_table *tables = system->cache->tables;
+    size_t wakeups = counts[TL_EVENT_WAKEUP] + counts[TL_EVENT_WAKEUP_NEW] + counts[TL_EVENT_WAKING];
+    size_t samples = counts[TL_EVENT_CPU_LIMITS];
+    for (unsigned kind = TL_EVENT_CPU_IDLE; kind <= TL_EVENT_CLK_DISABLE; kind++) {
+        samples += counts[kind];
     }
-    tl_free(times);
-    if (status == TL_OK) {
-        status = track_events(system, order);
-    }
-    tl_free(order);
-    return status;
+    TL_TRY(tl_table_reserve(&tables[TL_TABLE_SCHED_SLICE], counts[TL_EVENT_SWITCH]));
+    TL_TRY(tl_table_reserve(&tables[TL_TABLE_THREAD_STATE], 2 * counts[TL_EVENT_SWITCH] + wakeups));
+    TL_TRY(tl_table_reserve(&tables[TL_TABLE_INSTANT], wakeups));
+    TL_TRY(tl_table_reserve(&tables[TL_TABLE_MEASURE], samples));
+    return tl_table_reserve(&tables[TL_TABLE_FTRACE_EVENT], counts[TL_EVENT_OTHER]);
 }
 
 tl_status tl_system_finish(tl_system *system) {
 #define WORD_TEXT(upper, text) text,
     static const char *const words[] = {TL_SYSTEM_WORDS(WORD_TEXT)};
 #undef WORD_TEXT
-    if (!system->events.count) {
+    if (!tl_event_log_count(&system->events)) {
         return TL_OK;
     }
     for (size_t i = 0; i < TL_COUNT(words); i++) {
@@ -254,8 +233,10 @@ tl_status tl_system_finish(tl_system *system) {
     }
     system->first_state_row = TL_ROWS(system->cache, THREAD_STATE);
     TL_TRY(tl_threads_begin(system));
-    TL_TRY(system->is_unsorted || system->builder->plain ? sort_and_track_events(system) : track_events(system, NULL));
-    TL_VECTOR_FREE(&system->events);
+    system->has_wakeups |= system->events.kind_counts[TL_EVENT_WAKEUP] > 0;
+    TL_TRY(tl_event_log_sort(system->memory, system->builder->threads, &system->events));
+    TL_TRY(reserve_rows(system));
+    TL_TRY(track_events(system));
     tl_scheduler_end(system);
     TL_TRY(tl_binder_end(system));
     TL_TRY(tl_threads_end(system));

@@ -3,6 +3,7 @@
 #ifndef TL_PARSER_SYSTEM_TRACKER_H
 #define TL_PARSER_SYSTEM_TRACKER_H
 
+#include "parser/system/event_log.h"
 #include "parser/system/writer.h"
 
 /* Texts that the tracker writes again and again, interned once. */
@@ -137,9 +138,8 @@ struct tl_system {
 
     /* Gathered before tl_system_finish. */
     tl_pool task_pool;
-    TL_VECTOR(tl_event) events;
+    tl_event_log events;
     TL_VECTOR(tl_task_key) declared;
-    bool is_unsorted;
     bool has_old_states;
     bool has_wakeups; /* without any sched_wakeup, as Perfetto records, sched_waking stands in for it */
     int64_t monotonic_offset;
