@@ -29,7 +29,8 @@ def process(column):
 
 
 def call(column):
-    return f"(SELECT {time('c.ts')} || ' ' || c.depth || ' ' || {thread('c.callid')} FROM callstack c WHERE c.id = {column})"
+    identity = f"{time('c.ts')} || ' ' || c.depth || ' ' || {thread('c.callid')}"
+    return f"(SELECT {identity} FROM callstack c WHERE c.id = {column})"
 
 
 def frame(column):
@@ -152,6 +153,17 @@ class SameAsTraceStreamer(TestCase):
                     self.assertLessEqual(set(theirs), set(ours))
                 else:
                     self.assertEqual(ours[: len(theirs)], theirs)
+
+    def test_an_exported_database_gives_the_same_answers(self):
+        for name in ("harmony-rs-11-frames.ftrace", "synthetic-frames-gpu.txt", "bytrace-ut-full.txt"):
+            trace, path = CORPUS / "ftrace" / name, self.folder / (name + ".db")
+            run(trace, "-e", path)
+            database = sqlite3.connect(path)
+            self.addCleanup(database.close)
+            others = [f"SELECT * FROM {table}" for table in ("args_view", "stat", "meta", "clock_event_filter")]
+            for sql in [*QUERIES.values(), *others]:
+                with self.subTest(trace=name, sql=sql):
+                    self.assert_same_rows(database.execute(sql).fetchall(), query(trace, sql))
 
 
 if __name__ == "__main__":
