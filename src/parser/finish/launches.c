@@ -11,14 +11,53 @@ typedef struct call_index {
     const uint32_t *slice;
     const uint32_t *track;
     const int64_t *ts;
-    uint64_t *scope; /* per track */
+    uint32_t *scope; /* per track: the first track with which it shares its ids */
     uint32_t *slots;
     size_t slot_count;
     uint32_t *later; /* per call, the next with the same key; NULL while no two have one */
     uint64_t seed;
+    /* Profilers count their ids up, so few numbers are missing between a scope's lowest and highest. Then each of those
+     * numbers has a bit, a call's slot is the count of the bits that are set before its own, and nothing is hashed. */
+    struct id_span *spans; /* per scope */
+    struct id_word *words; /* NULL where ids lie too far apart */
 } call_index;
 
-TL_INLINE uint32_t *slot_of(const call_index *index, uint64_t scope, int64_t correlation) {
+typedef struct id_span {
+    int64_t lowest;
+    int64_t highest;
+    uint64_t first_bit;
+} id_span;
+
+typedef struct id_word {
+    uint64_t bits;
+    uint32_t set_before;
+} id_word;
+
+/* The words then take no more memory than the hash table would. */
+enum { MOST_BITS_PER_CALL = 32 };
+
+TL_INLINE uint64_t bit_of(const id_span *span, int64_t correlation) {
+    return span->first_bit + ((uint64_t)correlation - (uint64_t)span->lowest);
+}
+
+/* The last slot stays empty. */
+TL_INLINE uint32_t *counted_slot_of(const call_index *index, uint32_t scope, int64_t correlation) {
+    const id_span *span = &index->spans[scope];
+    if (correlation >= span->lowest && correlation <= span->highest) {
+        uint64_t bit = bit_of(span, correlation);
+        id_word word = index->words[bit / 64];
+        uint64_t up_to_own = word.bits << (63 - bit % 64);
+        if (up_to_own >> 63) {
+            return &index->slots[word.set_before + (unsigned)__builtin_popcountll(up_to_own) - 1];
+        }
+    }
+    return &index->slots[index->slot_count - 1];
+}
+
+TL_INLINE uint32_t *slot_of(const call_index *index, uint32_t scope, int64_t correlation) {
+    if (index->words) {
+        return counted_slot_of(index, scope, correlation);
+    }
     uint64_t hash = tl_hash_pair((uint64_t)correlation >> BLOCK_BITS, scope, index->seed);
     size_t at =
         (size_t)((hash >> 32) * (index->slot_count / BLOCK) >> 32) * BLOCK + (hash + (uint64_t)correlation) % BLOCK;
@@ -32,12 +71,74 @@ TL_INLINE uint32_t *slot_of(const call_index *index, uint64_t scope, int64_t cor
     }
 }
 
-static tl_status fill_index(call_index *index, const tl_cache *cache) {
-    for (uint32_t track = 0; track < TL_ROWS(cache, TRACK); track++) {
+static tl_status find_scopes(call_index *index, const tl_cache *cache) {
+    tl_map scopes = {0};
+    tl_status status = TL_OK;
+    for (uint32_t track = 0; track < TL_ROWS(cache, TRACK) && status == TL_OK; track++) {
         uint32_t ipid = TL_U32S(cache, TRACK, IPID)[track];
         bool by_process = (TL_U32S(cache, TRACK, FLAGS)[track] & TL_TRACK_CORRELATES_BY_PROCESS) && ipid != TL_NONE;
-        uint64_t trace = TL_U32S(cache, TRACK, TRACE_ID)[track];
-        index->scope[track] = by_process ? ipid : (trace + 1) << 32 | TL_U32S(cache, TRACK, RANK)[track];
+        uint32_t *first;
+        status = tl_map_entry(cache->memory, &scopes, by_process ? TL_NONE : TL_U32S(cache, TRACK, TRACE_ID)[track],
+                              by_process ? ipid : TL_U32S(cache, TRACK, RANK)[track], &first);
+        if (status == TL_OK) {
+            index->scope[track] = *first = TL_MIN(*first, track);
+        }
+        index->spans[track] = (id_span){INT64_MAX, INT64_MIN};
+    }
+    tl_map_free(&scopes);
+    return status;
+}
+
+TL_INLINE id_span *span_of(const call_index *index, uint32_t call) {
+    return &index->spans[index->scope[index->track[index->slice[call]]]];
+}
+
+/* Leaves `words` NULL if the ids lie too far apart. */
+static tl_status count_ids(call_index *index, const tl_cache *cache) {
+    uint32_t calls = TL_ROWS(cache, API_CALL);
+    for (uint32_t call = 0; call < calls; call++) {
+        id_span *span = span_of(index, call);
+        int64_t correlation = index->correlation[call];
+        if (correlation < span->lowest && correlation != TL_NULL_I64) {
+            span->lowest = correlation;
+        }
+        if (correlation > span->highest) {
+            span->highest = correlation;
+        }
+    }
+    uint64_t bits = 0;
+    for (id_span *span = index->spans; span < index->spans + TL_ROWS(cache, TRACK); span++) {
+        uint64_t width = span->lowest <= span->highest ? (uint64_t)span->highest - (uint64_t)span->lowest + 1 : 0;
+        if (width > (uint64_t)calls * MOST_BITS_PER_CALL - bits) {
+            return TL_OK;
+        }
+        span->first_bit = bits;
+        bits += width;
+    }
+    index->words = tl_alloc_zero(cache->memory, bits / 64 + 1, sizeof(id_word));
+    if (!index->words) {
+        return TL_ERROR_MEMORY;
+    }
+    for (uint32_t call = 0; call < calls; call++) {
+        if (index->correlation[call] != TL_NULL_I64) {
+            uint64_t bit = bit_of(span_of(index, call), index->correlation[call]);
+            index->words[bit / 64].bits |= (uint64_t)1 << bit % 64;
+        }
+    }
+    for (id_word *word = index->words; word < index->words + bits / 64; word++) {
+        word[1].set_before = word->set_before + (uint32_t)__builtin_popcountll(word->bits);
+    }
+    return TL_OK;
+}
+
+static tl_status fill_index(call_index *index, const tl_cache *cache) {
+    TL_TRY(find_scopes(index, cache));
+    TL_TRY(count_ids(index, cache));
+    size_t calls = TL_ROWS(cache, API_CALL);
+    index->slot_count = index->words ? calls + 1 : (calls * 2 / BLOCK + 1) * BLOCK;
+    index->slots = tl_alloc_none(cache->memory, index->slot_count);
+    if (!index->slots) {
+        return TL_ERROR_MEMORY;
     }
     for (uint32_t call = TL_ROWS(cache, API_CALL); call-- > 0;) {
         if (index->correlation[call] == TL_NULL_I64) {
@@ -114,17 +215,18 @@ static tl_status correlate(tl_finisher *finisher) {
         .track = TL_U32S(cache, SLICE, TRACK_ID),
         .ts = TL_I64S(cache, SLICE, TS),
         .scope = tl_alloc(cache->memory, TL_ROWS(cache, TRACK), sizeof *index.scope),
-        .slot_count = ((size_t)TL_ROWS(cache, API_CALL) * 2 / BLOCK + 1) * BLOCK,
+        .spans = tl_alloc(cache->memory, TL_ROWS(cache, TRACK), sizeof *index.spans),
         .seed = tl_random_seed(),
     };
-    index.slots = tl_alloc_none(cache->memory, index.slot_count);
     uint32_t *order = tl_alloc(cache->memory, finisher->links.waits.count, sizeof *order);
-    tl_status status = index.scope && index.slots && order ? fill_index(&index, cache) : TL_ERROR_MEMORY;
+    tl_status status = index.scope && index.spans && order ? fill_index(&index, cache) : TL_ERROR_MEMORY;
     if (status == TL_OK) {
         status = find_calls(finisher, &index, order);
     }
     tl_free(order);
     tl_free(index.scope);
+    tl_free(index.spans);
+    tl_free(index.words);
     tl_free(index.slots);
     tl_free(index.later);
     return status;
