@@ -43,12 +43,12 @@ typedef struct tl_column_def {
     tl_storage storage;
     unsigned flags;
     const char *description;
-    const char *unit;          /* as in tl_column_info; a column that follows another has that one's */
-    unsigned target;           /* TL_REFERENCE: a tl_table_id */
-    unsigned via;              /* TL_FOLLOWS: a reference of this table ... */
-    unsigned source;           /* ... and a column of its target */
-    const char *const *labels; /* TL_LABEL: NULL, then the labels */
-    unsigned label_count;
+    const char *unit;     /* as in tl_column_info; a column that follows another has that one's */
+    unsigned target;      /* TL_REFERENCE: a tl_table_id */
+    unsigned via;         /* TL_FOLLOWS: a reference of this table ... */
+    unsigned source;      /* ... and a column of its target */
+    unsigned label_count; /* TL_LABEL: NULL, then the labels */
+    const char *const *labels;
     const tl_computed_def *computed;
 } tl_column_def;
 

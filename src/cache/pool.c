@@ -97,8 +97,12 @@ tl_status tl_pool_add(tl_pool *pool, tl_text bytes, tl_string *id) {
 }
 
 tl_string tl_pool_find(const tl_pool *pool, tl_text bytes) {
-    return pool->slots ? (tl_string)*probe(pool, bytes, tl_hash_bytes(bytes.data, bytes.length, pool->seed))
-                       : TL_NO_STRING;
+    uint64_t hash = tl_hash_bytes(bytes.data, bytes.length, pool->seed);
+    pthread_mutex_t *lock = (pthread_mutex_t *)&pool->lock;
+    pthread_mutex_lock(lock);
+    tl_string id = pool->slots ? (tl_string)*probe(pool, bytes, hash) : TL_NO_STRING;
+    pthread_mutex_unlock(lock);
+    return id;
 }
 
 static tl_status make_recent(tl_interner *interner, size_t size) {

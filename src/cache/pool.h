@@ -48,7 +48,7 @@ TL_INLINE tl_text tl_pool_text(const tl_pool *pool, tl_string id) {
 
 tl_status tl_pool_add(tl_pool *pool, tl_text bytes, tl_string *id);
 
-/* TL_NO_STRING if the pool lacks it. Takes no lock: only for when nothing is being added. */
+/* TL_NO_STRING if the pool lacks it. */
 tl_string tl_pool_find(const tl_pool *pool, tl_text bytes);
 
 /* One thread's door to a pool. It remembers recent strings, so that most lookups take no lock. */

@@ -25,6 +25,7 @@ static const char *advice_for(tl_text head) {
         {0, "BZh", "this is packed with bzip2; unpack it first, or pipe `bzcat` into `tracelith -`"},
         {0, "\xfd\x37\x7a\x58\x5a", "this is packed with xz; unpack it first, or pipe `xzcat` into `tracelith -`"},
         {0, "\x1f\x8b", "this is packed twice; run `gunzip` on it first"},
+        {0, "<?xml", "this is XML; for a Visual Profiler session, give the database that `nvprof -o FILE` wrote"},
         {0, "PERFILE2", "this is a recording of Linux perf, which Tracelith does not read; use `perf report`"},
         {0, "\x17\x08\x44tracing", "this is a raw trace-cmd recording; convert it with `trace-cmd report`"},
         {0, "version https://git-lfs", "this is a Git LFS pointer; fetch the file itself with `git lfs pull`"},
@@ -65,5 +66,5 @@ tl_status tl_detect_format(const tl_input *input, const tl_format **format, tl_e
                    advice
                        ? advice
                        : "this is no trace of a known format; give Chrome or PyTorch JSON, an Nsight Systems, nvprof "
-                         "or ROCm database, a Perfetto trace, or ftrace text");
+                         "or ROCm database, a Perfetto trace, ftrace text, or rocprofv3 CSV");
 }

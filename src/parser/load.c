@@ -98,10 +98,17 @@ static tl_status parse_input(job *part, tl_builder *builder, tl_input *input) {
                   : TL_OK;
 }
 
-static tl_status refuse_repairs(const tl_cache *cache, tl_error *error) {
+/* Whether this load raised the issue. An exported database also remembers those of the load that it came from. */
+static bool is_new_issue(const tl_builder *builder, uint32_t row) {
+    tl_text kind = tl_cache_text(builder->cache, TL_U32S(builder->cache, LOAD_ISSUE, KIND)[row]);
+    return tl_map_get(&builder->issues, tl_pool_find(&builder->keys, kind), 0) == row;
+}
+
+static tl_status refuse_repairs(const tl_builder *builder) {
+    const tl_cache *cache = builder->cache;
     for (uint32_t row = 0; row < TL_ROWS(cache, LOAD_ISSUE); row++) {
-        if (TL_LABELS(cache, LOAD_ISSUE, SEVERITY)[row] != TL_SEVERITY_INFO) {
-            return tl_fail(error, TL_ERROR_FORMAT, "%s (refused by --strict; without it the file loads)",
+        if (TL_LABELS(cache, LOAD_ISSUE, SEVERITY)[row] != TL_SEVERITY_INFO && is_new_issue(builder, row)) {
+            return tl_fail(builder->error, TL_ERROR_FORMAT, "%s (refused by --strict; without it the file loads)",
                            tl_cache_text(cache, TL_U32S(cache, LOAD_ISSUE, MESSAGE)[row]).data);
         }
     }
@@ -133,7 +140,7 @@ static tl_status parse_trace(loader *self, job *first, const char **path) {
     }
     *path = first->file->path;
     TL_TRY(tl_seal(builder, *path));
-    return self->options->strict && !builder->is_final ? refuse_repairs(builder->cache, builder->error) : TL_OK;
+    return self->options->strict ? refuse_repairs(builder) : TL_OK;
 }
 
 static tl_status run_job(void *context, size_t index, unsigned worker) {
