@@ -8,7 +8,8 @@
 #include <tracelith.h>
 
 static tl_status print_top_kernels(tl_connection *connection, int64_t limit, tl_error *error) {
-    const char *sql = "SELECT short_name, count(*), total(dur) / 1e6 FROM gpu_kernel GROUP BY 1 ORDER BY 3 DESC LIMIT ?";
+    const char *sql =
+        "SELECT short_name, count(*), total(dur) / 1e6 FROM gpu_kernel GROUP BY 1 ORDER BY 3 DESC LIMIT ?";
     tl_statement *statement = NULL;
     tl_status status = tl_prepare(connection, sql, NULL, &statement, error);
     if (status == TL_OK) {
