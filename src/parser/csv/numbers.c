@@ -32,7 +32,7 @@ char tl_csv_decimal_sign(tl_text number) {
     size_t leading = count_digits(whole);
     bool could_group = count == 1 && leading >= 1 && leading <= 3 && whole.data[0] != '0' &&
                        whole.data + leading == number.data + last && last + 4 == number.length;
-    return could_group ? (char)0 : sign;
+    return (char)(could_group ? 0 : sign);
 }
 
 /* The length of the sign between groups of digits that `text` starts with, or 0. */
@@ -59,7 +59,7 @@ static tl_text respell(tl_text text, char decimal_sign, char plain[LONGEST_NUMBE
             return TL_LITERAL("");
         }
         in_fraction |= c == decimal_sign;
-        plain[length++] = c == decimal_sign ? (char)'.' : c;
+        plain[length++] = (char)(c == decimal_sign ? '.' : c);
     }
     return (tl_text){plain, length};
 }
@@ -102,12 +102,12 @@ tl_csv_reading tl_csv_read_number(tl_text text, tl_csv_type type, char decimal_s
     text.length -= type == TL_CSV_REAL && text.length && text.data[text.length - 1] == '%';
     text = tl_text_trim(text);
     char sign = tl_csv_decimal_sign(text);
-    sign = sign ? sign : decimal_sign;
+    sign = (char)(sign ? sign : decimal_sign);
     if (!sign && type == TL_CSV_REAL && memchr(text.data, ',', text.length)) {
         return TL_CSV_AMBIGUOUS;
     }
     char plain[LONGEST_NUMBER];
-    tl_text number = respell(text, sign ? sign : (char)'.', plain);
+    tl_text number = respell(text, (char)(sign ? sign : '.'), plain);
     if (type != TL_CSV_REAL) {
         return read_integer(number, type == TL_CSV_MILLISECONDS ? 6 : 0, &cell->integer);
     }
