@@ -182,9 +182,9 @@ static tl_status add_overhead(void *context, const tl_row *row) {
 }
 
 tl_status tl_nvprof_read_host(tl_nvprof *file) {
+    TL_TRY(read_markers(file)); /* first, so that a range is the parent of a call with the same times */
     TL_TRY(tl_nvprof_scan(file, TL_NVPROF_TABLE("RUNTIME"), call_columns, TL_COUNT(call_columns), add_runtime_call));
     TL_TRY(tl_nvprof_scan(file, TL_NVPROF_TABLE("DRIVER"), call_columns, TL_COUNT(call_columns), add_driver_call));
-    TL_TRY(read_markers(file));
     TL_TRY(tl_nvprof_scan(file, TL_NVPROF_TABLE("NAME"), name_columns, TL_COUNT(name_columns), add_name));
     return tl_nvprof_scan(file, TL_NVPROF_TABLE("OVERHEAD"), overhead_columns, TL_COUNT(overhead_columns),
                           add_overhead);
