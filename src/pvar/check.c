@@ -128,20 +128,13 @@ static tl_status check_duplicates(tl_pvar_set *set, const tl_pvar_list *list, co
     return TL_OK;
 }
 
-/* Walks both lists in the order of the categories' names, and warns once of each that is not declared. */
+/* `users` are in the order of their categories, so each that is not declared gets one warning. */
 static tl_status check_declared(tl_pvar_set *set, const tl_u32_vector *users, const tl_u32_vector *declared) {
-    size_t next = 0;
     const tl_pvar_field *previous = NULL;
     for (size_t at = 0; at < users->count; at++) {
         const tl_pvar_field *used = &set->variables.items[users->items[at]].fields[TL_KEY_CATEGORY];
-        int order = 1;
-        for (; next < declared->count; next++) {
-            order = tl_text_compare(set->categories.items[declared->items[next]].fields[TL_KEY_NAME].text, used->text);
-            if (order >= 0) {
-                break;
-            }
-        }
-        if (order != 0 && used->text.length && !(previous && tl_text_equal(previous->text, used->text))) {
+        bool is_new = !previous || !tl_text_equal(previous->text, used->text);
+        if (is_new && used->text.length && !tl_pvar_find(&set->categories, declared, used->text)) {
             TL_TRY(tl_pvar_warning(set, "undeclared_category", used->place,
                                    "the category '%.200s' is used but not declared", used->text.data));
         }

@@ -74,6 +74,9 @@ tl_status tl_pvar_warning(tl_pvar_set *set, const char *kind, tl_pvar_place plac
 /* Fills the empty `order` with the places in `list` of the items that have a field, ordered by its text. Stable. */
 tl_status tl_pvar_order_by(tl_memory *memory, const tl_pvar_list *list, tl_pvar_key key, tl_u32_vector *order);
 
+/* The first item with that name, given the list's order by name; NULL if there is none. */
+const tl_pvar *tl_pvar_find(const tl_pvar_list *list, const tl_u32_vector *by_name, tl_text name);
+
 /* Adds the definitions of every block of a file. What is wrong with them is a problem, not a failure. */
 tl_status tl_pvar_read(tl_pvar_set *set, const char *file, tl_text content);
 

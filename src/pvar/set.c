@@ -66,6 +66,19 @@ tl_status tl_pvar_order_by(tl_memory *memory, const tl_pvar_list *list, tl_pvar_
     return tl_sort_with(memory, order->items, order->count, compare_fields, &(field_order){list->items, key});
 }
 
+const tl_pvar *tl_pvar_find(const tl_pvar_list *list, const tl_u32_vector *by_name, tl_text name) {
+    const tl_pvar *found = NULL;
+    for (size_t low = 0, high = by_name->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        const tl_pvar *item = &list->items[by_name->items[middle]];
+        int order = tl_text_compare(item->fields[TL_KEY_NAME].text, name);
+        found = order == 0 ? item : found;
+        low = order < 0 ? middle + 1 : low;
+        high = order < 0 ? high : middle;
+    }
+    return found;
+}
+
 tl_pvar_type tl_pvar_type_of(const tl_pvar *variable) {
     static const char *const names[] = {[TL_CLASS_COUNTER] = "COUNTER",
                                         [TL_CLASS_ARRAY] = "COUNTER_ARRAY",

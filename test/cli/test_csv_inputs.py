@@ -104,7 +104,7 @@ class Rocprofv3(TestCase):
                   LEFT JOIN slice a ON a.id = g.launch_id LEFT JOIN slice n ON n.id = g.annotation_id ORDER BY g.id"""
         scale = "void scale<float, 4>(float*, int)"
         expected = {
-            "SELECT format FROM trace": [("rocprofv3-csv",)],
+            "SELECT format FROM trace": [("rocprofv3_csv",)],
             work: [
                 ("[CUDA memcpy HtoD]", 2, 4, 700, "hipMemcpy", None),
                 (scale, 2, 4, 1000, "hipLaunchKernel", 'layer "a", forward'),

@@ -171,6 +171,15 @@ class Rocpd(DatabaseCase):
         self.assertEqual(query(self.SMALL, arguments), [("sizeBytes", 2048), ("kind", "DeviceToHost")])
         self.check_private(self.SMALL)
 
+    def test_interleaved_arguments_are_bounded(self):
+        path = self.changed(
+            self.SMALL,
+            """WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 999)
+               INSERT INTO rocpd_arg_0a1b(event_id, name, value) SELECT 1 + i % 2, 'a' || i, i FROM n""",
+        )
+        self.assertEqual(query(path, "SELECT count(*) FROM slice_arg JOIN api_call USING (slice_id)"), [(256,)])
+        self.assertEqual(query(path, ISSUES), [("too_many_arguments", 1003 - 256)])
+
     def test_merged_recordings_keep_their_ids_apart(self):
         second = (DATA / "rocm/rocpd.sql").read_text().replace("_0a1b", "_ffff").split("CREATE VIEW")[0]
         path = self.changed(self.SMALL, second + "UPDATE rocpd_info_process_ffff SET pid = 600;")

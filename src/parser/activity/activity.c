@@ -4,6 +4,7 @@
 
 void tl_activities_free(tl_activities *activities) {
     tl_map_free(&activities->threads);
+    tl_map_free(&activities->gpus);
     tl_map_free(&activities->streams);
     tl_map_free(&activities->kernel_names);
     TL_VECTOR_FREE(&activities->demangled);
@@ -57,6 +58,15 @@ static tl_status find_process(tl_activities *activities, int64_t pid, uint32_t *
     return tl_build_process(activities->builder, TL_OS_ID(pid), activities->host, ipid);
 }
 
+static tl_status find_gpu(tl_activities *activities, int64_t device, uint32_t *gpu) {
+    *gpu = tl_activity_gpu(activities, device);
+    if (*gpu != TL_NONE) {
+        return TL_OK;
+    }
+    TL_TRY(tl_build_gpu(activities->builder, device, TL_NONE, gpu));
+    return tl_map_put(activities->builder->memory, &activities->gpus, (uint64_t)device, 0, *gpu);
+}
+
 tl_status tl_activity_thread(tl_activities *activities, int64_t pid, int64_t tid, uint32_t *itid) {
     uint32_t ipid;
     TL_TRY(find_process(activities, pid, &ipid));
@@ -86,7 +96,7 @@ tl_status tl_activity_on_gpu(tl_activities *activities, const tl_activity *activ
     tl_builder *builder = activities->builder;
     uint32_t gpu;
     uint32_t ipid = TL_NONE;
-    TL_TRY(tl_build_gpu(builder, place.device, TL_NONE, &gpu));
+    TL_TRY(find_gpu(activities, place.device, &gpu));
     TL_TRY(place.pid == TL_NULL_I64 ? TL_OK : find_process(activities, place.pid, &ipid));
     bool is_wait = kind != TL_KIND_GPU;
     uint32_t *track;
@@ -185,7 +195,7 @@ tl_status tl_activity_counter(tl_activities *activities, int64_t device, tl_stri
     spec.unit = unit;
     spec.flags = TL_TRACK_GPU_COUNTER;
     uint32_t track;
-    TL_TRY(device == TL_NULL_I64 ? TL_OK : tl_build_gpu(builder, device, TL_NONE, &spec.gpu_id));
+    TL_TRY(device == TL_NULL_I64 ? TL_OK : find_gpu(activities, device, &spec.gpu_id));
     TL_TRY(tl_build_track(builder, &spec, &track));
     return tl_build_counter(builder, track, ts, value, slice);
 }

@@ -10,6 +10,7 @@ typedef struct tl_activities {
     int64_t offset; /* of the current row, for issues */
     uint32_t host;  /* as for tl_build_process; set before the first row */
     tl_map threads;
+    tl_map gpus;
     tl_map streams;
     tl_map kernel_names;
     tl_buffer demangled;
@@ -50,6 +51,11 @@ tl_status tl_activity_annotation(tl_activities *activities, const tl_activity *a
                                  tl_string domain, tl_annotation_style style, uint32_t *row);
 
 tl_status tl_activity_thread(tl_activities *activities, int64_t pid, int64_t tid, uint32_t *itid);
+
+/* The row of a device that has work or counters; else TL_NONE. */
+static inline uint32_t tl_activity_gpu(const tl_activities *activities, int64_t device) {
+    return tl_map_get(&activities->gpus, (uint64_t)device, 0);
+}
 
 /* Names a process after the program in its command line. The arguments, which may hold secrets, are left out. */
 tl_status tl_activity_name_process(tl_activities *activities, int64_t pid, tl_text command);

@@ -98,4 +98,4 @@ static tl_status parse(tl_builder *builder, tl_input *input) {
     return tl_csv_read(builder, input, &file.header, file.columns, file.count, add_samples, &file);
 }
 
-const tl_format tl_gpu_counters_format = {"gpu-counter-csv", detect, parse};
+const tl_format tl_gpu_counters_format = {"gpu_counter_csv", detect, parse};

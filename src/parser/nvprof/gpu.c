@@ -195,14 +195,13 @@ static const char *const gpu_columns[] = {"id", "name", "numMultiprocessors", "g
 static tl_status describe_gpu(void *context, const tl_row *row) {
     tl_nvprof *file = context;
     tl_cache *cache = file->activities.builder->cache;
-    for (uint32_t gpu = 0; gpu < TL_ROWS(cache, GPU); gpu++) {
-        if (TL_I64S(cache, GPU, DEVICE)[gpu] == tl_row_integer(row, GPU_DEVICE)) {
-            TL_U32S(cache, GPU, SM_COUNT)[gpu] = tl_row_u32(row, GPU_UNITS);
-            TL_I64S(cache, GPU, MEMORY_BYTES)[gpu] = tl_row_integer(row, GPU_MEMORY);
-            TL_TRY(tl_nvprof_string(file, row, GPU_NAME, &TL_U32S(cache, GPU, NAME)[gpu]));
-        }
+    uint32_t gpu = tl_activity_gpu(&file->activities, tl_row_integer(row, GPU_DEVICE));
+    if (gpu == TL_NONE) {
+        return TL_OK;
     }
-    return TL_OK;
+    TL_U32S(cache, GPU, SM_COUNT)[gpu] = tl_row_u32(row, GPU_UNITS);
+    TL_I64S(cache, GPU, MEMORY_BYTES)[gpu] = tl_row_integer(row, GPU_MEMORY);
+    return tl_nvprof_string(file, row, GPU_NAME, &TL_U32S(cache, GPU, NAME)[gpu]);
 }
 
 tl_status tl_nvprof_read_gpu(tl_nvprof *file) {

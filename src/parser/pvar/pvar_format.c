@@ -6,13 +6,13 @@ static tl_match detect(tl_text head) {
     /* Scripts and documents that only speak of the marker have no list at the start of a line after it. */
     const char *marker = tl_text_find(head, TL_PVAR_BLOCK_BEGIN);
     const char *end = head.data + head.length;
+    bool starts_line = false;
     for (const char *at = marker; at && at < end; at++) {
-        tl_text line = *at == '\n' || *at == '\r' ? tl_text_between(at, end) : TL_LITERAL("");
-        line = tl_text_trim(line);
-        if (tl_text_starts_with(line, "pvars") || tl_text_starts_with(line, "categories")) {
+        tl_text rest = tl_text_between(at, end);
+        if (starts_line && (tl_text_starts_with(rest, "pvars") || tl_text_starts_with(rest, "categories"))) {
             return TL_MATCH_LIKELY;
         }
-        at = line.length ? line.data : at;
+        starts_line = *at == '\n' || *at == '\r' || (starts_line && tl_is_space(*at));
     }
     return marker ? TL_MATCH_POSSIBLE : TL_MATCH_NO;
 }

@@ -29,6 +29,9 @@ static tl_status finish_arguments(tl_rocpd *run) {
     return TL_OK;
 }
 
+/* A call's record is copied whenever its arguments resume, which without a bound takes the square of their number. */
+enum { MOST_ARGUMENTS = 128 };
+
 enum { ARGUMENT_EVENT, ARGUMENT_NAME, ARGUMENT_VALUE };
 static const char *const argument_columns[] = {"event_id", "name", "value"};
 
@@ -48,6 +51,10 @@ static tl_status keep_argument(void *context, const tl_row *row) {
         if (event[ROCPD_EVENT_ARGUMENTS] != TL_NULL_I64) {
             TL_TRY(tl_arg_add_record(&builder->args, run->argument_words.items + event[ROCPD_EVENT_ARGUMENTS]));
         }
+    }
+    if (builder->args.count >= MOST_ARGUMENTS) {
+        return tl_build_issue(builder, TL_SEVERITY_WARNING, "too_many_arguments", 1, TL_NULL_I64,
+                              "skipped an argument of a call that has more than %d", MOST_ARGUMENTS);
     }
     int64_t number = tl_row_integer(row, ARGUMENT_VALUE);
     if (tl_row_type(row, ARGUMENT_VALUE) == TL_INTEGER || tl_parse_integer(tl_row_text(row, ARGUMENT_VALUE), &number)) {
@@ -176,9 +183,8 @@ tl_status tl_rocpd_add_names(tl_rocpd *run) {
     for (size_t at = 0; at < run->agents.cells.count; at += run->agents.width) {
         int64_t agent = run->agents.cells.items[at];
         int64_t device = tl_rocpd_device(run, agent);
-        for (uint32_t gpu = 0; gpu < TL_ROWS(cache, GPU) && device != TL_NULL_I64; gpu++) {
-            TL_TRY(TL_I64S(cache, GPU, DEVICE)[gpu] == device ? describe_gpu(run, agent, gpu) : TL_OK);
-        }
+        uint32_t gpu = device == TL_NULL_I64 ? TL_NONE : tl_activity_gpu(&run->activities, device);
+        TL_TRY(gpu == TL_NONE ? TL_OK : describe_gpu(run, agent, gpu));
     }
     for (size_t at = 0; at < run->processes.cells.count; at += run->processes.width) {
         const int64_t *process = run->processes.cells.items + at;

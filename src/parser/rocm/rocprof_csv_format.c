@@ -6,7 +6,7 @@
 #include "parser/csv/csv.h"
 #include "parser/rocm/rocm.h"
 
-#define FORMAT_NAME "rocprofv3-csv"
+#define FORMAT_NAME "rocprofv3_csv"
 
 /* The columns that every file of activities begins with here. */
 enum { START, END, CORRELATION, KIND, COMMON_COLUMNS };
@@ -246,47 +246,51 @@ static tl_status parse(tl_builder *builder, tl_input *input) {
 
 /* ---- What one file says about another's rows, whichever came first ---- */
 
-static void describe_gpus(tl_cache *cache) {
+static tl_status describe_gpus(tl_cache *cache, tl_map *agents) {
     for (uint32_t agent = 0; agent < TL_ROWS(cache, AGENT); agent++) {
-        for (uint32_t gpu = 0; gpu < TL_ROWS(cache, GPU); gpu++) {
-            if (TL_U32S(cache, GPU, TRACE_ID)[gpu] == TL_U32S(cache, AGENT, TRACE_ID)[agent] &&
-                TL_I64S(cache, GPU, DEVICE)[gpu] == TL_I64S(cache, AGENT, DEVICE)[agent]) {
-                TL_U32S(cache, GPU, NAME)[gpu] = TL_U32S(cache, AGENT, NAME)[agent];
-                TL_U32S(cache, GPU, SM_COUNT)[gpu] = tl_narrow(TL_I64S(cache, AGENT, UNITS)[agent]);
-            }
+        TL_TRY(tl_map_put(cache->memory, agents, TL_U32S(cache, AGENT, TRACE_ID)[agent],
+                          (uint64_t)TL_I64S(cache, AGENT, DEVICE)[agent], agent));
+    }
+    for (uint32_t gpu = 0; gpu < TL_ROWS(cache, GPU); gpu++) {
+        uint32_t agent =
+            tl_map_get(agents, TL_U32S(cache, GPU, TRACE_ID)[gpu], (uint64_t)TL_I64S(cache, GPU, DEVICE)[gpu]);
+        if (agent != TL_NONE) {
+            TL_U32S(cache, GPU, NAME)[gpu] = TL_U32S(cache, AGENT, NAME)[agent];
+            TL_U32S(cache, GPU, SM_COUNT)[gpu] = tl_narrow(TL_I64S(cache, AGENT, UNITS)[agent]);
         }
     }
+    return TL_OK;
 }
 
-/* A sample describes the kernel that starts with it on its GPU. Both tables are in the order of time. */
-static void link_samples(tl_cache *cache) {
-    const int64_t *starts = TL_I64S(cache, SLICE, TS);
+/* A sample describes the kernel that starts with it on its GPU. */
+static tl_status link_samples(tl_cache *cache, tl_map *kernels) {
     const uint32_t *gpus = TL_U32S(cache, TRACK, GPU_ID);
-    uint32_t first = 0;
+    for (uint32_t kernel = 0; kernel < TL_ROWS(cache, GPU_KERNEL) && TL_ROWS(cache, GPU_COUNTER); kernel++) {
+        uint32_t work = tl_u32s(&cache->tables[TL_TABLE_GPU_KERNEL], TL_GPU_WORK_ID)[kernel];
+        uint32_t slice = TL_U32S(cache, GPU_SLICE, SLICE_ID)[work];
+        TL_TRY(tl_map_put(cache->memory, kernels, gpus[TL_U32S(cache, SLICE, TRACK_ID)[slice]],
+                          (uint64_t)TL_I64S(cache, SLICE, TS)[slice], slice));
+    }
     for (uint32_t sample = 0; sample < TL_ROWS(cache, GPU_COUNTER); sample++) {
         uint32_t counter = TL_U32S(cache, GPU_COUNTER, ROW)[sample];
         uint32_t track = TL_U32S(cache, COUNTER, TRACK_ID)[counter];
         uint32_t trace = TL_U32S(cache, TRACK, TRACE_ID)[track];
-        if (!tl_text_is(tl_cache_text(cache, TL_U32S(cache, TRACE, FORMAT)[trace]), FORMAT_NAME)) {
-            continue;
-        }
-        int64_t ts = TL_I64S(cache, COUNTER, TS)[counter];
-        while (first < TL_ROWS(cache, SLICE) && starts[first] < ts) {
-            first++;
-        }
-        for (uint32_t slice = first; slice < TL_ROWS(cache, SLICE) && starts[slice] == ts; slice++) {
-            if (gpus[TL_U32S(cache, SLICE, TRACK_ID)[slice]] == gpus[track]) {
-                TL_U32S(cache, GPU_COUNTER, SLICE_ID)[sample] = slice;
-                break;
-            }
+        if (tl_text_is(tl_cache_text(cache, TL_U32S(cache, TRACE, FORMAT)[trace]), FORMAT_NAME)) {
+            uint32_t *slice = &TL_U32S(cache, GPU_COUNTER, SLICE_ID)[sample];
+            *slice = tl_map_get(kernels, gpus[track], (uint64_t)TL_I64S(cache, COUNTER, TS)[counter]);
         }
     }
+    return TL_OK;
 }
 
 static tl_status finish(tl_cache *cache) {
-    describe_gpus(cache);
-    link_samples(cache);
-    return TL_OK;
+    tl_map agents = {0};
+    tl_map kernels = {0};
+    tl_status status = describe_gpus(cache, &agents);
+    status = status == TL_OK ? link_samples(cache, &kernels) : status;
+    tl_map_free(&agents);
+    tl_map_free(&kernels);
+    return status;
 }
 
 const tl_format tl_rocprof_csv_format = {FORMAT_NAME, detect, parse, same_trace, finish};
