@@ -1,4 +1,4 @@
-"""An Nsight Systems export: loading it and its reports beside `nsys stats`, and how each report grows with the trace."""
+"""An Nsight Systems export: its load and reports beside `nsys stats`, and how each report grows with the trace."""
 
 from __future__ import annotations
 
