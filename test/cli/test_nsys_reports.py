@@ -4,7 +4,10 @@ import contextlib
 import csv
 import gzip
 import io
+import json
 import random
+import re
+import shlex
 import shutil
 import sqlite3
 import statistics
@@ -114,6 +117,55 @@ class Behaviour(TestCase):
         for name in EXPECTED:
             self.assertRegex(run("report", name, bare, status=2).stderr, "has no .*`nsys profile -t ", name)
             self.assertEqual(query(bare, f"SELECT count(*) FROM {name.replace(':', '_')}"), [(0,)])
+
+    def test_a_piped_export(self):
+        piped = run("report", "cuda_api_sum", "-", stdin=gzip.compress(SAMPLE.read_bytes()))
+        self.assertEqual(piped.stdout, run("report", "cuda_api_sum", SAMPLE).stdout)
+
+    def test_the_manual_shows_real_output(self):
+        manual = (ROOT / "docs" / "nsys-reports.md").read_text()
+        examples = re.findall(r"^\$ tracelith (.*)\n((?:[^$`].*\n)*)", manual, re.MULTILINE)
+        self.assertGreater(len(examples), 5)
+        for command, output in examples:
+            done = run(*shlex.split(command.replace("$SAMPLE", shlex.quote(str(SAMPLE)))))
+            self.assertEqual(done.stdout + done.stderr, output)
+        for command in re.findall(r"^tracelith (.*)", manual, re.MULTILINE):
+            arguments = shlex.split(command.replace("run.sqlite", shlex.quote(str(SAMPLE))), comments=True)
+            self.assertTrue(run(*arguments).stdout)
+        for name in EXPECTED:
+            self.assertIn(f"`{name}`", manual)
+
+    def test_a_pytorch_trace(self):
+        def event(category, name, ts, dur, pid=1, tid=1, **args):
+            return {
+                "ph": "X",
+                "cat": category,
+                "name": name,
+                "ts": ts,
+                "dur": dur,
+                "pid": pid,
+                "tid": tid,
+                "args": args,
+            }
+
+        gpu = {"pid": 0, "tid": 7, "device": 0, "stream": 7}
+        events = [
+            event("user_annotation", "forward", 10, 20),
+            event("cuda_runtime", "cudaLaunchKernel", 11, 2, correlation=1),
+            event("cuda_runtime", "cudaMemcpyAsync", 15, 2, correlation=2),
+            event("kernel", "gemm", 14, 30, **gpu, correlation=1, grid=[8, 1, 1], block=[64, 1, 1]),
+            event("gpu_memcpy", "Memcpy DtoH (Device -> Pinned)", 50, 4, **gpu, correlation=2, bytes=8000),
+        ]
+        trace = self.write("trace.json", json.dumps({"traceEvents": events}))
+        expected = {
+            "nvtx_gpu_proj_trace": ":forward,14000,40000,10000,20000,PushPop,1,1,2,0,0,0,,:0",
+            "nvtx_kern_sum": ":forward,PushPop,1,1,1,1,30000,30000.0,30000.0,30000,30000,0.0,gemm",
+            "cuda_gpu_mem_size_sum": "0.008,1,0.008,0.008,0.008,0.008,0.000,[CUDA memcpy Device-to-Host]",
+            "cuda_kern_exec_trace": "11000,2000,13000,1000,14000,30000,33000,1,1,0,cudaLaunchKernel,"
+            "   8    1    1,  64    1    1,gemm",
+        }
+        for name, row in expected.items():
+            self.assertEqual(run("report", name, trace).stdout.splitlines()[1:], [row])
 
     def test_selection(self):
         self.assertEqual(column("cuda_gpu_kern_sum", "Total Time (ns)", "--gpu", "1"), ["1450"])

@@ -1,4 +1,6 @@
 /* Nsight Systems exports: small ones made here. */
+#include <unistd.h>
+
 #include "api/handles.h"
 #include "harness/query.h"
 #include "parser/databases.h"
@@ -213,6 +215,50 @@ TL_TEST(two_exports_meet_on_the_epoch_clock)
                 "SELECT count(*), sum(l.trace_id = w.trace_id) FROM gpu_slice w JOIN slice l ON l.id = launch_id",
                 "20|20");
     tl_test_close(trace);
+}
+
+TL_TEST(views_and_triggers_are_never_run)
+{
+    const char *path = tl_test_nsys_export(
+        "export.sqlite",
+        "DROP TABLE OSRT_API; CREATE VIEW OSRT_API AS WITH RECURSIVE n(start) AS (SELECT 1 UNION ALL "
+        "SELECT start + 1 FROM n) SELECT start FROM n;"
+        "PRAGMA writable_schema = ON; INSERT INTO sqlite_master SELECT 'table', 'CUBLAS_EVENTS', "
+        "'CUBLAS_EVENTS', rootpage, 'CREATE TABLE CUBLAS_EVENTS AS WITH RECURSIVE n(start) AS (SELECT 1 "
+        "UNION ALL SELECT start + 1 FROM n) SELECT max(start) FROM n' FROM sqlite_master WHERE name = 'SCHED_EVENTS'");
+    for (int plain = 0; plain < 2; plain++) {
+        tl_test_trace trace = tl_test_open_with(&path, 1, &(tl_open_options){sizeof(tl_open_options), .plain = plain});
+        CHECK_QUERY(trace, "SELECT count(*), sum(kind IN ('osrt', 'operator')) FROM slice", "48|0");
+        CHECK_QUERY(trace, "SELECT kind FROM load_issue WHERE severity = 'error'", "damaged_table:CUBLAS_EVENTS");
+        tl_test_close(trace);
+    }
+}
+
+TL_TEST(tables_that_share_their_pages_are_not_counted_without_end)
+{
+    tl_test_trace trace = open_changed(
+        "CREATE TABLE large AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20000) SELECT "
+        "i FROM n;"
+        "PRAGMA writable_schema = ON; INSERT INTO sqlite_master SELECT 'table', 't' || i, 't' || i, rootpage, "
+        "'CREATE TABLE t' || i || '(i)' FROM large, sqlite_master WHERE name = 'large' AND i <= 1000");
+    CHECK(tl_test_integer(trace, "SELECT count(*) FROM load_issue WHERE kind LIKE 'table_not_loaded:t%'") < 5);
+    tl_test_close(trace);
+}
+
+static bool cut_file(void *path, uint64_t done, uint64_t total) {
+    (void)total;
+    /* The loader reads this much before it knows the format. */
+    return done <= 100000 || truncate(path, 4096) == 0;
+}
+
+TL_TEST(a_file_that_shrinks_while_it_is_read)
+{
+    const char *path = tl_test_nsys_export(
+        "export.sqlite", "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000) "
+                         "INSERT INTO OSRT_API SELECT i, i, 27, 1, 20, 0, 0 FROM n");
+    tl_open_options options = {sizeof options, 1, .progress = cut_file, .progress_context = (void *)path};
+    CHECK_CONTAINS(tl_test_open_error(path, &options),
+                   "export.sqlite: cannot read all of this database; did it shrink");
 }
 
 TL_TEST(other_databases_and_raw_reports_get_advice)

@@ -32,7 +32,7 @@ static tl_status write_uri(const tl_database *database, tl_buffer *uri) {
     for (; *path; path++) {
         TL_TRY(tl_buffer_printf(database->memory, uri, strchr("%?#", *path) ? "%%%02x" : "%c", (unsigned char)*path));
     }
-    return tl_buffer_printf(database->memory, uri, "?mode=ro&%s", database->has_log ? "vfs=unix-none" : "immutable=1");
+    return tl_buffer_printf(database->memory, uri, "?mode=ro&%s", database->log_size ? "vfs=unix-none" : "immutable=1");
 }
 
 static tl_status open_by_name(tl_database *database) {
@@ -71,7 +71,7 @@ tl_status tl_database_connect(tl_database *database) {
         return TL_OK;
     }
     bool has_name = database->descriptor >= 0 && strcmp(tl_input_path(database->input), "-") != 0;
-    bool by_name = database->has_log || (has_name && database->size % database->page_size == 0);
+    bool by_name = database->log_size || (has_name && database->size % database->page_size == 0);
     TL_TRY(by_name ? open_by_name(database) : open_in_memory(database));
 
     sqlite3 *connection = database->connection;
@@ -156,7 +156,7 @@ static tl_status visit_rows(tl_scan *scan, sqlite3_stmt *statement, bool has_row
     for (int64_t number = 1; (*code = sqlite3_step(statement)) == SQLITE_ROW; number++) {
         int64_t rowid = has_rowid ? sqlite3_column_int64(statement, (int)scan->column_count) : number;
         /* Pages that are linked in twice would repeat rows, and could do so almost without end. */
-        if ((number > 1 && rowid <= row.rowid) || (!database->has_log && (uint64_t)number > database->size)) {
+        if ((number > 1 && rowid <= row.rowid) || (uint64_t)number > database->size + database->log_size) {
             *code = SQLITE_CORRUPT;
             break;
         }

@@ -1,6 +1,9 @@
 /* The list of tables, and the choice of a back end for each scan. */
 #include "parser/database/source.h"
 
+/* A row takes at least its pointer, its length and its header. */
+enum { MIN_ROW_SIZE = 4 };
+
 static uint64_t hash_name(const tl_database *database, const char *name) {
     uint64_t hash = 0;
     for (; *name; name++) {
@@ -84,18 +87,29 @@ static tl_status count_row(void *context, const tl_row *row) {
     return TL_OK;
 }
 
-tl_status tl_database_count(tl_database *database, const char *table, uint64_t *rows) {
-    *rows = 0;
-    tl_source_table *found = find_table(database, table);
-    if (!found) {
-        return TL_OK;
-    }
+static tl_status count_rows(tl_database *database, tl_source_table *table) {
     /* Most tables that are counted are never read, and parsing a definition costs more than counting a small one. */
-    if (database->needs_sqlite || tl_text_find_any_case(tl_text_of(found->definition), "without")) {
-        TL_TRY(tl_database_describe(database, found));
+    if (database->needs_sqlite || tl_text_find_any_case(tl_text_of(table->definition), "without")) {
+        TL_TRY(tl_database_describe(database, table));
     }
-    tl_scan scan = {database, found, .visit = count_row, .context = rows};
-    return can_decode(&scan) ? tl_pages_count(&scan, rows) : tl_connection_scan(&scan);
+    tl_scan scan = {database, table, .visit = count_row, .context = &table->rows};
+    if (can_decode(&scan)) {
+        return tl_pages_count(&scan, &table->rows);
+    }
+    TL_TRY(tl_connection_scan(&scan));
+    database->counted_bytes += table->rows * MIN_ROW_SIZE;
+    return TL_OK;
+}
+
+tl_status tl_database_count(tl_database *database, const char *table, uint64_t *rows) {
+    tl_source_table *found = find_table(database, table);
+    /* Tables that take more than the file share their pages. Thousands of them could make counting last for hours. */
+    if (found && !found->is_counted && database->counted_bytes <= database->size + database->log_size) {
+        found->is_counted = true;
+        TL_TRY(count_rows(database, found));
+    }
+    *rows = found ? found->rows : 0;
+    return TL_OK;
 }
 
 bool tl_database_has_table(const tl_database *database, const char *table) {

@@ -59,7 +59,7 @@ static tl_status size_beside(const tl_database *database, const char *suffix, ui
 static tl_status look_for_logs(tl_database *database) {
     uint64_t size;
     TL_TRY(size_beside(database, "-wal", &size));
-    database->has_log = size > LOG_HEADER_SIZE;
+    database->log_size = size > LOG_HEADER_SIZE ? size : 0;
     TL_TRY(size_beside(database, "-journal", &size));
     if (size) {
         /* One that is kept between transactions is harmless, so this is no warning. */
@@ -74,7 +74,7 @@ static tl_status check_length(tl_database *database, const uint8_t *header) {
     if (memcmp(header + CHANGE_COUNTER_AT, header + VALID_FOR_AT, 4) == 0 && tl_big_endian_32(header + PAGE_COUNT_AT)) {
         expected = tl_big_endian_32(header + PAGE_COUNT_AT);
     }
-    if (database->has_log || expected <= database->page_count) {
+    if (database->log_size || expected <= database->page_count) {
         return TL_OK;
     }
     return tl_build_issue(database->builder, TL_SEVERITY_ERROR, "truncated", 1, (int64_t)database->size,
@@ -111,7 +111,7 @@ tl_status tl_database_read_header(tl_database *database) {
         return tl_fail(error, TL_ERROR_FORMAT, "this SQLite database is cut off within its first page; copy it again");
     }
     TL_TRY(look_for_logs(database));
-    database->needs_sqlite = database->builder->plain || database->has_log || header[READ_VERSION_AT] > 2 ||
+    database->needs_sqlite = database->builder->plain || database->log_size || header[READ_VERSION_AT] > 2 ||
                              tl_big_endian_32(header + ENCODING_AT) > UTF_8;
     return check_length(database, header);
 }

@@ -274,6 +274,7 @@ tl_status tl_pages_count(tl_scan *scan, uint64_t *rows) {
             *rows += tl_big_endian_16(header + TL_PAGE_CELL_COUNT_AT);
         }
     }
+    scan->database->counted_bytes += tree.leaves.count * (uint64_t)scan->database->page_size;
     tl_tree_free(&tree);
     return status;
 }

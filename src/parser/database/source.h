@@ -20,6 +20,8 @@ typedef struct tl_source_table {
     const char *name;
     const char *definition; /* its CREATE TABLE */
     uint32_t root_page;
+    bool is_counted;
+    uint64_t rows;
     /* Once described: */
     bool is_described;
     bool without_rowid;
@@ -33,13 +35,14 @@ struct tl_database {
     int descriptor;  /* -1 where the database is in `bytes` */
     tl_buffer bytes; /* all of a stream, or of a file that SQLite cannot open by its name */
     uint64_t size;
+    uint64_t log_size;      /* of the write-ahead log beside it, which holds newer pages; 0 if there is none */
+    uint64_t counted_bytes; /* the least that the tables counted so far take */
 
     uint32_t page_size;
     uint32_t usable_size; /* of a page, less what extensions reserve at its end */
     uint32_t page_count;  /* whole pages that are there */
     uint32_t application_id;
     uint32_t user_version;
-    bool has_log;      /* a write-ahead log beside it holds newer pages */
     bool needs_sqlite; /* the decoder is of no use for any table */
 
     sqlite3 *connection; /* to the input; opened on first use */

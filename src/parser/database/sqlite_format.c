@@ -44,9 +44,15 @@ static tl_status parse_tables(tl_builder *builder, tl_database *database) {
 
 static tl_status parse(tl_builder *builder, tl_input *input) {
     tl_database *database;
-    TL_TRY(tl_database_open(builder, input, &database));
-    tl_status status = parse_tables(builder, database);
+    tl_status status = tl_database_open(builder, input, &database);
+    if (status == TL_OK) {
+        status = parse_tables(builder, database);
+    }
     tl_database_close(database);
+    /* Pages are read on worker threads, which leave the message to this one. */
+    if (status == TL_ERROR_IO && builder->error->status != TL_ERROR_IO) {
+        return tl_fail(builder->error, status, "cannot read all of this database; did it shrink while it was read?");
+    }
     return status;
 }
 

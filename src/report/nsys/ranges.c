@@ -178,7 +178,7 @@ const tl_table_function tl_nsys_range_stacks = {"nsys_range_stacks", TL_RANGE_CO
 typedef struct range_times {
     tl_ranges ranges;
     tl_map groups;
-    tl_u32_vector first_ranges;
+    TL_VECTOR(const tl_range *) first_ranges;
     tl_samples durations;
 } range_times;
 
@@ -191,14 +191,14 @@ static tl_status add_times(tl_call *call, range_times *times) {
             uint32_t group;
             bool is_new;
             TL_TRY(tl_range_group(&times->ranges, &all[place], &times->groups, &group, &is_new));
-            TL_TRY(is_new ? TL_PUSH(memory, &times->first_ranges, place) : TL_OK);
+            TL_TRY(is_new ? TL_PUSH(memory, &times->first_ranges, &all[place]) : TL_OK);
             TL_TRY(tl_samples_add(memory, &times->durations, group, tl_nsys_span(all[place].ts, all[place].end)));
         }
     }
     TL_TRY(tl_samples_summarize(call->sql, &times->durations, times->first_ranges.count));
     for (size_t group = 0; group < times->first_ranges.count; group++) {
         tl_value cells[TL_RANGE_NAME_CELLS + TL_STATISTICS_CELLS];
-        TL_TRY(tl_range_name_cells(&times->ranges, &all[times->first_ranges.items[group]], cells));
+        TL_TRY(tl_range_name_cells(&times->ranges, times->first_ranges.items[group], cells));
         tl_statistics_cells(&times->durations.statistics[group], cells + TL_RANGE_NAME_CELLS);
         TL_TRY(tl_call_add_row(call, cells));
     }
