@@ -118,7 +118,8 @@ enum {
     TL_PB_ANNOTATION_MEMBER = 11,
     TL_PB_ANNOTATION_ELEMENT = 12,
     TL_PB_ANNOTATION_MESSAGE = 14,
-    TL_PB_ANNOTATION_TEXT_IID = 17
+    TL_PB_ANNOTATION_TEXT_IID = 17,
+    TL_PB_ANNOTATION_GAP = 1847 /* ours: an element that only keeps the places of those after it */
 };
 
 /* The tables of interned data. Every entry begins with its iid. */

@@ -30,6 +30,7 @@ bool tl_export_stores(tl_table_id table, unsigned column);
 #define TL_FACTS_KEY "tracelith"
 #define TL_HEADER_TABLE "export"
 #define TL_RECORD_NAME "tracelith_record"
+#define TL_FLOW_NAME "flow" /* the name and category of arrows in JSON */
 
 static inline uint64_t tl_export_flow_id(uint32_t slice_out, uint32_t slice_in) {
     return (uint64_t)slice_out << 32 | slice_in;

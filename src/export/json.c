@@ -214,7 +214,7 @@ static void put_flow_point(tl_sink *sink, const tl_timeline *timeline, uint32_t 
                            uint64_t id) {
     begin_on_lane(sink, timeline, is_start ? 's' : 'f', timeline->slice_lanes[slice]);
     put_microseconds(sink, ",\"ts\":", tl_timeline_time(timeline, ts));
-    tl_sink_text(sink, ",\"cat\":\"flow\",\"name\":\"flow\",\"id\":");
+    tl_sink_text(sink, ",\"cat\":\"" TL_FLOW_NAME "\",\"name\":\"" TL_FLOW_NAME "\",\"id\":");
     tl_sink_integer(sink, (int64_t)id);
     tl_sink_text(sink, is_start ? "}" : ",\"bp\":\"e\"}");
 }

@@ -1,164 +1,43 @@
-/* Perfetto's protobuf: track descriptors and track events. Each piece of the file begins its sequence anew, so that it
- * interns its strings without the others. */
-#include "base/map.h"
-#include "base/perfetto_fields.h"
+/* Perfetto's protobuf: track descriptors and track events. */
 #include "base/sort.h"
-#include "cache/args.h"
 #include "cache/exported.h"
-#include "export/facts.h"
-#include "export/protobuf.h"
-
-enum { SEQUENCE = 1 };
+#include "export/packets.h"
 
 typedef struct trace_writer {
     tl_fact_plan plan;
     uint32_t *arrivals; /* the rows of flow, in order of slice_in */
+    tl_cpu_turn *turns;
 } trace_writer;
 
-typedef struct piece_writer {
-    const tl_timeline *timeline;
-    const tl_cache *cache;
-    tl_sink *sink;
-    tl_sink interned; /* the entries that the packet being written is the first to use */
-    tl_map iids;      /* (table, where the text is) to its iid */
-    size_t packet;
-    bool has_begun;
-} piece_writer;
-
-static piece_writer begin_piece(const trace_writer *trace, tl_sink *sink) {
-    const tl_timeline *timeline = trace->plan.timeline;
-    return (piece_writer){timeline, timeline->cache, sink, .interned.memory = sink->memory};
-}
-
-static tl_status end_piece(piece_writer *self) {
-    TL_VECTOR_FREE(&self->interned.bytes);
-    tl_map_free(&self->iids);
-    return self->interned.status;
-}
-
-/* Returns the message of the packet's content, for end_packet. */
-static size_t begin_packet(piece_writer *self, uint32_t content, const int64_t *ts) {
-    self->packet = tl_open_message(self->sink, TL_PB_TRACE_PACKET);
-    if (ts) {
-        tl_put_number(self->sink, TL_PB_PACKET_TIMESTAMP, (uint64_t)tl_timeline_time(self->timeline, *ts));
-    }
-    tl_put_number(self->sink, TL_PB_PACKET_SEQUENCE, SEQUENCE);
-    if (!self->has_begun) {
-        tl_put_number(self->sink, TL_PB_PACKET_FLAGS, TL_PB_FLAG_STATE_CLEARED);
-        self->has_begun = true;
-    }
-    return tl_open_message(self->sink, content);
-}
-
-static void end_packet(piece_writer *self, size_t content) {
-    tl_close_message(self->sink, content);
-    if (self->interned.bytes.count) {
-        tl_put_bytes(self->sink, TL_PB_PACKET_INTERNED,
-                     (tl_text){self->interned.bytes.items, self->interned.bytes.count});
-        self->interned.bytes.count = 0;
-    }
-    tl_close_message(self->sink, self->packet);
-}
-
-/* The text lies in the pool or in a descriptor, so its address tells it from others. */
-static void put_interned(piece_writer *self, uint32_t field, uint32_t table, tl_text text) {
-    uint64_t key = (uint64_t)text.length << 8 | table;
-    uint32_t iid = tl_map_get(&self->iids, key, (uintptr_t)text.data);
-    if (iid == TL_NONE) {
-        iid = (uint32_t)self->iids.count + 1;
-        if (tl_map_put(self->sink->memory, &self->iids, key, (uintptr_t)text.data, iid) != TL_OK) {
-            self->interned.status = TL_ERROR_MEMORY;
-        }
-        size_t entry = tl_open_message(&self->interned, table);
-        tl_put_number(&self->interned, TL_PB_ENTRY_IID, iid);
-        tl_put_bytes(&self->interned, TL_PB_ENTRY_TEXT, text);
-        tl_close_message(&self->interned, entry);
-    }
-    tl_put_number(self->sink, field, iid);
-}
-
-/* ---- Arguments ---- */
-
-static size_t open_named(piece_writer *self, uint32_t field, tl_text name) {
-    size_t annotation = tl_open_message(self->sink, field);
-    put_interned(self, TL_PB_ANNOTATION_NAME_IID, TL_PB_INTERNED_KEY, name);
-    return annotation;
-}
-
-static void put_value(piece_writer *self, tl_value value) {
-    if (value.type == TL_INTEGER) {
-        tl_put_number(self->sink, TL_PB_ANNOTATION_INTEGER, (uint64_t)value.integer);
-    } else if (value.type == TL_REAL) {
-        tl_put_fixed64(self->sink, TL_PB_ANNOTATION_REAL, tl_load_u64(&value.real));
-    } else if (value.type == TL_TEXT) {
-        put_interned(self, TL_PB_ANNOTATION_TEXT_IID, TL_PB_INTERNED_TEXT, (tl_text){value.text, value.length});
-    }
-}
-
-static void put_facts(piece_writer *self, const tl_facts *facts) {
-    size_t table = open_named(self, TL_PB_ANNOTATION_MEMBER, tl_text_of(facts->table));
-    for (unsigned at = 0; at < facts->count; at++) {
-        size_t column = open_named(self, TL_PB_ANNOTATION_MEMBER, tl_text_of(facts->items[at].column));
-        put_value(self, facts->items[at].value);
-        tl_close_message(self->sink, column);
-    }
-    tl_close_message(self->sink, table);
-}
-
-static void put_args(piece_writer *self, tl_fact_cursor *cursor, uint32_t slice) {
-    tl_arg_reader reader = tl_arg_read(self->cache->pools, tl_slice_record(self->cache, slice));
-    for (tl_arg arg; tl_next_own_arg(&reader, &arg);) {
-        size_t annotation = open_named(self, TL_PB_EVENT_ANNOTATION, tl_cache_text(self->cache, arg.key));
-        put_value(self, tl_arg_value(self->cache->pools, arg));
-        tl_close_message(self->sink, annotation);
-    }
-    size_t ours = open_named(self, TL_PB_EVENT_ANNOTATION, TL_LITERAL(TL_FACTS_KEY));
-    for (size_t source = 0; source < cursor->plan->on_slices.count; source++) {
-        tl_facts facts;
-        if (tl_facts_of_slice(cursor, slice, source, &facts)) {
-            put_facts(self, &facts);
-        }
-    }
-    tl_close_message(self->sink, ours);
-}
-
-static void put_record(piece_writer *self, const tl_facts *facts) {
-    size_t record = begin_packet(self, TL_PB_PACKET_RECORD, NULL);
-    size_t ours = open_named(self, TL_PB_EVENT_ANNOTATION, TL_LITERAL(TL_FACTS_KEY));
-    put_facts(self, facts);
-    tl_close_message(self->sink, ours);
-    end_packet(self, record);
-}
-
 /* Lets Perfetto show wall-clock times. */
-static void put_clocks(piece_writer *self) {
+static void put_clocks(tl_packet_writer *self) {
     int64_t offset = TL_ROWS(self->cache, TRACE) ? TL_I64S(self->cache, TRACE, EPOCH_OFFSET)[0] : TL_NULL_I64;
     int64_t epoch;
     if (offset == TL_NULL_I64 || __builtin_add_overflow(offset, self->timeline->base_time, &epoch) || epoch < 0) {
         return;
     }
-    size_t snapshot = begin_packet(self, TL_PB_PACKET_CLOCK_SNAPSHOT, NULL);
+    size_t snapshot = tl_packet_begin(self, TL_PB_PACKET_CLOCK_SNAPSHOT, NULL);
     for (unsigned is_wall = 0; is_wall < 2; is_wall++) {
         size_t clock = tl_open_message(self->sink, TL_PB_SNAPSHOT_CLOCK);
         tl_put_number(self->sink, TL_PB_CLOCK_ID, is_wall ? TL_PB_REALTIME : TL_PB_BOOTTIME);
         tl_put_number(self->sink, TL_PB_CLOCK_TIMESTAMP, is_wall ? (uint64_t)epoch : 0);
         tl_close_message(self->sink, clock);
     }
-    end_packet(self, snapshot);
+    tl_packet_end(self, snapshot);
 }
 
 static tl_status render_records(const void *context, size_t begin, size_t end, tl_sink *sink) {
     const trace_writer *trace = context;
-    piece_writer self = begin_piece(trace, sink);
+    tl_packet_writer self = tl_packets_begin(trace->plan.timeline, sink);
     for (size_t record = begin; record < end; record++) {
         tl_facts facts;
         tl_facts_of_record(&trace->plan, record, &facts);
-        put_record(&self, &facts);
+        tl_packet_record(&self, &facts);
     }
     if (begin == 0) {
         put_clocks(&self);
     }
-    return end_piece(&self);
+    return tl_packets_end(&self);
 }
 
 /* ---- Tracks. A lane's uuid is its place plus one, and those of groups come after. ---- */
@@ -168,10 +47,10 @@ static uint64_t group_uuid(const tl_timeline *timeline, size_t group) {
 }
 
 static tl_status render_groups(const void *context, size_t begin, size_t end, tl_sink *sink) {
-    piece_writer self = begin_piece(context, sink);
+    tl_packet_writer self = tl_packets_begin(((const trace_writer *)context)->plan.timeline, sink);
     for (size_t place = begin; place < end; place++) {
         const tl_timeline_group *group = &self.timeline->groups.items[place];
-        size_t track = begin_packet(&self, TL_PB_PACKET_TRACK, NULL);
+        size_t track = tl_packet_begin(&self, TL_PB_PACKET_TRACK, NULL);
         tl_put_number(sink, TL_PB_TRACK_UUID, group_uuid(self.timeline, place));
         if (group->ipid == TL_NONE) {
             tl_put_bytes(sink, TL_PB_TRACK_NAME, group->name);
@@ -183,9 +62,9 @@ static tl_status render_groups(const void *context, size_t begin, size_t end, tl
             tl_put_bytes(sink, TL_PB_PROCESS_NAME, group->name);
             tl_close_message(sink, process);
         }
-        end_packet(&self, track);
+        tl_packet_end(&self, track);
     }
-    return end_piece(&self);
+    return tl_packets_end(&self);
 }
 
 static uint64_t parent_uuid(const tl_timeline *timeline, const tl_timeline_lane *lane) {
@@ -198,7 +77,7 @@ static uint64_t parent_uuid(const tl_timeline *timeline, const tl_timeline_lane 
     return parent != TL_NONE && lanes[parent].group == lane->group ? parent + 1 : group_uuid(timeline, lane->group);
 }
 
-static void describe_lane(const piece_writer *self, const tl_timeline_lane *lane) {
+static void describe_lane(const tl_packet_writer *self, const tl_timeline_lane *lane) {
     const tl_cache *cache = self->cache;
     tl_sink *sink = self->sink;
     tl_text name = tl_cache_text(cache, TL_U32S(cache, TRACK, NAME)[lane->track]);
@@ -226,20 +105,20 @@ static void describe_lane(const piece_writer *self, const tl_timeline_lane *lane
 
 /* Perfetto shows the lanes of a track as one, since they have the same name and parent. */
 static tl_status render_lanes(const void *context, size_t begin, size_t end, tl_sink *sink) {
-    piece_writer self = begin_piece(context, sink);
+    tl_packet_writer self = tl_packets_begin(((const trace_writer *)context)->plan.timeline, sink);
     for (size_t lane = begin; lane < end; lane++) {
-        size_t track = begin_packet(&self, TL_PB_PACKET_TRACK, NULL);
+        size_t track = tl_packet_begin(&self, TL_PB_PACKET_TRACK, NULL);
         tl_put_number(sink, TL_PB_TRACK_UUID, lane + 1);
         describe_lane(&self, &self.timeline->lanes.items[lane]);
-        end_packet(&self, track);
+        tl_packet_end(&self, track);
     }
-    return end_piece(&self);
+    return tl_packets_end(&self);
 }
 
 /* ---- Events ---- */
 
-static size_t begin_event(piece_writer *self, unsigned type, uint32_t lane, int64_t ts) {
-    size_t event = begin_packet(self, TL_PB_PACKET_TRACK_EVENT, &ts);
+static size_t begin_event(tl_packet_writer *self, unsigned type, uint32_t lane, int64_t ts) {
+    size_t event = tl_packet_begin(self, TL_PB_PACKET_TRACK_EVENT, &ts);
     tl_put_number(self->sink, TL_PB_EVENT_TYPE, type);
     tl_put_number(self->sink, TL_PB_EVENT_TRACK, (uint64_t)lane + 1);
     return event;
@@ -247,7 +126,7 @@ static size_t begin_event(piece_writer *self, unsigned type, uint32_t lane, int6
 
 /* The flows that leave or reach `slice`, from `*place` on in the order that `ends` gives. Perfetto wants the earlier
  * slice to begin a flow, and the later to end it. */
-static void put_flows(const piece_writer *self, const tl_column *ends, uint32_t slice, uint32_t *place) {
+static void put_flows(const tl_packet_writer *self, const tl_column *ends, uint32_t slice, uint32_t *place) {
     for (; *place < TL_ROWS(self->cache, FLOW) && tl_column_place(ends, *place) == slice; ++*place) {
         uint32_t flow = ends->hop_count == 1 ? *place : ends->hops[0][*place];
         uint32_t out = TL_U32S(self->cache, FLOW, SLICE_OUT)[flow];
@@ -260,7 +139,7 @@ static void put_flows(const piece_writer *self, const tl_column *ends, uint32_t 
 /* An end follows its begin at once. Perfetto's sort by time is stable, so it comes before any begin at its time. */
 static tl_status render_slices(const void *context, size_t begin, size_t end, tl_sink *sink) {
     const trace_writer *trace = context;
-    piece_writer self = begin_piece(trace, sink);
+    tl_packet_writer self = tl_packets_begin(trace->plan.timeline, sink);
     const tl_cache *cache = self.cache;
     tl_fact_cursor cursor = tl_facts_from_slice(&trace->plan, (uint32_t)begin);
     tl_column outs = {.hop_count = 1, .hops = {TL_U32S(cache, FLOW, SLICE_OUT)}};
@@ -274,42 +153,60 @@ static tl_status render_slices(const void *context, size_t begin, size_t end, tl
         tl_string category = TL_U32S(cache, SLICE, CATEGORY)[slice];
         size_t event = begin_event(&self, dur ? TL_PB_BEGIN : TL_PB_INSTANT, self.timeline->slice_lanes[slice], ts);
         if (name) {
-            put_interned(&self, TL_PB_EVENT_NAME_IID, TL_PB_INTERNED_NAME, tl_cache_text(cache, name));
+            tl_packet_interned(&self, TL_PB_EVENT_NAME_IID, TL_PB_INTERNED_NAME, tl_cache_text(cache, name));
         }
         if (category) {
-            put_interned(&self, TL_PB_EVENT_CATEGORY_IIDS, TL_PB_INTERNED_CATEGORY, tl_cache_text(cache, category));
+            tl_packet_interned(&self, TL_PB_EVENT_CATEGORY_IIDS, TL_PB_INTERNED_CATEGORY,
+                               tl_cache_text(cache, category));
         }
         put_flows(&self, &outs, slice, &next_out);
         put_flows(&self, &ins, slice, &next_in);
-        put_args(&self, &cursor, slice);
-        end_packet(&self, event);
+        tl_packet_args(&self, &cursor, slice);
+        tl_packet_end(&self, event);
         if (dur > 0) {
             int64_t last = (int64_t)((uint64_t)ts + (uint64_t)dur);
-            end_packet(&self, begin_event(&self, TL_PB_END, self.timeline->slice_lanes[slice], last));
+            tl_packet_end(&self, begin_event(&self, TL_PB_END, self.timeline->slice_lanes[slice], last));
         }
     }
-    return end_piece(&self);
+    return tl_packets_end(&self);
 }
 
 static tl_status render_samples(const void *context, size_t begin, size_t end, tl_sink *sink) {
     const trace_writer *trace = context;
-    piece_writer self = begin_piece(trace, sink);
+    tl_packet_writer self = tl_packets_begin(trace->plan.timeline, sink);
     const tl_cache *cache = self.cache;
     for (uint32_t sample = (uint32_t)begin; sample < end; sample++) {
         tl_facts facts;
         if (tl_facts_of_odd_sample(&trace->plan, sample, &facts)) {
-            put_record(&self, &facts);
+            tl_packet_record(&self, &facts);
         } else {
             uint32_t track = TL_U32S(cache, COUNTER, TRACK_ID)[sample];
             size_t event = begin_event(&self, TL_PB_SAMPLE, track, TL_I64S(cache, COUNTER, TS)[sample]);
             tl_put_fixed64(sink, TL_PB_EVENT_REAL_VALUE, tl_load_u64(&TL_F64S(cache, COUNTER, VALUE)[sample]));
-            end_packet(&self, event);
+            tl_packet_end(&self, event);
         }
         if (tl_facts_of_sample_slice(&trace->plan, sample, &facts)) {
-            put_record(&self, &facts);
+            tl_packet_record(&self, &facts);
         }
     }
-    return end_piece(&self);
+    return tl_packets_end(&self);
+}
+
+static tl_status render_threads(const void *context, size_t begin, size_t end, tl_sink *sink) {
+    tl_packet_writer self = tl_packets_begin(((const trace_writer *)context)->plan.timeline, sink);
+    for (size_t itid = begin; itid < end; itid++) {
+        tl_packet_thread(&self, (uint32_t)itid);
+    }
+    return tl_packets_end(&self);
+}
+
+static tl_status render_scheduling(const void *context, size_t begin, size_t end, tl_sink *sink) {
+    const trace_writer *trace = context;
+    tl_packet_writer self = tl_packets_begin(trace->plan.timeline, sink);
+    for (size_t row = begin; row < end; row++) {
+        tl_packet_switches(&self, trace->turns, (uint32_t)row);
+    }
+    return tl_packets_end(&self);
 }
 
 static tl_status write_trace(const tl_export_job *job, const tl_timeline *timeline, trace_writer *trace) {
@@ -321,10 +218,15 @@ static tl_status write_trace(const tl_export_job *job, const tl_timeline *timeli
     }
     TL_TRY(tl_sort_by_u32(job->memory, job->threads, TL_U32S(cache, FLOW, SLICE_IN), TL_ROWS(cache, FLOW),
                           trace->arrivals));
+    TL_TRY(tl_list_cpu_turns(cache, &trace->turns));
     const tl_section sections[] = {
-        {trace->plan.record_count, render_records}, {timeline->groups.count, render_groups},
-        {timeline->lanes.count, render_lanes},      {TL_ROWS(cache, SLICE), render_slices},
+        {trace->plan.record_count, render_records},
+        {timeline->groups.count, render_groups},
+        {timeline->lanes.count, render_lanes},
+        {TL_ROWS(cache, SLICE), render_slices},
         {TL_ROWS(cache, COUNTER), render_samples},
+        {trace->turns ? TL_ROWS(cache, THREAD) : 0, render_threads},
+        {trace->turns ? TL_ROWS(cache, SCHED_SLICE) : 0, render_scheduling},
     };
     return tl_export_sections(job, sections, TL_COUNT(sections), trace);
 }
@@ -335,6 +237,7 @@ tl_status tl_export_perfetto(const tl_export_job *job) {
     tl_status status = tl_timeline_lay_out(job, &timeline);
     status = status == TL_OK ? write_trace(job, &timeline, &trace) : status;
     tl_free(trace.arrivals);
+    tl_free(trace.turns);
     tl_facts_free(&trace.plan);
     tl_timeline_free(&timeline);
     return status;

@@ -1,5 +1,7 @@
 #include "parser/json/importer.h"
 
+#include "parser/restore/restore.h"
+
 tl_status tl_json_importer_init(tl_json_importer *importer, tl_builder *builder) {
     *importer = (tl_json_importer){.builder = builder, .async_spans.is_async = true};
     return tl_json_intern_words(importer);
@@ -12,6 +14,7 @@ void tl_json_importer_free(tl_json_importer *importer) {
         tl_map_free(maps[i]);
     }
     tl_free(importer->word_of);
+    tl_restore_close(importer->restore);
     tl_spans_free(&importer->thread_spans);
     tl_spans_free(&importer->async_spans);
     TL_VECTOR_FREE(&importer->pids);
@@ -184,6 +187,12 @@ TL_INLINE tl_status import_event(tl_json_importer *importer, tl_json_event *even
 }
 
 tl_status tl_json_import(tl_json_importer *importer, tl_json_batch *batch, uint64_t offset) {
+    if (!importer->event_count && batch->events.count) {
+        TL_TRY(tl_json_notice_export(importer, batch->events.items));
+    }
+    if (importer->restore) {
+        return tl_json_restore(importer, batch, offset);
+    }
     uint32_t base;
     TL_TRY(tl_build_append_args(importer->builder, &batch->words, &base));
     for (size_t i = 0; i < batch->events.count; i++) {

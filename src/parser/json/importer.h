@@ -119,6 +119,8 @@ typedef struct tl_json_importer {
     bool has_correlated_calls;
     bool is_pytorch;
     uint64_t event_count;
+    const char *path;
+    struct tl_restore *restore; /* while reading one of our own exports */
     /* Of the event at hand. */
     const uint32_t *record; /* its arguments, or NULL */
     int64_t offset;
@@ -130,6 +132,12 @@ void tl_json_importer_free(tl_json_importer *importer);
 /* `offset` is that of the batch's text in the input. */
 tl_status tl_json_import(tl_json_importer *importer, tl_json_batch *batch, uint64_t offset);
 tl_status tl_json_import_end(tl_json_importer *importer);
+
+/* ---- exported.c ---- */
+
+/* Sets `restore` if the file's first event shows it to be one of our own exports. */
+tl_status tl_json_notice_export(tl_json_importer *importer, const tl_json_event *first);
+tl_status tl_json_restore(tl_json_importer *importer, const tl_json_batch *batch, uint64_t offset);
 
 /* ---- words.c ---- */
 

@@ -9,6 +9,7 @@
 #include "parser/input/chunks.h"
 #include "parser/json/header.h"
 #include "parser/json/importer.h"
+#include "parser/restore/restore.h"
 #include "parser/system/system.h"
 
 typedef enum stage { AT_START, IN_HEADER, IN_EVENTS, AT_END, IGNORING } stage;
@@ -264,6 +265,7 @@ static bool is_one_event_a_line(tl_text head) {
 static tl_status read_document(document *self, tl_input *input) {
     tl_builder *builder = self->builder;
     TL_TRY(tl_json_importer_init(&self->importer, builder));
+    self->importer.path = tl_input_path(input);
     TL_TRY(tl_json_reader_init(&self->reader, builder->memory, builder->cache->pools, builder->plain));
     self->stage = is_one_event_a_line(tl_input_head(input)) ? IN_EVENTS : AT_START;
     tl_chunk_parser parser = {self,       split_chunk, sizeof(tl_json_batch), sizeof(worker), parse_chunk, commit_chunk,
@@ -283,6 +285,9 @@ static tl_status read_document(document *self, tl_input *input) {
     }
     TL_TRY(tl_build_issue(builder, TL_SEVERITY_ERROR, "truncated", self->is_cut_off, (int64_t)self->left_over_offset,
                           "cut off at byte %s; loaded the %s events before it", TL_GROUPED(end), TL_GROUPED(events)));
+    if (self->importer.restore) {
+        return tl_restore_finish(self->importer.restore);
+    }
     builder->format = self->importer.is_pytorch ? "pytorch" : builder->format;
     TL_TRY(tl_json_import_end(&self->importer));
     return tl_json_apply_headers(builder, &self->headers);

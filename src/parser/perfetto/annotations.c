@@ -1,6 +1,7 @@
 /* Debug annotations: trees of values, which become arguments with one key for each leaf. */
 #include <inttypes.h>
 
+#include "parser/json/scanner.h"
 #include "parser/perfetto/importer.h"
 
 enum { MAX_DEPTH = 512 };
@@ -96,6 +97,17 @@ static tl_status descend_to_member(tl_importer *self, tl_annotation_level *level
     return descend(self, member, key, level->is_nested_value);
 }
 
+/* What is no JSON stays a text. */
+static tl_status add_json(tl_importer *self, tl_string key, tl_text json) {
+    tl_builder *builder = self->builder;
+    bool is_json;
+    TL_TRY(tl_json_flatten_text(builder->cache->pools, json, tl_cache_text(builder->cache, key), &builder->args,
+                                &is_json));
+    tl_string text;
+    TL_TRY(is_json ? TL_OK : tl_build_string(builder, json, &text));
+    return is_json ? TL_OK : tl_arg_add_text(&builder->args, key, text);
+}
+
 /* The field of an annotation that means the same as one of a nested value. */
 static uint32_t modern_number(uint32_t number) {
     static const uint8_t numbers[] = {
@@ -124,6 +136,7 @@ static tl_status read_field(tl_importer *self, tl_annotation_level *level, const
     case TL_PB_ANNOTATION_POINTER:
         return tl_perfetto_add_handle(self, level->key, field->value);
     case TL_PB_ANNOTATION_JSON:
+        return add_json(self, level->key, field->bytes);
     case TL_PB_ANNOTATION_TEXT:
         TL_TRY(tl_build_string(self->builder, field->bytes, &text));
         return tl_arg_add_text(args, level->key, text);
@@ -136,6 +149,9 @@ static tl_status read_field(tl_importer *self, tl_annotation_level *level, const
         return descend_to_member(self, level, tl_proto_enter(&level->message, field));
     case TL_PB_ANNOTATION_ELEMENT:
         return descend_to_element(self, level, tl_proto_enter(&level->message, field));
+    case TL_PB_ANNOTATION_GAP:
+        level->message.at = level->message.end;
+        return TL_OK;
     case TL_PB_ANNOTATION_MESSAGE:
         return tl_build_issue(self->builder, TL_SEVERITY_INFO, "unsupported_field", 1, self->offset,
                               "arguments that are messages of the producer's own types are not loaded");

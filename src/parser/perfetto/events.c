@@ -35,6 +35,8 @@ tl_status tl_perfetto_queue(tl_importer *self, tl_queued event) {
         self->first_extra = self->extras.count;
     }
     self->lanes.items[event.lane].has_slices = true;
+    self->lanes.items[event.lane].has_legacy_slices |=
+        event.phase == 'X' || event.phase == 's' || event.phase == 't' || event.phase == 'f';
     return push(self, event);
 }
 

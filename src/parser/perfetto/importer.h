@@ -46,12 +46,13 @@ typedef struct tl_lane {
     uint32_t machine;
     uint32_t parent; /* a lane, once `is_placed` */
     uint32_t track;
-    uint32_t innermost; /* its open slices, during the replay */
     bool is_described;
     bool is_owner; /* it stands for its process or thread itself */
     bool is_counter;
+    bool is_gpu_counter; /* even without a device */
     bool is_incremental;
     bool has_slices;
+    bool has_legacy_slices; /* complete events or flow events, which need the lane to have a track of its own */
     bool is_placed;
     bool is_on_path;
 } tl_lane;
@@ -152,7 +153,7 @@ typedef struct tl_importer {
     tl_map gpu_names;
     tl_map gpu_counters; /* a counter's id to the lane for which it was last described */
     tl_map context_pids;
-    tl_map rocm_gpus; /* the number in a rocprof-sys track's name to its GPU */
+    tl_map rocm_calls; /* a flow to the row of api_call that it leaves */
 
     tl_system *system; /* NULL until a packet needs it */
     tl_system_writer system_writer;
@@ -241,6 +242,11 @@ bool tl_perfetto_find_extra(const tl_importer *self, const tl_queued *event, tl_
 
 tl_status tl_perfetto_read_event(tl_importer *self, tl_proto event);
 
+/* ---- legacy_event.c ---- */
+
+/* Applies an event's legacy part, which may be empty. Its phase is 0 afterwards if nothing is left to queue. */
+tl_status tl_perfetto_apply_legacy(tl_importer *self, tl_proto message, tl_queued *event);
+
 /* ---- exported.c: our own exports ---- */
 
 tl_status tl_perfetto_read_record(tl_importer *self, tl_proto record);
@@ -249,7 +255,6 @@ tl_status tl_perfetto_restore_event(tl_importer *self, const tl_queued *event, u
 /* ---- gpu.c ---- */
 
 tl_status tl_perfetto_read_gpu_counters(tl_importer *self, tl_proto event);
-tl_status tl_perfetto_read_render_stage(tl_importer *self, tl_proto event);
 tl_status tl_perfetto_read_gpu_info(tl_importer *self, tl_proto info);
 tl_status tl_perfetto_read_gpu_memory(tl_importer *self, tl_proto event);
 tl_status tl_perfetto_read_gpu_frequency(tl_importer *self, tl_proto event);
@@ -257,6 +262,17 @@ tl_status tl_perfetto_intern_gpu_counters(tl_importer *self, uint64_t iid, tl_pr
 
 /* The GPU of a lane that has a device. */
 tl_status tl_perfetto_gpu(tl_importer *self, const tl_lane *lane, uint32_t *gpu_id);
+
+/* Finds or adds a lane of a GPU. The pointer is valid until another lane is added. */
+tl_status tl_perfetto_gpu_lane(tl_importer *self, tl_lane_space space, uint64_t device, uint64_t id, tl_lane **lane);
+
+static inline uint32_t tl_perfetto_place_of(const tl_importer *self, const tl_lane *lane) {
+    return (uint32_t)(lane - self->lanes.items);
+}
+
+/* ---- render_stage.c ---- */
+
+tl_status tl_perfetto_read_render_stage(tl_importer *self, tl_proto event);
 
 /* Makes a render stage's slice GPU work; and after the replay, ties that work to what submitted or awaits it. */
 tl_status tl_perfetto_build_stage(tl_importer *self, tl_render_stage *stage, uint32_t slice);
@@ -272,8 +288,8 @@ tl_rocm_role tl_rocm_role_of(tl_text category);
 tl_status tl_rocm_build_slice(tl_importer *self, const tl_queued *event, tl_rocm_role role, tl_slice *slice,
                               uint32_t *id);
 
-/* Gives GPUs their counters, after a replay in which some event had a role. */
-tl_status tl_rocm_claim_counters(tl_importer *self);
+/* Before the replay: whether a ROCm profiler wrote the trace. If so, GPUs get their counters. */
+tl_status tl_rocm_recognise(tl_importer *self, bool *is_rocm);
 
 /* ---- kernel_events.c ---- */
 

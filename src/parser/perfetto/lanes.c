@@ -17,7 +17,6 @@ tl_status tl_perfetto_lane(tl_importer *self, tl_lane_space space, uint64_t deta
         .machine = self->sequence->scope.machine,
         .parent = TL_NONE,
         .track = TL_NONE,
-        .innermost = TL_NONE,
         .is_described = space != TL_KEY_BY_UUID || !id,
     };
     *lane = (uint32_t)self->lanes.count;
@@ -198,6 +197,7 @@ static tl_status add_track(tl_importer *self, uint32_t place) {
     spec.parent_id = lane->parent == TL_NONE ? TL_NONE : self->lanes.items[lane->parent].track;
     spec.sort_index = lane->sort_index;
     spec.unit = lane->unit;
+    spec.flags = lane->is_gpu_counter ? TL_TRACK_GPU_COUNTER : 0;
     spec.key = (uint64_t)place + 1;
     TL_TRY(lane->device != TL_NULL_I64 ? tl_perfetto_gpu(self, lane, &spec.gpu_id) : TL_OK);
     return tl_build_track(builder, &spec, &lane->track);

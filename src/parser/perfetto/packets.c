@@ -9,7 +9,8 @@ enum {
     PACKET_TAG = TL_PB_TRACE_PACKET << 3 | TL_WIRE_BYTES,
     /* While searching after damage, so that a run of bytes that look like long packets costs linear time. */
     FIELDS_TO_JUDGE = 64,
-    PACKETS_TO_BE_SURE = 3
+    PACKETS_TO_BE_SURE = 3,
+    MOST_UNPACKED_AHEAD = 8 << 20
 };
 
 /* ---- One packet's frame ---- */
@@ -37,6 +38,24 @@ TL_INLINE framing read_frame(tl_text text, tl_text *body) {
 
 static bool is_compressed(uint64_t number) {
     return number == TL_PB_PACKET_ZLIB || number == TL_PB_PACKET_ZSTD;
+}
+
+/* The content of a compressed packet, or what a cut left of it; its number is 0 for other packets. Nothing comes before
+ * that content but, at most, a few numbers. */
+TL_INLINE tl_proto_field compressed_content(tl_text body) {
+    const char *end = body.data + body.length;
+    uint64_t tag;
+    uint64_t value;
+    for (const char *at = body.data;
+         (at = tl_proto_varint(at, end, &tag)) && (at = tl_proto_varint(at, end, &value));) {
+        if ((tag & 7) == TL_WIRE_BYTES && is_compressed(tag >> 3)) {
+            return (tl_proto_field){(uint32_t)(tag >> 3), TL_WIRE_BYTES, 0, {at, TL_MIN(value, (size_t)(end - at))}};
+        }
+        if ((tag & 7) != TL_WIRE_VARINT) {
+            break;
+        }
+    }
+    return (tl_proto_field){0};
 }
 
 typedef struct verdict {
@@ -73,9 +92,7 @@ tl_match tl_perfetto_detect(tl_text head) {
     while (head.length && good < PACKETS_TO_BE_SURE) {
         tl_text body;
         framing frame = read_frame(head, &body);
-        uint64_t tag = 0;
-        if (frame == FRAME_CUT && tl_proto_varint(body.data, body.data + body.length, &tag) &&
-            is_compressed(tag >> 3)) {
+        if (frame == FRAME_CUT && compressed_content(body).number) {
             return TL_MATCH_LIKELY;
         }
         if (frame != FRAME_WHOLE) {
@@ -99,6 +116,7 @@ typedef struct span {
     int64_t offset;
     size_t begin; /* in the piece's bytes or, once unpacked, in `unpacked` */
     size_t end;
+    bool is_cut;
 } span;
 
 typedef struct piece {
@@ -135,18 +153,6 @@ static tl_status add_packet(reader *self, piece *into, size_t begin, size_t end,
     return TL_PUSH(memory, &into->spans, (span){kind, self->offset + (int64_t)begin, begin, end});
 }
 
-/* Compressed packets have nothing before their content but, at most, a few numbers. */
-TL_INLINE tl_proto_field first_content(tl_text body) {
-    bool damaged = false;
-    tl_proto packet = tl_proto_open(body, &damaged);
-    for (tl_proto_field field; tl_proto_next(&packet, &field);) {
-        if (field.type == TL_WIRE_BYTES) {
-            return field;
-        }
-    }
-    return (tl_proto_field){0};
-}
-
 /* Lists the spans of a piece's bytes. `used` is where it needs more of them to go on. A packet's length is trusted if
  * another packet follows it, or else if its content is sound. */
 static tl_status list_spans(reader *self, piece *into, size_t *used) {
@@ -166,7 +172,7 @@ static tl_status list_spans(reader *self, piece *into, size_t *used) {
             is_packet = !judge(body).is_damaged;
         }
         if (is_packet) {
-            span_kind kind = is_compressed(first_content(body).number) ? SPAN_COMPRESSED : SPAN_PACKETS;
+            span_kind kind = compressed_content(body).number ? SPAN_COMPRESSED : SPAN_PACKETS;
             TL_TRY(add_packet(self, into, at, end, kind));
             at = end;
             continue;
@@ -179,6 +185,14 @@ static tl_status list_spans(reader *self, piece *into, size_t *used) {
         at = next ? (size_t)(next - text.data) : text.length;
     }
     *used = at;
+    /* The compressed packet in which a file is cut off still holds thousands of whole ones. */
+    if (self->at_end && self->is_cut && self->lost_at >= self->offset) {
+        size_t begin = (size_t)(self->lost_at - self->offset);
+        tl_text body;
+        read_frame(tl_text_after(text, begin), &body);
+        span last = {SPAN_COMPRESSED, self->lost_at, begin, text.length, true};
+        return compressed_content(body).number ? TL_PUSH(self->builder->memory, &into->spans, last) : TL_OK;
+    }
     return TL_OK;
 }
 
@@ -205,24 +219,29 @@ static tl_status fill(void *context, size_t slot, bool *filled) {
     return tl_buffer_append(memory, &self->rest, into->bytes.items + used, into->bytes.count - used);
 }
 
+static tl_status unpack_span(const reader *self, piece *from, span *item) {
+    tl_text body;
+    read_frame((tl_text){from->bytes.items + item->begin, item->end - item->begin}, &body);
+    tl_proto_field content = compressed_content(body);
+    tl_memory *memory = self->builder->memory;
+    bool is_whole;
+    item->begin = from->unpacked.count;
+    TL_TRY(content.number == TL_PB_PACKET_ZLIB
+               ? tl_perfetto_unpack_zlib(memory, content.bytes, &from->unpacked, &is_whole)
+               : tl_perfetto_unpack_zstd(memory, content.bytes, &from->unpacked, &is_whole));
+    item->end = from->unpacked.count;
+    item->kind = is_whole ? SPAN_UNPACKED : SPAN_PARTLY_UNPACKED;
+    return TL_OK;
+}
+
+/* What would take a piece past MOST_UNPACKED_AHEAD is left for `commit`, one packet at a time. */
 static tl_status unpack(void *context, size_t slot, unsigned worker) {
     (void)worker;
     const reader *self = context;
     piece *from = &self->pieces[slot];
-    for (size_t place = 0; place < from->spans.count; place++) {
+    for (size_t place = 0; place < from->spans.count && from->unpacked.count < MOST_UNPACKED_AHEAD; place++) {
         span *item = &from->spans.items[place];
-        if (item->kind != SPAN_COMPRESSED) {
-            continue;
-        }
-        tl_text body;
-        read_frame((tl_text){from->bytes.items + item->begin, item->end - item->begin}, &body);
-        tl_proto_field content = first_content(body);
-        bool is_whole;
-        item->begin = from->unpacked.count;
-        TL_TRY((content.number == TL_PB_PACKET_ZLIB ? tl_perfetto_unpack_zlib : tl_perfetto_unpack_zstd)(
-            self->builder->memory, content.bytes, &from->unpacked, &is_whole));
-        item->end = from->unpacked.count;
-        item->kind = is_whole ? SPAN_UNPACKED : SPAN_PARTLY_UNPACKED;
+        TL_TRY(item->kind == SPAN_COMPRESSED ? unpack_span(self, from, item) : TL_OK);
     }
     return TL_OK;
 }
@@ -234,22 +253,28 @@ tl_status tl_perfetto_count_damage(tl_builder *builder, int64_t offset) {
 
 static tl_status visit_span(const reader *self, const piece *from, const span *item) {
     bool is_plain = item->kind == SPAN_PACKETS;
+    bool is_whole = is_plain || item->kind == SPAN_UNPACKED;
     const char *bytes = is_plain ? from->bytes.items : from->unpacked.items;
     for (size_t at = item->begin; at < item->end;) {
         tl_text body;
         if (read_frame((tl_text){bytes + at, item->end - at}, &body) != FRAME_WHOLE) {
-            return tl_perfetto_count_damage(self->builder, item->offset);
+            is_whole = false;
+            break;
         }
         TL_TRY(self->visit(self->context, body, item->offset + (is_plain ? (int64_t)(at - item->begin) : 0)));
         at = (size_t)(body.data + body.length - bytes);
     }
-    return is_plain || item->kind == SPAN_UNPACKED ? TL_OK : tl_perfetto_count_damage(self->builder, item->offset);
+    return is_whole || item->is_cut ? TL_OK : tl_perfetto_count_damage(self->builder, item->offset);
 }
 
 static tl_status commit(void *context, size_t slot) {
     const reader *self = context;
-    const piece *from = &self->pieces[slot];
+    piece *from = &self->pieces[slot];
     for (size_t place = 0; place < from->spans.count; place++) {
+        if (from->spans.items[place].kind == SPAN_COMPRESSED) {
+            from->unpacked.count = 0;
+            TL_TRY(unpack_span(self, from, &from->spans.items[place]));
+        }
         TL_TRY(visit_span(self, from, &from->spans.items[place]));
     }
     return TL_OK;

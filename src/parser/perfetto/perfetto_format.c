@@ -164,9 +164,10 @@ static tl_status read_content(tl_importer *self, uint32_t number, tl_proto conte
     default:
         break;
     }
-    /* An export's records say more than its descriptors. */
+    /* An export's descriptors and scheduling are for viewers alone. */
     if (self->restore) {
-        bool is_ours = number == TL_PB_PACKET_TRACK || number == TL_PB_PACKET_CLOCK_SNAPSHOT;
+        bool is_ours = number == TL_PB_PACKET_TRACK || number == TL_PB_PACKET_CLOCK_SNAPSHOT ||
+                       number == TL_PB_PACKET_FTRACE || number == TL_PB_PACKET_PROCESS_TREE;
         return is_ours ? TL_OK : tl_restore_count_foreign(self->restore, self->offset);
     }
     switch (number) {
@@ -244,7 +245,7 @@ static void free_importer(tl_importer *self) {
     }
     tl_map *maps[] = {&self->sequence_places, &self->lane_places, &self->legacy_ids,   &self->keys,
                       &self->submissions,     &self->gpu_names,   &self->gpu_counters, &self->context_pids,
-                      &self->rocm_gpus,       &self->stage_slices};
+                      &self->rocm_calls,      &self->stage_slices};
     for (size_t at = 0; at < TL_COUNT(maps); at++) {
         tl_map_free(maps[at]);
     }

@@ -1,5 +1,6 @@
 /* Replays the events in order of time: pairs begins with ends, gives async events tracks, and joins flows. */
 #include "base/sort.h"
+#include "parser/builder/spans.h"
 #include "parser/perfetto/importer.h"
 
 /* An element of a stack. All stacks share one vector. */
@@ -8,15 +9,6 @@ typedef struct node {
     uint32_t below;
 } node;
 
-/* The open slices of one legacy async id. While there are any, it holds a track that others of its name take turns on.
- */
-typedef struct async_state {
-    uint32_t innermost;
-    uint32_t track;
-    uint32_t ipid;
-    tl_string name;
-} async_state;
-
 typedef enum flow_space { BY_FLOW_ID, BY_BIND_ID, BY_LEGACY_ID } flow_space;
 
 typedef struct replay {
@@ -24,13 +16,12 @@ typedef struct replay {
     tl_builder *builder;
     TL_VECTOR(node) nodes;
     uint32_t spare_nodes;
-    async_state *asyncs; /* by legacy id */
-    tl_map idle_tracks;  /* (ipid, name) to a stack of tracks */
-    uint64_t async_tracks;
+    uint32_t *innermost; /* the open slices of each lane, and then of each legacy id */
+    tl_spans async_spans;
     tl_map flows; /* (flow_space, id) to the slice that the next arrow starts from */
     tl_string category;
     tl_rocm_role role; /* of that category */
-    bool saw_rocm;
+    bool is_rocm;
 } replay;
 
 static tl_status push(replay *self, uint32_t *top, uint32_t value) {
@@ -126,14 +117,13 @@ static tl_status add_flow_point(const replay *self, const tl_queued *event, int6
 
 static tl_status add_slice(replay *self, const tl_queued *event, int64_t ts, int64_t dur, uint32_t *id) {
     tl_slice slice = {ts, dur, event->name, event->category, TL_NONE, TL_KIND_OTHER, event->args};
-    if (event->category != self->category) {
+    if (self->is_rocm && event->category != self->category) {
         self->category = event->category;
         self->role = tl_rocm_role_of(tl_cache_text(self->builder->cache, event->category));
     }
     bool is_stage = self->importer->lanes.items[event->lane].device != TL_NULL_I64;
     uint64_t stage;
     if (self->role && !is_stage) {
-        self->saw_rocm = true;
         TL_TRY(tl_rocm_build_slice(self->importer, event, self->role, &slice, id));
     } else {
         bool submits = tl_perfetto_find_extra(self->importer, event, TL_EXTRA_SUBMITS, &stage);
@@ -145,7 +135,7 @@ static tl_status add_slice(replay *self, const tl_queued *event, int64_t ts, int
     return apply_extras(self, event, *id);
 }
 
-/* `link` leads to the slice that ends, or to none. */
+/* `link` leads to the slice that ends, if there is one. */
 static tl_status end_slice(replay *self, const tl_queued *event, int64_t ts, uint32_t *link) {
     if (*link == TL_NONE) {
         return count(self, "unmatched_end", "skipped ends of slices whose begins are not in the trace");
@@ -155,73 +145,49 @@ static tl_status end_slice(replay *self, const tl_queued *event, int64_t ts, uin
     return apply_extras(self, event, slice);
 }
 
-/* ---- Legacy async events ---- */
+/* ---- Legacy async events, and those on tracks without a name: such tracks come by the thousand ---- */
 
-static tl_status take_track(replay *self, const tl_queued *event, async_state *state) {
+/* The builder pairs them, and gives them tracks, as it does for JSON. Our own stack only tells an end's flows which
+ * slice they belong to. */
+static tl_status add_async(replay *self, const tl_queued *event, int64_t ts, uint32_t stack) {
+    uint32_t *innermost = &self->innermost[stack];
+    tl_span_edge edge = {ts, TL_NULL_I64, stack, TL_NONE, event->name, TL_NONE, event->args};
+    if (event->phase == 'e' || event->phase == 'F' || event->phase == 'E') {
+        edge.name = tl_cache_text(self->builder->cache, event->name).length ? event->name : TL_NO_STRING;
+        TL_TRY(*innermost == TL_NONE ? TL_OK : apply_extras(self, event, pop(self, innermost)));
+        return tl_spans_add(self->builder, &self->async_spans, edge);
+    }
+    bool begins = event->phase == 'b' || event->phase == 'S' || event->phase == 'B';
+    tl_slice slice = {ts, begins ? TL_NULL_I64 : 0, event->name, event->category, TL_NONE, TL_KIND_OTHER, event->args};
     TL_TRY(tl_perfetto_place_lane(self->importer, event->lane));
-    state->ipid = self->importer->lanes.items[event->lane].ipid;
-    state->name = event->name;
-    uint32_t *idle;
-    TL_TRY(tl_map_entry(self->builder->memory, &self->idle_tracks, state->ipid, state->name, &idle));
-    if (*idle != TL_NONE) {
-        state->track = pop(self, idle);
-        return TL_OK;
-    }
-    tl_track_spec spec = tl_track_of_kind(TL_LANE_ASYNC);
-    spec.name = state->name;
-    spec.ipid = state->ipid;
-    spec.key = ~self->async_tracks++;
-    return tl_build_track(self->builder, &spec, &state->track);
-}
-
-/* The innermost open slice that has the name; an end without a name takes any. */
-static uint32_t *find_open(const replay *self, uint32_t *link, tl_string name) {
-    enum { LEVELS_TO_TRY = 1024 };
-    const tl_string *names = TL_U32S(self->builder->cache, SLICE, NAME);
-    uint32_t *innermost = link;
-    for (unsigned level = 0; name && *link != TL_NONE && level < LEVELS_TO_TRY; level++) {
-        if (names[self->nodes.items[*link].value] == name) {
-            return link;
-        }
-        link = &self->nodes.items[*link].below;
-    }
-    return innermost;
-}
-
-static tl_status add_async(replay *self, const tl_queued *event, int64_t ts) {
-    uint64_t id = 0;
-    tl_perfetto_find_extra(self->importer, event, TL_EXTRA_LEGACY_ID, &id);
-    async_state *state = &self->asyncs[id];
-    bool was_open = state->innermost != TL_NONE;
-    if (event->phase == 'e' || event->phase == 'F') {
-        TL_TRY(end_slice(self, event, ts, find_open(self, &state->innermost, event->name)));
-        if (!was_open) {
-            return TL_OK;
-        }
-    } else {
-        bool begins = event->phase == 'b' || event->phase == 'S';
-        TL_TRY(was_open ? TL_OK : take_track(self, event, state));
-        tl_slice slice = {
-            ts, begins ? TL_NULL_I64 : 0, event->name, event->category, state->track, TL_KIND_OTHER, event->args};
-        uint32_t row;
-        TL_TRY(tl_build_slice(self->builder, &slice, &row));
-        TL_TRY(apply_extras(self, event, row));
-        TL_TRY(begins ? push(self, &state->innermost, row) : TL_OK);
-    }
-    if (state->innermost != TL_NONE) {
-        return TL_OK;
-    }
-    uint32_t *idle;
-    TL_TRY(tl_map_entry(self->builder->memory, &self->idle_tracks, state->ipid, state->name, &idle));
-    return push(self, idle, state->track);
+    edge.ipid = self->importer->lanes.items[event->lane].ipid;
+    TL_TRY(tl_build_slice(self->builder, &slice, &edge.slice));
+    TL_TRY(apply_extras(self, event, edge.slice));
+    TL_TRY(begins ? push(self, innermost, edge.slice) : TL_OK);
+    return tl_spans_add(self->builder, &self->async_spans, edge);
 }
 
 /* ---- All events ---- */
 
+static tl_status is_anonymous(const replay *self, const tl_queued *event, bool *result) {
+    const tl_lane *lane = &self->importer->lanes.items[event->lane];
+    *result = !lane->name && !self->is_rocm && !lane->has_legacy_slices && !lane->is_owner && lane->is_described &&
+              lane->device == TL_NULL_I64 && (event->phase == 'B' || event->phase == 'E' || event->phase == 'i');
+    TL_TRY(*result ? tl_perfetto_place_lane(self->importer, event->lane) : TL_OK);
+    *result = *result && lane->parent == TL_NONE && lane->itid == TL_NONE;
+    return TL_OK;
+}
+
 static tl_status replay_event(replay *self, const tl_queued *event, int64_t ts) {
-    uint32_t *innermost = &self->importer->lanes.items[event->lane].innermost;
+    uint32_t *innermost = &self->innermost[event->lane];
     uint64_t dur = 0;
+    uint64_t id = 0;
     uint32_t row;
+    bool takes_turns;
+    TL_TRY(is_anonymous(self, event, &takes_turns));
+    if (takes_turns) {
+        return add_async(self, event, ts, event->lane);
+    }
     switch (event->phase) {
     case 'B':
         TL_TRY(add_slice(self, event, ts, TL_NULL_I64, &row));
@@ -242,7 +208,8 @@ static tl_status replay_event(replay *self, const tl_queued *event, int64_t ts) 
     case 'f':
         return add_flow_point(self, event, ts);
     default:
-        return add_async(self, event, ts);
+        tl_perfetto_find_extra(self->importer, event, TL_EXTRA_LEGACY_ID, &id);
+        return add_async(self, event, ts, (uint32_t)(self->importer->lanes.count + id));
     }
 }
 
@@ -262,28 +229,29 @@ static tl_status replay_all(replay *self, uint32_t *order) {
     tl_importer *importer = self->importer;
     size_t total = importer->events.count;
     TL_TRY(convert_times(importer));
+    TL_TRY(tl_rocm_recognise(importer, &self->is_rocm));
     TL_TRY(tl_sort_by_i64(importer->memory, self->builder->threads, importer->times.items, total, order));
-    for (size_t id = 0; id <= importer->legacy_ids.count; id++) {
-        self->asyncs[id].innermost = TL_NONE;
+    for (size_t id = 0; id <= importer->lanes.count + importer->legacy_ids.count; id++) {
+        self->innermost[id] = TL_NONE;
     }
     for (size_t at = 0; at < total; at++) {
         int64_t ts = importer->times.items[order[at]];
         TL_TRY(ts != TL_NULL_I64 ? replay_event(self, &importer->events.items[order[at]], ts)
                                  : count(self, "invalid_event:no_time", "skipped events that have no time"));
     }
-    TL_TRY(tl_perfetto_link_stages(importer));
-    return self->saw_rocm ? tl_rocm_claim_counters(importer) : TL_OK;
+    TL_TRY(tl_spans_resolve(self->builder, &self->async_spans));
+    return tl_perfetto_link_stages(importer);
 }
 
 tl_status tl_perfetto_replay(tl_importer *self) {
-    replay state = {.importer = self, .builder = self->builder, .spare_nodes = TL_NONE};
+    replay state = {.importer = self, .builder = self->builder, .spare_nodes = TL_NONE, .async_spans.is_async = true};
     uint32_t *order = tl_alloc(self->memory, self->events.count + 1, sizeof *order);
-    state.asyncs = tl_alloc(self->memory, self->legacy_ids.count + 1, sizeof *state.asyncs);
-    tl_status status = order && state.asyncs ? replay_all(&state, order) : TL_ERROR_MEMORY;
+    state.innermost = tl_alloc(self->memory, self->lanes.count + self->legacy_ids.count + 1, sizeof *state.innermost);
+    tl_status status = order && state.innermost ? replay_all(&state, order) : TL_ERROR_MEMORY;
     tl_free(order);
-    tl_free(state.asyncs);
+    tl_free(state.innermost);
     TL_VECTOR_FREE(&state.nodes);
-    tl_map_free(&state.idle_tracks);
+    tl_spans_free(&state.async_spans);
     tl_map_free(&state.flows);
     TL_VECTOR_FREE(&self->events);
     TL_VECTOR_FREE(&self->times);

@@ -125,9 +125,6 @@ static tl_status find_gpu_track(tl_importer *self, const tl_queued *event, tl_ro
     device = device != TL_NULL_I64 ? device : TL_MAX(named, 0);
     tl_track_spec spec = tl_track_of_kind(TL_LANE_STREAM);
     TL_TRY(tl_build_gpu(self->builder, device, TL_NONE, &spec.gpu_id));
-    if (role == TL_ROCM_KERNEL) {
-        TL_TRY(tl_map_put(self->memory, &self->rocm_gpus, (uint64_t)named, 0, spec.gpu_id));
-    }
     spec.name = lane->name;
     spec.ipid = lane->ipid;
     spec.stream = find_integer(self, event, "stream_id", "queue");
@@ -151,6 +148,23 @@ static tl_status find_host_track(tl_importer *self, const tl_queued *event, uint
     return TL_OK;
 }
 
+/* In rocprof-sys only the work has a correlation id. Its call gets it over the flow that joins the two. */
+static tl_status follow_flow(tl_importer *self, const tl_queued *event, tl_rocm_role role, int64_t correlation) {
+    tl_cache *cache = self->builder->cache;
+    uint64_t flow;
+    if (!tl_perfetto_find_extra(self, event, TL_EXTRA_FLOW, &flow)) {
+        return TL_OK;
+    }
+    if (role == TL_ROCM_API && correlation == TL_NULL_I64) {
+        return tl_map_put(self->memory, &self->rocm_calls, flow, 0, TL_ROWS(cache, API_CALL));
+    }
+    uint32_t call = tl_map_get(&self->rocm_calls, flow, 0);
+    if (call != TL_NONE && role != TL_ROCM_API) {
+        TL_I64S(cache, API_CALL, CORRELATION_ID)[call] = correlation;
+    }
+    return TL_OK;
+}
+
 tl_status tl_rocm_build_slice(tl_importer *self, const tl_queued *event, tl_rocm_role role, tl_slice *slice,
                               uint32_t *id) {
     tl_builder *builder = self->builder;
@@ -159,12 +173,8 @@ tl_status tl_rocm_build_slice(tl_importer *self, const tl_queued *event, tl_rocm
     TL_TRY(is_gpu ? find_gpu_track(self, event, role, &slice->track) : find_host_track(self, event, &slice->track));
     slice->kind = is_gpu ? TL_KIND_GPU : role == TL_ROCM_API ? TL_KIND_API : TL_KIND_ANNOTATION;
     TL_TRY(tl_build_slice(builder, slice, id));
-    /* rocprof-sys gives a call's correlation id only as its flow. */
-    uint64_t correlation = (uint64_t)find_integer(self, event, "corr_id", NULL);
-    if ((int64_t)correlation == TL_NULL_I64) {
-        tl_perfetto_find_extra(self, event, TL_EXTRA_FLOW, &correlation);
-    }
-    tl_gpu_work work = {*id, TL_NONE, TL_NONE, TL_NONE, (int64_t)correlation};
+    tl_gpu_work work = {*id, TL_NONE, TL_NONE, TL_NONE, find_integer(self, event, "corr_id", NULL)};
+    TL_TRY(follow_flow(self, event, role, work.correlation));
     uint32_t row;
     switch (role) {
     case TL_ROCM_KERNEL:
@@ -181,24 +191,46 @@ tl_status tl_rocm_build_slice(tl_importer *self, const tl_queued *event, tl_rocm
     }
 }
 
-/* rocprofv3's are named "COPY BYTES to AGENT [1] (GPU)"; those of rocprof-sys, "GPU Power [0] (S)". */
-tl_status tl_rocm_claim_counters(tl_importer *self) {
-    tl_cache *cache = self->builder->cache;
-    for (size_t place = 0; place < self->lanes.count; place++) {
-        const tl_lane *lane = &self->lanes.items[place];
-        tl_text name = tl_cache_text(cache, lane->name);
+/* rocprofv3's are named "COPY BYTES to AGENT [1] (GPU)"; those of rocprof-sys, "GPU Power [0] (S)", with the number
+ * that its track of kernels has. `devices` leads from that number to the device. */
+static void claim_counters(const tl_importer *self, const tl_map *devices) {
+    for (tl_lane *lane = self->lanes.items; lane < self->lanes.items + self->lanes.count; lane++) {
+        tl_text name = tl_cache_text(self->builder->cache, lane->name);
         int64_t number = number_after(name, "[");
-        if (!lane->is_counter || lane->track == TL_NONE || lane->device != TL_NULL_I64 || number == TL_NULL_I64) {
+        if (!lane->is_counter || lane->device != TL_NULL_I64 || number == TL_NULL_I64) {
             continue;
         }
-        uint32_t gpu_id = tl_map_get(&self->rocm_gpus, (uint64_t)number, 0);
         if (tl_text_find(name, "AGENT [") && tl_text_find(name, "(GPU)")) {
-            TL_TRY(tl_build_gpu(self->builder, number, TL_NONE, &gpu_id));
-        } else if (!tl_text_starts_with(name, "GPU ")) {
-            continue;
+            lane->device = number;
+        } else if (tl_text_starts_with(name, "GPU ")) {
+            uint32_t device = tl_map_get(devices, (uint64_t)number, 0);
+            lane->device = device == TL_NONE ? TL_NULL_I64 : (int64_t)device;
+            lane->is_gpu_counter = true;
         }
-        TL_U32S(cache, TRACK, GPU_ID)[lane->track] = gpu_id;
-        TL_U32S(cache, TRACK, FLAGS)[lane->track] |= TL_TRACK_GPU_COUNTER;
     }
-    return TL_OK;
+}
+
+tl_status tl_rocm_recognise(tl_importer *self, bool *is_rocm) {
+    const tl_cache *cache = self->builder->cache;
+    tl_map devices = {0};
+    tl_status status = TL_OK;
+    tl_string category = TL_NO_STRING;
+    tl_rocm_role role = TL_ROCM_NOTHING;
+    *is_rocm = false;
+    for (size_t at = 0; at < self->events.count && status == TL_OK; at++) {
+        const tl_queued *event = &self->events.items[at];
+        role = event->category == category ? role : tl_rocm_role_of(tl_cache_text(cache, event->category));
+        category = event->category;
+        *is_rocm = *is_rocm || (role && find_integer(self, event, "corr_id", "begin_ns") != TL_NULL_I64);
+        if (role == TL_ROCM_KERNEL) {
+            int64_t number = number_after(tl_cache_text(cache, self->lanes.items[event->lane].name), "[");
+            status = tl_map_put(self->memory, &devices, (uint64_t)number, 0,
+                                narrow(find_integer(self, event, "agent", "node_id")));
+        }
+    }
+    if (*is_rocm) {
+        claim_counters(self, &devices);
+    }
+    tl_map_free(&devices);
+    return status;
 }

@@ -1,7 +1,8 @@
 /* The incremental state of a sequence: its interned data and its defaults. */
 #include "parser/perfetto/importer.h"
 
-enum { DEFAULTS_EVENT = 11 };
+/* A kept message is read again for each event that refers to it, so its size has a bound. */
+enum { DEFAULTS_EVENT = 11, LONGEST_KEPT = 256 * 1024 };
 
 tl_status tl_perfetto_select_sequence(tl_importer *self, tl_clock_scope scope) {
     const tl_sequence *current = self->sequence;
@@ -29,6 +30,8 @@ void tl_perfetto_clear_sequence(tl_sequence *sequence) {
 }
 
 static tl_status keep(tl_importer *self, tl_text bytes, tl_text *copy) {
+    self->damaged |= bytes.length > LONGEST_KEPT;
+    bytes.length = self->damaged ? 0 : bytes.length;
     *copy = (tl_text){tl_arena_copy(self->memory, &self->sequence->arena, bytes.data, bytes.length), bytes.length};
     return copy->data ? TL_OK : TL_ERROR_MEMORY;
 }
