@@ -77,6 +77,10 @@ static tl_status parse(tl_builder *builder, tl_input *input) {
     size_t zlib_start = tl_atrace_stream_start(head);
     tl_status status =
         zlib_start || tl_is_html(head) ? read_whole(&from, input, zlib_start) : read_stream(&from, input);
+    if (status == TL_OK && !tl_system_event_count(from.system)) {
+        status = tl_build_issue(builder, TL_SEVERITY_WARNING, "no_events", 1, TL_NULL_I64,
+                                "no line holds an event; check that tracing was on and that events were enabled");
+    }
     if (status == TL_OK) {
         status = tl_system_finish(from.system);
     }

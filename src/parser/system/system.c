@@ -82,6 +82,10 @@ void tl_system_follow_trace_streamer(tl_system *system) {
     system->has_wakeups = true;
 }
 
+size_t tl_system_event_count(const tl_system *system) {
+    return tl_event_log_count(&system->events);
+}
+
 static tl_status track_other(tl_system *system, const tl_event *event, uint32_t itid) {
     tl_cache *cache = system->cache;
     uint32_t row;

@@ -45,6 +45,9 @@ void tl_system_set_clock_offset(tl_system *system, int64_t offset);
  * it never does, as in trace_streamer. */
 void tl_system_follow_trace_streamer(tl_system *system);
 
+/* How many events have been committed. */
+size_t tl_system_event_count(const tl_system *system);
+
 /* Adds the rows of `meta`, after tl_system_finish. `type` is trace_streamer's word for the format, and `size` that of
  * the unpacked input. */
 tl_status tl_system_describe(tl_system *system, const char *path, const char *type, uint64_t size);
