@@ -1,17 +1,15 @@
 /* Reads `EVENT: BODY`, as the kernel and trace-cmd print it. */
 #include "parser/ftrace/line.h"
 
-/* What a byte can be part of. */
-enum { IN_NAME = 1, STARTS_NAME = 2 };
-
-TL_INLINE unsigned class_of(char c) {
-    bool is_letter = (unsigned char)((c | ' ') - 'a') < 26 || c == '_';
-    return is_letter ? IN_NAME | STARTS_NAME : tl_is_digit(c) ? IN_NAME : 0;
+/* Letters, digits and the underscore, as a bit per ASCII character. */
+TL_INLINE bool is_in_name(char c) {
+    static const uint64_t bits[4] = {0x03ff000000000000U, 0x07fffffe87fffffeU};
+    return bits[(unsigned char)c / 64] >> (unsigned char)c % 64 & 1;
 }
 
 TL_INLINE size_t name_length(tl_text text) {
     size_t length = 0;
-    while (length < text.length && class_of(text.data[length])) {
+    while (length < text.length && is_in_name(text.data[length])) {
         length++;
     }
     return length;
@@ -45,10 +43,8 @@ TL_INLINE bool take_number(tl_text *text, int32_t *number) {
 }
 
 TL_INLINE tl_text take_word(tl_text *text) {
-    tl_text word = {text->data, 0};
-    while (word.length < text->length && word.data[word.length] != ' ') {
-        word.length++;
-    }
+    const char *blank = tl_find_byte(text->data, text->data + text->length, ' ');
+    tl_text word = blank ? tl_text_between(text->data, blank) : *text;
     *text = tl_text_after(*text, word.length);
     return word;
 }
@@ -180,7 +176,7 @@ static tl_status add_leading_words(tl_memory *memory, tl_field_vector *fields, t
             tl_text rest = text;
             tl_text key = take_word(&rest);
             rest = after_blanks(rest, 0);
-            if (!rest.length || name_length(key) != key.length || !(class_of(key.data[0]) & STARTS_NAME)) {
+            if (!rest.length || name_length(key) != key.length || tl_is_digit(key.data[0])) {
                 break;
             }
             tl_text value = take_word(&rest);
@@ -194,12 +190,12 @@ static tl_status add_leading_words(tl_memory *memory, tl_field_vector *fields, t
 /* The key before the `=` at `sign`: a name at the start of a word, perhaps after a bracket. */
 static bool find_key(const char *start, const char *sign, tl_text *key, const char **word) {
     const char *at = sign;
-    while (at > start && class_of(at[-1])) {
+    while (at > start && is_in_name(at[-1])) {
         at--;
     }
     *key = tl_text_between(at, sign);
     *word = at - (at > start && at[-1] == '[');
-    return key->length && class_of(*at) & STARTS_NAME && (*word == start || (*word)[-1] == ' ');
+    return key->length && !tl_is_digit(*at) && (*word == start || (*word)[-1] == ' ');
 }
 
 static tl_status split_fields(tl_memory *memory, tl_field_vector *fields, tl_text text) {

@@ -7,6 +7,9 @@
 
 enum { TASK_MEMOS = 2048, TASK_MEMO_TEXT = 56, EVENT_MEMOS = 2048, EVENT_MEMO_TEXT = 204, LINES_AT_ONCE = 16 };
 
+/* Memos are whole cache lines. */
+enum { CACHE_LINE = 64 };
+
 typedef struct task_memo {
     uint32_t length;
     tl_task_id task;
@@ -21,25 +24,28 @@ typedef struct event_memo {
 } event_memo;
 
 typedef struct tl_line_memo {
-    uint64_t seed;
     task_memo tasks[TASK_MEMOS];
     event_memo events[EVENT_MEMOS];
+    uint64_t seed;
 } tl_line_memo;
 
 void tl_line_reader_free(tl_line_reader *reader) {
     tl_system_writer_free(&reader->writer);
     TL_VECTOR_FREE(&reader->fields);
-    tl_free(reader->memo);
+    tl_free(reader->memo_block);
+    reader->memo_block = NULL;
     reader->memo = NULL;
 }
 
 static tl_status start_reader(tl_line_reader *reader, tl_system *system, const tl_builder *builder) {
     TL_TRY(tl_system_writer_init(&reader->writer, system));
     if (!builder->plain) {
-        reader->memo = tl_alloc_zero(builder->memory, 1, sizeof *reader->memo);
-        if (!reader->memo) {
+        char *block = tl_alloc_zero(builder->memory, 1, sizeof *reader->memo + CACHE_LINE);
+        if (!block) {
             return TL_ERROR_MEMORY;
         }
+        reader->memo_block = block;
+        reader->memo = (tl_line_memo *)(block + CACHE_LINE - (uintptr_t)block % CACHE_LINE);
         reader->memo->seed = tl_random_seed();
     }
     reader->memory = builder->memory;
@@ -85,6 +91,20 @@ static void skip_line(tl_line_batch *batch, tl_text line, int64_t offset) {
 
 /* ---- Lines that do ---- */
 
+/* memcmp without the call, for texts that are nearly always equal. */
+TL_INLINE bool same_text(const char *bytes, tl_text text) {
+    if (text.length < 16) {
+        return tl_same_bytes(bytes, text.data, text.length);
+    }
+    typedef uint64_t block __attribute__((vector_size(16), aligned(1), may_alias));
+    size_t last = text.length - sizeof(block);
+    block difference = *(const block *)(bytes + last) ^ *(const block *)(text.data + last);
+    for (size_t at = 0; at < last; at += sizeof(block)) {
+        difference |= *(const block *)(bytes + at) ^ *(const block *)(text.data + at);
+    }
+    return !(difference[0] | difference[1]);
+}
+
 TL_INLINE task_memo *task_memo_of(tl_line_memo *memo, tl_text text) {
     return &memo->tasks[tl_hash_bytes(text.data, text.length, memo->seed) % TASK_MEMOS];
 }
@@ -115,7 +135,7 @@ TL_INLINE const char *recall_columns(tl_line_memo *memos, tl_text line, tl_origi
     }
     tl_text text = tl_text_between(line.data, bracket);
     const task_memo *memo = task_memo_of(memos, text);
-    if (memo->length != text.length || !memo->task || memcmp(memo->text, text.data, text.length) != 0) {
+    if (memo->length != text.length || !memo->task || !same_text(memo->text, text)) {
         return NULL;
     }
     origin->task = memo->task;
@@ -145,8 +165,8 @@ TL_INLINE tl_status begin_line(tl_line_reader *reader, tl_text line, pending_lin
         pending->hash = tl_hash_bytes(event, length, memos->seed);
         const char *memo = (const char *)&memos->events[pending->hash % EVENT_MEMOS];
         __builtin_prefetch(memo);
-        __builtin_prefetch(memo + 64);
-        __builtin_prefetch(memo + 128);
+        __builtin_prefetch(memo + CACHE_LINE);
+        __builtin_prefetch(memo + 2 * CACHE_LINE);
     }
     return TL_OK;
 }
@@ -154,7 +174,7 @@ TL_INLINE tl_status begin_line(tl_line_reader *reader, tl_text line, pending_lin
 TL_INLINE bool recall_event(tl_line_reader *reader, const pending_line *pending) {
     const event_memo *memo = &reader->memo->events[pending->hash % EVENT_MEMOS];
     if (memo->hash != pending->hash || memo->length != pending->event.length ||
-        memcmp(memo->text, pending->event.data, memo->length) != 0) {
+        !same_text(memo->text, pending->event)) {
         return false;
     }
     tl_system_batch *batch = reader->writer.batch;

@@ -68,7 +68,7 @@ static tl_status count_plugin(container *from, tl_text name) {
     char kind[sizeof shown + sizeof "unsupported_plugin:"];
     size_t length = 0;
     for (; length < TL_MIN(name.length, PLUGIN_NAME_SIZE) && name.data[length]; length++) {
-        shown[length] = name.data[length] >= ' ' && name.data[length] <= '~' ? name.data[length] : '?';
+        shown[length] = (char)(name.data[length] >= ' ' && name.data[length] <= '~' ? name.data[length] : '?');
     }
     shown[length] = '\0';
     snprintf(kind, sizeof kind, "unsupported_plugin:%s", length ? shown : "unnamed");

@@ -58,7 +58,7 @@ static tl_status place_clock(tl_system *system, const counter_key *key, tl_track
 static tl_status add_counter(tl_system *system, const counter_key *key) {
     tl_track_spec spec = tl_track_of_kind(TL_LANE_COUNTER);
     spec.name = key->name;
-    spec.key = (uint64_t)key->type << 32 | key->owner;
+    spec.key = (uint64_t)key->owner << 32 | key->type;
     if (key->unit) {
         TL_TRY(tl_build_string(system->builder, tl_text_of(key->unit), &spec.unit));
     }
@@ -81,7 +81,7 @@ static tl_status add_counter(tl_system *system, const counter_key *key) {
 /* `real` is for `counter`, and `integer` for the measure tables. */
 static tl_status add_sample(tl_system *system, const counter_key *key, int64_t ts, double real, int64_t integer) {
     tl_cache *cache = system->cache;
-    uint64_t what = (uint64_t)key->type << 32 | key->name;
+    uint64_t what = (uint64_t)key->name << 32 | key->type;
     uint64_t whose = (uint64_t)key->ipid << 32 | key->owner;
     uint32_t place = tl_map_get(&system->counter_places, what, whose);
     if (TL_UNLIKELY(place == TL_NONE)) {

@@ -68,7 +68,9 @@ tl_status tl_frames_gpu_ended(tl_system *system, uint32_t frame, uint32_t slice,
 static tl_status main_thread_of(tl_system *system, uint32_t itid, tl_frame_thread **thread) {
     int32_t pid = system->threads.items[itid].pid;
     uint32_t place;
-    TL_TRY(tl_frame_thread_of(system, pid > 0 ? tl_find_thread(system, pid) : itid, &place));
+    /* A process that another part of the file made may lack its main thread. */
+    uint32_t main_thread = pid > 0 ? tl_find_thread(system, pid) : TL_NONE;
+    TL_TRY(tl_frame_thread_of(system, main_thread == TL_NONE ? itid : main_thread, &place));
     *thread = &system->frames->threads.items[place];
     return TL_OK;
 }

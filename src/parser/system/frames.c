@@ -388,7 +388,7 @@ static tl_status place_row(tl_system *system, uint32_t row, tl_map *lanes, tl_i6
     uint32_t *lane;
     for (;; depth++) {
         TL_TRY(tl_map_entry(system->memory, lanes, track, depth, &lane));
-        if (*lane == TL_NONE) {
+        if (*lane >= ends->count) {
             TL_TRY(TL_PUSH(system->memory, ends, INT64_MIN));
             *lane = (uint32_t)ends->count - 1;
         }

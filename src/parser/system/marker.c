@@ -238,7 +238,7 @@ tl_status tl_system_marker(tl_system_writer *writer, tl_origin at, tl_text text)
     text = text.length ? trim_end(text) : TL_LITERAL("");
     tl_event event = tl_event_at(at, TL_EVENT_MARKER);
     tl_marker *marker = &event.marker;
-    *marker = (tl_marker){.phase = text.length ? text.data[0] : '\0'};
+    *marker = (tl_marker){.phase = (char)(text.length ? text.data[0] : '\0')};
     if (tl_text_equal(text, TL_LITERAL("E"))) {
         return tl_writer_push(writer, &event);
     }
