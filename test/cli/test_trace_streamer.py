@@ -6,11 +6,12 @@ docs/trace-streamer.md lists; nothing else may differ.
 
 import gzip
 import re
+import shlex
 import sqlite3
 import unittest
 from collections import Counter
 
-from support import CORPUS, TestCase, needs_corpus, query, run
+from support import CORPUS, ROOT, TestCase, needs_corpus, query, run
 
 EXPORTED = sorted([*CORPUS.glob("ftrace/expected/*.db.gz"), *CORPUS.glob("htrace/expected/synthetic-*.db.gz")])
 
@@ -164,6 +165,17 @@ class SameAsTraceStreamer(TestCase):
             for sql in [*QUERIES.values(), *others]:
                 with self.subTest(trace=name, sql=sql):
                     self.assert_same_rows(database.execute(sql).fetchall(), query(trace, sql))
+
+
+class Manual(TestCase):
+    def test_its_commands_give_rows(self):
+        page = (ROOT / "docs" / "trace-streamer.md").read_text(encoding="utf-8")
+        self.write("phone.ftrace", (ROOT / "test" / "data" / "ftrace" / "phone.txt").read_bytes())
+        commands = re.findall(r"^tracelith (.*)", page, re.MULTILINE)
+        self.assertGreater(len(commands), 2)
+        for command in commands:
+            with self.subTest(command=command):
+                self.assertGreater(len(run(*shlex.split(command), cwd=self.folder).stdout.splitlines()), 1)
 
 
 if __name__ == "__main__":

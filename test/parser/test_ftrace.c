@@ -1,4 +1,5 @@
 /* ftrace text: its spellings, its wrappings and its damage. */
+#include <stdio.h>
 #include <zlib.h>
 
 #include "harness/query.h"
@@ -213,4 +214,24 @@ TL_TEST(every_failed_allocation_is_an_error_without_a_leak)
         tl_pools_free(&pools);
         CHECK_EQ(memory.used, 0);
     }
+}
+
+/* Enough events to fill several blocks of the log, both in order and late. Each counts its line. */
+TL_TEST(a_large_trace_in_any_order_is_sorted_stably)
+{
+    enum { LINES = 160000, LONGEST_LINE = 48 };
+    char *text = tl_test_alloc(LINES * LONGEST_LINE);
+    size_t length = 0;
+    uint64_t random = 1;
+    for (unsigned line = 0; line < LINES; line++) {
+        unsigned ts = tl_random_next(&random) % 2 ? line / 4 : (unsigned)(tl_random_next(&random) % (line / 4 + 1));
+        length += (size_t)snprintf(text + length, LONGEST_LINE, "a-1 [0] %u.0: print: C|1|n|%u\n", ts, line);
+    }
+    tl_test_trace trace = tl_test_open(tl_test_write("shuffled", (tl_text){text, length}));
+    CHECK_QUERY(
+        trace,
+        "SELECT count(*), sum(dur IS NOT next_ts - ts) FROM (SELECT ts, dur, lead(ts) OVER (ORDER BY ts, value) "
+        "AS next_ts FROM process_measure)",
+        "160000|0");
+    tl_test_close(trace);
 }
