@@ -115,25 +115,30 @@ static tl_status mark_ranges(const tl_cache *cache, const char *name, uint64_t *
     return TL_OK;
 }
 
-/* `bits` has the ranges, and gains what lies in them. Slices are in order of time, so one pass does. */
-static void fill_ranges(const tl_cache *cache, uint64_t *bits, tl_selected_span *open) {
+/* `slices` has the ranges, and gains what lies in them. Slices are in order of time, so one pass does. Meanwhile a
+ * process's extent holds the slice and the end of its open range. */
+static void fill_ranges(const tl_cache *cache, tl_selected *self) {
     for (uint32_t process = 0; process <= TL_ROWS(cache, PROCESS); process++) {
-        open[process].end = INT64_MIN;
+        self->extents[process].end = INT64_MIN;
     }
     for (uint32_t slice = 0; slice < TL_ROWS(cache, SLICE); slice++) {
-        uint32_t track = TL_U32S(cache, SLICE, TRACK_ID)[slice];
         int64_t ts = TL_I64S(cache, SLICE, TS)[slice];
-        int64_t *until = &open[process_of(cache, track)].end;
-        if (get_bit(bits, slice)) {
-            *until = TL_MAX(*until, tl_end_of(ts, TL_I64S(cache, SLICE, DUR)[slice]));
-        } else if (ts < *until && TL_LABELS(cache, SLICE, KIND)[slice] != TL_KIND_GPU) {
-            set_bit(bits, slice);
+        tl_selected_span *open = &self->extents[process_of(cache, TL_U32S(cache, SLICE, TRACK_ID)[slice])];
+        if (get_bit(self->slices, slice)) {
+            open->start = ts < open->end ? open->start : slice;
+            open->end = TL_MAX(open->end, tl_end_of(ts, TL_I64S(cache, SLICE, DUR)[slice]));
+            self->range_of[slice] = (uint32_t)open->start;
+        } else if (ts < open->end && TL_LABELS(cache, SLICE, KIND)[slice] != TL_KIND_GPU) {
+            set_bit(self->slices, slice);
+            self->range_of[slice] = (uint32_t)open->start;
         }
     }
     for (uint32_t work = 0; work < TL_ROWS(cache, GPU_SLICE); work++) {
         uint32_t launch = TL_U32S(cache, GPU_SLICE, LAUNCH_ID)[work];
-        if (launch != TL_NONE && get_bit(bits, launch)) {
-            set_bit(bits, TL_U32S(cache, GPU_SLICE, SLICE_ID)[work]);
+        uint32_t slice = TL_U32S(cache, GPU_SLICE, SLICE_ID)[work];
+        if (launch != TL_NONE && get_bit(self->slices, launch)) {
+            set_bit(self->slices, slice);
+            self->range_of[slice] = self->range_of[launch];
         }
     }
 }
@@ -181,11 +186,12 @@ static tl_status build(const tl_cache *cache, const tl_selection *selection, tl_
     TL_TRY(select_tracks(cache, selection, self->tracks, error));
     if (selection->range) {
         self->extents = tl_alloc(cache->memory, (size_t)TL_ROWS(cache, PROCESS) + 1, sizeof *self->extents);
-        if (!self->extents) {
+        self->range_of = tl_alloc(cache->memory, TL_ROWS(cache, SLICE), sizeof *self->range_of);
+        if (!self->extents || !self->range_of) {
             return TL_ERROR_MEMORY;
         }
         TL_TRY(mark_ranges(cache, selection->range, self->slices, error));
-        fill_ranges(cache, self->slices, self->extents);
+        fill_ranges(cache, self);
     }
     narrow(cache, self);
     return TL_OK;
@@ -208,6 +214,7 @@ void tl_selected_free(tl_selected *selected) {
     tl_free(selected->slices);
     tl_free(selected->tracks);
     tl_free(selected->extents);
+    tl_free(selected->range_of);
     *selected = TL_EVERYTHING;
 }
 

@@ -26,6 +26,7 @@ typedef struct tl_selected {
     int64_t to;   /* INT64_MAX if not given */
     /* With a range, per process and once more for what has none: from its first selected slice to its last. */
     tl_selected_span *extents;
+    uint32_t *range_of; /* with a range, per selected slice: the outermost annotation through which it is selected */
 } tl_selected;
 
 #define TL_EVERYTHING ((tl_selected){.from = INT64_MIN, .to = INT64_MAX})

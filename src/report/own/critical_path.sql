@@ -1,0 +1,31 @@
+-- What bounds each step: the time of its critical path, by cause.
+--
+-- The path is the chain of host work, launches, GPU work and waits that ends when the step's last work does, on the
+-- host or on the GPU. It begins when the step does, or when the step before it finished if that is later. Shortening
+-- anything off the path gains nothing. Without steps there is one path for each process; with --range, one for each
+-- range. critical_path:chain lists the links.
+--
+-- Waits for another stream or thread are inferred from what ended just before the waiting work began. A path stays
+-- within its process: the wait for another rank is part of comm.
+--
+-- @report
+-- @needs selected_gpu_slice
+-- @column rank INTEGER: The rank, where the trace gives one.
+-- @column step INTEGER: The step's number; NULL for a whole process, or for a range that is no step.
+-- @column ts INTEGER ns: When the path begins.
+-- @column length INTEGER ns: How long it is: the sum of the next eight columns.
+-- @column compute INTEGER ns: Kernels, memsets and graphs.
+-- @column comm INTEGER ns: Communication kernels and MPI calls.
+-- @column memcpy INTEGER ns: Copies.
+-- @column host INTEGER ns: Operators, and host time that the trace does not explain.
+-- @column api INTEGER ns: Calls to the GPU runtime, less their waits for GPU work.
+-- @column launch INTEGER ns: From a launch to the start of its work on an idle stream.
+-- @column stream_gap INTEGER ns: From one piece of work to the next that was already queued behind it.
+-- @column sync INTEGER ns: From the end of GPU work until a stream or a host call that waited for it went on.
+-- @column slice_id INTEGER: The annotation of the step or range.
+SELECT p.rank, s.number, c.ts, c.length, c.compute, c.comm, c.memcpy, c.host, c.api, c.launch, c.stream_gap, c.sync,
+       c.window_id
+FROM tl_critical_causes c
+LEFT JOIN process p ON p.id = c.ipid
+LEFT JOIN step s ON s.slice_id = c.window_id
+ORDER BY p.rank, c.ipid, c.ts

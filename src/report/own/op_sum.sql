@@ -1,0 +1,21 @@
+-- Per operator and annotation: its calls, its host time, and the GPU time that it launched.
+--
+-- One that is nested in another of its name counts twice in host_time and gpu_time, but not in self_time and
+-- direct_gpu_time. Python frames are passed over.
+--
+-- @report
+-- @needs selected_slice WHERE kind IN ('operator', 'annotation') | operators or annotations; record with PyTorch's
+--     ProfilerActivity.CPU, or mark ranges with NVTX and use `nsys profile -t nvtx`
+-- @column kind TEXT: operator or annotation.
+-- @column calls INTEGER: How often it ran.
+-- @column host_time INTEGER ns: The sum of its durations on the host.
+-- @column self_time INTEGER ns: That, less the operators, annotations and calls nested in it.
+-- @column gpu_time INTEGER ns: The sum of the durations of the GPU work that its thread launched inside it. A step
+--     has that of all threads of its process.
+-- @column direct_gpu_time INTEGER ns: The part of that for which it is the innermost operator, or the innermost
+--     annotation. Each kind's rows add up without counting anything twice.
+-- @column launches INTEGER: How many kernels, copies, memsets and graphs make up gpu_time.
+-- @column name TEXT: Its name.
+SELECT kind, calls, host_time, self_time, gpu_time, direct_gpu_time, launches, name
+FROM tl_operator_times(0)
+ORDER BY direct_gpu_time DESC, gpu_time DESC, host_time DESC, name, kind

@@ -1,0 +1,28 @@
+-- The breakdown of GPU time for each training step.
+--
+-- A step has the GPU work that any thread of its process launched during it, whenever that ran. There is a row for
+-- each step and GPU; a step that launched nothing has one row, with NULL for the GPU's columns.
+--
+-- @report
+-- @needs selected_step
+-- @decimals 2: overlap_pct
+-- @column rank INTEGER: The rank, where the trace gives one.
+-- @column step INTEGER: The step's number.
+-- @column device INTEGER: The profiler's number of the GPU.
+-- @column ts INTEGER ns: When the step began on the host.
+-- @column host_time INTEGER ns: How long it took on the host.
+-- @column span INTEGER ns: From the start of its first GPU work to the end of its last.
+-- @column compute INTEGER ns: Time in which a kernel, a memset or a graph ran that is neither communication nor a copy.
+-- @column exposed_comm INTEGER ns: Time in which communication ran and no computation did.
+-- @column exposed_memcpy INTEGER ns: Time in which only copies ran.
+-- @column idle INTEGER ns: Time within the span in which nothing ran.
+-- @column comm INTEGER ns: Time in which communication ran, hidden or not.
+-- @column overlap_pct REAL percent: The share of comm that computation hid; NULL without communication.
+-- @column launches INTEGER: How many kernels, copies, memsets and graphs it has.
+-- @column slice_id INTEGER: The step's annotation.
+SELECT s.rank, s.number, g.device, s.ts, s.dur, t.span, t.compute, t.exposed_comm, t.exposed_memcpy, t.idle, t.comm,
+       t.overlap_pct, coalesce(t.launches, 0), s.slice_id
+FROM selected_step s
+LEFT JOIN tl_step_time t ON t.step_id = s.id
+LEFT JOIN gpu g ON g.id = t.gpu_id
+ORDER BY s.rank, s.ipid, s.id, g.device, t.gpu_id

@@ -1,0 +1,68 @@
+-- One screen that tells where the time went, and what to look at next.
+--
+-- The GPU's time is gpu_breakdown, added over all GPUs. Kernels are grouped by their short names. What to look at next
+-- is the top of advice. A trace without GPU work shows the host's slices with the most time of their own.
+--
+-- @report
+-- @needs selected_slice | slices; the SQL shell's `.tables` shows what it does have
+-- @decimals 1: share_pct
+-- @column section TEXT: trace, gpu time, kernels, host or next.
+-- @column item TEXT: What the row is about; a long name loses its middle.
+-- @column time INTEGER ns: Its time.
+-- @column share_pct REAL percent: That as a share of the GPUs' spans; for kernels, of all kernel time; for the host, of
+--     all its slices' own time.
+-- @column bar TEXT: The share as a bar; 20 cells are all.
+-- @column detail TEXT: A count, or the report that tells more.
+WITH gpus AS MATERIALIZED (
+    SELECT count(*) AS count, sum(span) AS span, sum(compute) AS compute, sum(exposed_comm) AS exposed_comm,
+           sum(exposed_memcpy) AS exposed_memcpy, sum(idle) AS idle, sum(comm) AS comm, sum(launches) AS launches
+    FROM tl_gpu_time
+), kernels AS MATERIALIZED (
+    SELECT iif(name GLOB '_Z*', short_name(demangle(name)), name) AS name, sum(calls) AS calls, sum(time) AS time
+    FROM (SELECT short_name AS name, count(*) AS calls, sum(dur) AS time FROM selected_gpu_kernel GROUP BY short_name)
+    GROUP BY 1
+    UNION ALL
+    SELECT '[whole graphs]', count(*), sum(dur) FROM selected_gpu_slice WHERE kind = 'graph' HAVING count(*) > 0
+), host AS MATERIALIZED (
+    SELECT name, count(*) AS calls, sum(self_dur(id)) AS time
+    FROM gpus CROSS JOIN selected_slice
+    WHERE gpus.count = 0
+    GROUP BY name
+), lines(part, section, item, time, whole, detail) AS (
+    SELECT 1, 'trace', 'recorded', max(end_ts) - min(start_ts), NULL,
+           printf('%,d file%s, %,d slices', count(*), iif(count(*) = 1, '', 's'), (SELECT count(*) FROM slice))
+    FROM trace
+    UNION ALL
+    SELECT 2, 'trace', 'median step', CAST(median(dur) AS INTEGER), NULL,
+           printf('%,d step%s: step_sum', count(*), iif(count(*) = 1, '', 's'))
+    FROM selected_step HAVING count(*) > 0
+    UNION ALL
+    SELECT 3, 'gpu time', 'compute', compute, span, printf('%,d GPU%s: gpu_breakdown', count, iif(count = 1, '', 's'))
+    FROM gpus WHERE count > 0
+    UNION ALL
+    SELECT 4, 'gpu time', 'exposed communication', exposed_comm, span,
+           printf('%.0f%% hidden: collectives', 100.0 * (comm - exposed_comm) / comm)
+    FROM gpus WHERE comm > 0
+    UNION ALL
+    SELECT 5, 'gpu time', 'exposed copies', exposed_memcpy, span, 'memcpy_bandwidth' FROM gpus WHERE exposed_memcpy > 0
+    UNION ALL
+    SELECT 6, 'gpu time', 'idle', idle, span, 'gpu_idle, gpu_gaps' FROM gpus WHERE count > 0
+    UNION ALL
+    SELECT * FROM (SELECT 7, 'kernels', name, time, (SELECT total(time) FROM kernels),
+                          printf('%,d call%s', calls, iif(calls = 1, '', 's'))
+                   FROM kernels ORDER BY time DESC, name LIMIT 8)
+    UNION ALL
+    SELECT * FROM (SELECT 8, 'host', name, time, (SELECT total(time) FROM host),
+                          printf('%,d call%s', calls, iif(calls = 1, '', 's'))
+                   FROM host ORDER BY time DESC, name LIMIT 12)
+    UNION ALL
+    SELECT * FROM (SELECT 9, 'next', finding, time_at_stake, 100 * time_at_stake / share_pct,
+                          coalesce('rank ' || rank, 'GPU ' || device, 'the GPU') || ': advice'
+                   FROM advice LIMIT 4)
+)
+SELECT section, iif(length(item) > 40, substr(item, 1, 22) || '…' || substr(item, -17), item), time, 100.0 * time / whole,
+       substr('████████████████████', 1, CAST(20.0 * time / whole + 0.25 AS INTEGER))
+           || iif(CAST(40.0 * time / whole + 0.5 AS INTEGER) % 2 AND time < whole, '▌', ''),
+       detail
+FROM lines
+ORDER BY part, time DESC, item
