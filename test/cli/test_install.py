@@ -110,7 +110,8 @@ class Installation(unittest.TestCase):
     @unittest.skipUnless(shutil.which("bash"), "there is no bash")
     def test_bash_completes(self):
         script = """source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
-                    _tracelith "$1" "${COMP_WORDS[COMP_CWORD]}" "${COMP_WORDS[COMP_CWORD - 1]}"; echo "${COMPREPLY[*]}" """
+                    _tracelith "$1" "${COMP_WORDS[COMP_CWORD]}" "${COMP_WORDS[COMP_CWORD - 1]}"
+                    echo "${COMPREPLY[*]}" """
         completions = self.prefix / "share" / "bash-completion" / "completions" / "tracelith"
         for words, expected in [
             ("rep", "report"),
@@ -133,10 +134,12 @@ class Installation(unittest.TestCase):
         script = r"""
             zmodload zsh/zpty; zpty inner zsh -f -i
             zpty -w inner "fpath=($1 \$fpath); autoload compinit; compinit -u -D; bindkey -e"
-            zpty -w inner 'show() { print -r -- "<<$BUFFER>""> "; BUFFER= }; zle -N show; bindkey "^G" show; print re""ady'
+            zpty -w inner 'show() { print -r -- "<<$BUFFER>""> "; BUFFER= }; zle -N show'
+            zpty -w inner 'bindkey "^G" show; print re""ady'
             zpty -r inner line '*ready*'
             for keys in ${@[2,-1]}; do
-                zpty -w -n inner "tracelith $keys"$'\t\a'; zpty -r inner line '*<<*>>*'; print -r -- ${${line##*<<}%%>>*}
+                zpty -w -n inner "tracelith $keys"$'\t\a'
+                zpty -r inner line '*<<*>>*'; print -r -- ${${line##*<<}%%>>*}
             done
             zpty -d inner"""
         cases = {"rep": "report", "a --format mar": "a --format markdown", "a --stri": "a --strict"}

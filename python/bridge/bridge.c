@@ -1,0 +1,131 @@
+/*
+ * What the Python package needs beside the public API, and cannot do through ctypes: state that other threads and
+ * Arrow's consumers touch without the interpreter's lock. It is built into the package's own copy of the library, and
+ * is no interface for anyone else.
+ */
+#include "bridge.h"
+
+#include <stdlib.h>
+
+#include "api/arrow_abi.h"
+
+struct tl_python_trace {
+    tl_dataset *dataset;
+    tl_connection *_Atomic connection;
+    atomic_bool cancelled;
+    atomic_size_t references; /* the Trace, and each frame that reads one of its tables in place */
+};
+
+tl_python_trace *tl_python_new(void) {
+    tl_python_trace *trace = calloc(1, sizeof *trace);
+    if (trace) {
+        atomic_init(&trace->references, 1);
+    }
+    return trace;
+}
+
+static void release_trace(void *context) {
+    tl_python_trace *trace = context;
+    if (atomic_fetch_sub(&trace->references, 1) == 1) {
+        tl_close(trace->dataset);
+        free(trace);
+    }
+}
+
+void tl_python_close(tl_python_trace *trace) {
+    tl_disconnect(atomic_exchange(&trace->connection, NULL));
+    release_trace(trace);
+}
+
+void tl_python_cancel(tl_python_trace *trace) {
+    atomic_store(&trace->cancelled, true);
+    tl_interrupt(atomic_load(&trace->connection));
+}
+
+static bool may_go_on(void *context, uint64_t done, uint64_t total) {
+    (void)done, (void)total;
+    return !atomic_load(&((tl_python_trace *)context)->cancelled);
+}
+
+tl_status tl_python_open(tl_python_trace *trace, const char *const *paths, size_t path_count, tl_open_options *options,
+                         tl_error *error) {
+    options->progress = may_go_on;
+    options->progress_context = trace;
+    TL_TRY(tl_open(paths, path_count, options, &trace->dataset, error));
+    tl_connection *connection;
+    tl_connect_options connect_options = {.size = sizeof connect_options, .plain = options->plain};
+    TL_TRY(tl_connect(trace->dataset, &connect_options, &connection, error));
+    atomic_store(&trace->connection, connection);
+    return TL_OK;
+}
+
+tl_connection *tl_python_connection(tl_python_trace *trace) {
+    return atomic_load(&trace->connection);
+}
+
+tl_status tl_python_export(tl_python_trace *trace, const char *path, const tl_selection *selection, bool gpu_time,
+                           tl_error *error) {
+    atomic_store(&trace->cancelled, false);
+    tl_export_options options = {sizeof options, selection, gpu_time, may_go_on, trace};
+    return tl_export(trace->dataset, path, &options, error);
+}
+
+/* ---- Frames ---- */
+
+tl_status tl_python_collect(tl_statement *statement, tl_frame **frame, tl_error *error) {
+    return tl_frame_of_result(statement, frame, error);
+}
+
+tl_status tl_python_table(tl_python_trace *trace, const char *name, tl_frame **frame, tl_error *error) {
+    TL_TRY(tl_frame_of_table(trace->dataset, name, frame, error));
+    atomic_fetch_add(&trace->references, 1);
+    (*frame)->on_free = release_trace;
+    (*frame)->on_free_context = trace;
+    return TL_OK;
+}
+
+void tl_python_release(tl_frame *frame) {
+    tl_frame_release(frame);
+}
+
+size_t tl_python_rows(const tl_frame *frame) {
+    return frame->row_count;
+}
+
+bool tl_python_column(const tl_frame *frame, size_t column, tl_column_info *info) {
+    if (column < frame->column_count) {
+        const tl_frame_column *found = &frame->columns[column];
+        *info = (tl_column_info){found->name, found->type, found->unit, ""};
+    }
+    return column < frame->column_count;
+}
+
+void tl_python_read(const tl_frame *frame, size_t column, size_t first, size_t count, tl_value *values) {
+    tl_frame_read(frame, column, first, count, values);
+}
+
+/* ---- Arrow's capsules ---- */
+
+const char *const tl_python_capsule_name = "arrow_array_stream";
+static tl_python_capsule_reader capsule_pointer;
+
+void tl_python_set_capsule_reader(tl_python_capsule_reader reader) {
+    capsule_pointer = reader;
+}
+
+struct ArrowArrayStream *tl_python_stream(tl_frame *frame) {
+    struct ArrowArrayStream *stream = malloc(sizeof *stream);
+    if (stream && tl_frame_to_arrow(frame, stream, NULL) != TL_OK) {
+        free(stream);
+        return NULL;
+    }
+    return stream;
+}
+
+void tl_python_free_capsule(void *capsule) {
+    struct ArrowArrayStream *stream = capsule_pointer(capsule, tl_python_capsule_name);
+    if (stream && stream->release) {
+        stream->release(stream);
+    }
+    free(stream);
+}
