@@ -53,7 +53,7 @@ def check_report(paths, name, frame=None):
     with tracelith.open(paths, unix_clock=True) as trace:
         expected = trace.report(name)
     assert list(frame.columns) == ["path", "rank", *(column for column in expected.columns if column != "rank")]
-    compared = [column for column in expected.columns if column != "slice_id"]  # an id belongs to one load
+    compared = [column for column in expected.columns if not column.endswith("_id")]  # ids belong to one load
     assert len(expected) > 0
     for actual, wanted in zip(rows(frame, compared), expected, strict=True):
         cells = dict(zip(expected.columns, wanted))
@@ -92,7 +92,7 @@ def test_partitions_agree_on_types_and_lose_nothing(client, job):
     ]
 
 
-@pytest.mark.parametrize("name", [*KERNEL_SUMMARIES, "gpu_breakdown", "stragglers"])
+@pytest.mark.parametrize("name", [*KERNEL_SUMMARIES, "gpu_breakdown", "stragglers", "stragglers:trace"])
 def test_combined_reports_equal_those_of_one_process(client, job, name):
     check_report(job, name)
 
@@ -102,6 +102,20 @@ def test_combined_reports_equal_those_of_one_process(client, job, name):
 def test_they_do_on_real_traces_of_several_vendors(client, corpus, name):
     paths = [*sorted((corpus / "kineto").glob("tl-*-bert*")), corpus / "nsys" / "2026.2-h100x2-2proc.sqlite"]
     check_report([*paths, corpus / "nsys" / "2024.6-pytorch-transformer.sqlite"], name)
+
+
+@pytest.mark.filterwarnings("ignore::tracelith.TraceWarning")
+def test_stragglers_do_on_a_real_job(client, corpus):
+    check_report(corpus / "kineto" / "hta-sampled-2rank", "stragglers")
+
+
+def test_a_stragglers_worst_kernel_is_in_its_own_file(client, job):
+    worst = tracelith.dask.report(job, "stragglers").compute().iloc[0]
+    with tracelith.open(worst["path"]) as trace:
+        found = trace.query("SELECT rank, is_comm FROM gpu_kernel WHERE slice_id = ?", [worst["slice_id"]])
+    assert list(found) == [(RANKS - 1, 1)]
+    with pytest.raises(tracelith.NoDataError, match="second GPU"):
+        tracelith.dask.report(job / "rank0.json", "stragglers")
 
 
 def test_other_reports_and_per_file_give_each_file_its_rows(client, job):

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 import uuid
 import warnings
 from collections.abc import Iterator
@@ -46,11 +47,18 @@ class BadFileWarning(TraceWarning):
         return f"{self.path} is left out: {self.reason}"
 
 
+def _list_folder(folder: str) -> list[str]:
+    """As the engine lists it: rank2 before rank10, and a link to nowhere stays, so that it is reported."""
+    paths = (os.path.join(folder, name) for name in os.listdir(folder) if not name.startswith("."))
+    files = (path for path in paths if os.path.isfile(path) or not os.path.exists(path))
+    return sorted(files, key=lambda path: re.sub("[0-9]+", lambda digits: digits[0].zfill(32), path))
+
+
 def _list_files(paths: Paths) -> list[str]:
     files: list[str] = []
     for path in list_paths(paths):
         if os.path.isdir(path):
-            files += sorted(entry.path for entry in os.scandir(path) if entry.is_file() and entry.name[0] != ".")
+            files += _list_folder(path)
         else:
             files.append(path)
     if not files:
