@@ -35,7 +35,9 @@ static int connect_table(sqlite3 *db, void *context, int argc, const char *const
     self->sql = sql;
     self->table = self->function ? self->function->table : tl_table_named(tl_text_of(argv[0]));
     self->rows = sql->cache->tables[self->table].rows;
-    self->column_count = tl_sql_column_count(self->table);
+    /* SQLite gives a call's arguments to the first hidden columns, so a function can have no others. */
+    self->column_count =
+        self->function ? tl_visible_columns(tl_table_def_of(self->table)) : tl_sql_column_count(self->table);
     for (unsigned column = 0; column < self->column_count; column++) {
         self->columns[column] = tl_sql_column(sql, self->table, column);
     }
