@@ -1,35 +1,47 @@
 #include "api/handles.h"
-#include "tables/columns.h"
+#include "tables/rewrite/rewrite.h"
 #include "tables/value.h"
 
 const char *tl_statement_keep(tl_statement *statement, const char *text) {
     return tl_arena_copy(statement->connection->sql.memory, &statement->text, text, strlen(text));
 }
 
-static const char *unit_of(sqlite3_stmt *handle, int column) {
-    const char *table_name = sqlite3_column_table_name(handle, column);
-    const char *column_name = sqlite3_column_origin_name(handle, column);
-    tl_table_id table = table_name && column_name ? tl_table_named(tl_text_of(table_name)) : TL_TABLE_COUNT;
-    int origin = table < TL_TABLE_COUNT ? tl_sql_column_named(table, tl_text_of(column_name)) : -1;
-    const char *unit = origin >= 0 ? tl_sql_column_origin(table, (unsigned)origin)->unit : NULL;
-    return unit ? unit : "";
-}
-
-static tl_status describe_columns(tl_statement *self) {
-    self->column_count = (size_t)sqlite3_column_count(self->handle);
-    self->columns = tl_alloc(self->connection->sql.memory, self->column_count, sizeof *self->columns);
-    if (!self->columns) {
-        return TL_ERROR_MEMORY;
-    }
-    for (int column = 0; column < (int)self->column_count; column++) {
-        const char *name = sqlite3_column_name(self->handle, column);
+static tl_status describe_columns(tl_statement *self, const char *const *units) {
+    for (size_t column = 0; column < self->column_count; column++) {
+        const char *name = sqlite3_column_name(self->handle, (int)column);
         name = name ? tl_statement_keep(self, name) : NULL;
         if (!name) {
             return TL_ERROR_MEMORY;
         }
-        self->columns[column] = (tl_result_column){name, unit_of(self->handle, column), -1};
+        self->columns[column] = (tl_result_column){name, units[column] ? units[column] : "", -1};
     }
     return TL_OK;
+}
+
+static tl_status compile(tl_statement *self) {
+    tl_sql *sql = &self->connection->sql;
+    self->changes = self->connection->changes;
+    self->column_count = (size_t)sqlite3_column_count(self->handle);
+    self->columns = tl_alloc(sql->memory, self->column_count, sizeof *self->columns);
+    const char **units = tl_alloc_zero(sql->memory, self->column_count, sizeof *units);
+    tl_status status = self->columns && units ? tl_rewrite(sql, self->handle, &self->fast, units) : TL_ERROR_MEMORY;
+    status = status == TL_OK ? describe_columns(self, units) : status;
+    tl_free((void *)units);
+    return status;
+}
+
+static sqlite3_stmt *running(const tl_statement *self) {
+    return self->fast ? self->fast : self->handle;
+}
+
+/* A table made since the statement was prepared may shadow one that its fast form reads. */
+static void start(tl_statement *self) {
+    self->started = true;
+    if (self->changes != self->connection->changes) {
+        sqlite3_finalize(self->fast);
+        self->fast = NULL;
+    }
+    self->connection->changes += !self->column_count;
 }
 
 tl_status tl_prepare(tl_connection *connection, const char *sql, const char **rest, tl_statement **statement,
@@ -45,9 +57,9 @@ tl_status tl_prepare(tl_connection *connection, const char *sql, const char **re
         return tl_error_complete(error, TL_ERROR_MEMORY);
     }
     self->connection = connection;
-    tl_status status = tl_sql_prepare(&connection->sql, sql, rest, &self->handle, error);
+    tl_status status = tl_sql_prepare_written(&connection->sql, sql, rest, &self->handle, error);
     if (status == TL_OK && self->handle) {
-        status = describe_columns(self);
+        status = compile(self);
     }
     if (status != TL_OK || !self->handle) {
         tl_finalize(self);
@@ -59,6 +71,7 @@ tl_status tl_prepare(tl_connection *connection, const char *sql, const char **re
 
 void tl_finalize(tl_statement *statement) {
     if (statement) {
+        sqlite3_finalize(statement->fast);
         sqlite3_finalize(statement->handle);
         tl_sql_tidy(&statement->connection->sql);
         tl_free(statement->columns);
@@ -102,6 +115,7 @@ tl_status tl_bind(tl_statement *statement, size_t parameter, tl_value value, tl_
         return tl_fail(error, TL_ERROR_USAGE, "parameters must be bound before the first step");
     }
     int code = bind(statement->handle, (int)parameter, value);
+    code = code == SQLITE_OK && statement->fast ? bind(statement->fast, (int)parameter, value) : code;
     return code == SQLITE_OK ? TL_OK : tl_sql_failure(&statement->connection->sql, code, error);
 }
 
@@ -114,12 +128,14 @@ tl_status tl_step(tl_statement *statement, bool *has_row, tl_error *error) {
     if (statement->finished) {
         return TL_OK;
     }
-    statement->started = true;
+    if (!statement->started) {
+        start(statement);
+    }
     tl_sql *sql = &statement->connection->sql;
-    tl_status status = tl_sql_step(sql, statement->handle, has_row, error);
+    tl_status status = tl_sql_step(sql, running(statement), has_row, error);
     if (!*has_row) {
         statement->finished = true;
-        sqlite3_reset(statement->handle);
+        sqlite3_reset(running(statement));
     }
     if (status == TL_ERROR_CANCELLED) {
         atomic_store(&sql->interrupted, false);
@@ -151,12 +167,20 @@ tl_value tl_result_value(tl_statement *statement, size_t column) {
     if (column >= tl_result_column_count(statement)) {
         return tl_null_value();
     }
-    return tl_value_from_sqlite(sqlite3_column_value(statement->handle, (int)column));
+    return tl_value_from_sqlite(sqlite3_column_value(running(statement), (int)column));
 }
 
 tl_status tl_explain(tl_connection *connection, const char *sql, tl_statement **statement, tl_error *error) {
-    tl_statement *checked = NULL;
-    TL_TRY(tl_prepare(connection, sql, NULL, &checked, error));
-    tl_finalize(checked);
-    return tl_prepare(connection, "SELECT 'row by row in SQLite' AS plan", NULL, statement, error);
+    tl_error_clear(error);
+    if (!connection || !sql || !statement) {
+        return tl_fail(error, TL_ERROR_USAGE, "tl_explain: `connection`, `sql` or `statement` is NULL");
+    }
+    *statement = NULL;
+    atomic_store(&connection->sql.interrupted, false);
+    char *select = NULL;
+    tl_status status = tl_sql_explain(&connection->sql, sql, &select, error);
+    status = status == TL_OK ? tl_prepare(connection, select, NULL, statement, error) : status;
+    sqlite3_free(select);
+    tl_sql_tidy(&connection->sql);
+    return tl_error_complete(error, status);
 }

@@ -52,6 +52,21 @@ static void self_dur_function(sqlite3_context *context, int argc, sqlite3_value 
     }
 }
 
+static tl_status prepare_self_durations(const tl_sql *sql, const void **context) {
+    const int64_t *durations = NULL;
+    tl_status status = tl_index_self_durations(tl_sql_index_user(sql), &durations);
+    *context = durations;
+    return status;
+}
+
+static void read_self_durations(const tl_sql *sql, const void *context, const int64_t *slices, size_t count,
+                                int64_t *results) {
+    const int64_t *durations = context;
+    for (size_t i = 0, limit = TL_ROWS(sql->cache, SLICE); i < count; i++) {
+        results[i] = (uint64_t)slices[i] < limit ? durations[slices[i]] : TL_NULL_I64;
+    }
+}
+
 /* `text REGEXP pattern` calls regexp(pattern, text). */
 static void regexp_function(sqlite3_context *context, int argc, sqlite3_value **argv) {
     (void)argc;
@@ -150,5 +165,6 @@ tl_status tl_sql_add_scalar_functions(tl_sql *sql) {
         TL_TRY(tl_status_from_sqlite(sqlite3_create_function(sql->db, functions[i].name, functions[i].arguments,
                                                              TL_PURE_FUNCTION, sql, functions[i].call, NULL, NULL)));
     }
-    return TL_OK;
+    static const tl_integer_function self_dur = {"self_dur", prepare_self_durations, read_self_durations};
+    return TL_PUSH(sql->memory, &sql->integer_functions, &self_dur);
 }

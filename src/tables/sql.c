@@ -2,8 +2,10 @@
 
 #include <stdio.h>
 
+#include "tables/aggregate/table.h"
 #include "tables/functions.h"
 #include "tables/module.h"
+#include "tables/rewrite/rewrite.h"
 #include "tables/suggest.h"
 #include "tables/value.h"
 #include "tables/view.h"
@@ -28,7 +30,8 @@ tl_status tl_sql_open(tl_sql *sql, const tl_sql_options *options, tl_error *erro
                     .indexes = options->indexes,
                     .memory = options->cache->memory,
                     .threads = options->threads,
-                    .plain = options->plain};
+                    .plain = options->plain,
+                    .seed = tl_random_seed()};
     int code =
         sqlite3_open_v2(":memory:", &sql->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
     if (code != SQLITE_OK) {
@@ -36,6 +39,7 @@ tl_status tl_sql_open(tl_sql *sql, const tl_sql_options *options, tl_error *erro
     }
     TL_TRY(tl_limits_install(sql, options->sandbox, options->max_memory, options->allowance));
     TL_TRY(tl_sql_add_tables(sql));
+    TL_TRY(tl_sql_add_aggregate_table(sql));
     TL_TRY(tl_sql_add_scalar_functions(sql));
     TL_TRY(tl_sql_add_aggregate_functions(sql));
     TL_TRY(tl_sql_add_interval_functions(sql));
@@ -44,7 +48,11 @@ tl_status tl_sql_open(tl_sql *sql, const tl_sql_options *options, tl_error *erro
 
 void tl_sql_close(tl_sql *sql) {
     sqlite3_close_v2(sql->db);
+    sql->db = NULL;
+    tl_plans_sweep(sql);
     tl_limits_rest(&sql->limits);
+    tl_free(sql->aggregate_names);
+    TL_VECTOR_FREE(&sql->integer_functions);
     for (size_t i = 0; i < sql->extensions.count; i++) {
         const tl_extension_state *added = &sql->extensions.items[i];
         if (added->extension->disconnect) {
@@ -170,12 +178,14 @@ static tl_status remedy(tl_sql *sql, const char *complaint, bool *remedied, tl_e
 }
 
 void tl_sql_tidy(tl_sql *sql) {
+    tl_plans_sweep(sql);
     if (!sqlite3_next_stmt(sql->db, NULL)) {
         tl_limits_rest(&sql->limits);
     }
 }
 
-tl_status tl_sql_prepare(tl_sql *sql, const char *text, const char **rest, sqlite3_stmt **statement, tl_error *error) {
+tl_status tl_sql_prepare_written(tl_sql *sql, const char *text, const char **rest, sqlite3_stmt **statement,
+                                 tl_error *error) {
     tl_sql_tidy(sql);
     tl_limits_wake(sql);
     for (;;) {
@@ -196,6 +206,17 @@ tl_status tl_sql_prepare(tl_sql *sql, const char *text, const char **rest, sqlit
             return status;
         }
     }
+}
+
+tl_status tl_sql_prepare(tl_sql *sql, const char *text, const char **rest, sqlite3_stmt **statement, tl_error *error) {
+    TL_TRY(tl_sql_prepare_written(sql, text, rest, statement, error));
+    sqlite3_stmt *fast = NULL;
+    tl_status status = *statement && !sql->plain ? tl_rewrite(sql, *statement, &fast, NULL) : TL_OK;
+    if (fast || status != TL_OK) {
+        sqlite3_finalize(*statement);
+        *statement = fast;
+    }
+    return tl_error_complete(error, status);
 }
 
 tl_status tl_sql_step(tl_sql *sql, sqlite3_stmt *statement, bool *has_row, tl_error *error) {

@@ -9,10 +9,11 @@
 #include "tables/limits.h"
 
 /* The fast paths. A connection counts how often it took each, so that tests can tell that they tried them all. */
-#define TL_PATHS(X)                                                                                                   \
-    X(SEARCH)                                                                                                         \
-    X(INDEX) X(LIST_LOOKUP) X(ARG_KEY) X(RANGE_FILTER) X(SET_FILTER) X(TEXT_FILTER) X(SELECTIVITY) X(NATURAL_ORDER)   \
-        X(TOP) X(SORT) X(AGGREGATE) X(GROUPS) X(DISTINCT) X(PARALLEL) X(COMPUTED_FILTER) X(COLLECT) X(ORDERED_GROUPS) \
+#define TL_PATHS(X)                                                                                               \
+    X(SEARCH)                                                                                                     \
+    X(INDEX)                                                                                                      \
+    X(LIST_LOOKUP) X(ARG_KEY) X(RANGE_FILTER) X(SET_FILTER) X(TEXT_FILTER) X(SELECTIVITY) X(NATURAL_ORDER) X(TOP) \
+        X(SORT) X(AGGREGATE) X(GROUPS) X(DISTINCT) X(PARALLEL) X(COMPUTED_FILTER) X(COLLECT) X(ORDERED_GROUPS)    \
             X(REUSED_GROUPS) X(THROUGH_VIEW) X(INSIDE_VIEW) X(FALLBACK)
 
 #define TL_PATH(name) TL_PATH_##name,
@@ -38,6 +39,16 @@ typedef struct tl_extension_state {
     void *state;
 } tl_extension_state;
 
+/* Tells the aggregates on the columns how to compute a function of one integer that the connection has in SQL too. */
+typedef struct tl_integer_function {
+    const char *name;
+    tl_status (*prepare)(const tl_sql *sql, const void **context);
+    /* From any thread. NULL is TL_NULL_I64, among the arguments and the results. */
+    void (*apply)(const tl_sql *sql, const void *context, const int64_t *arguments, size_t count, int64_t *results);
+} tl_integer_function;
+
+typedef struct tl_kept_plan tl_kept_plan;
+
 typedef struct tl_sql_options {
     const tl_cache *cache;
     tl_indexes *indexes;
@@ -56,12 +67,18 @@ struct tl_sql {
     tl_memory *memory; /* for whatever dies with the connection or sooner */
     unsigned threads;
     bool plain;
+    TL_VECTOR(const tl_integer_function *) integer_functions; /* an extension's `connect` may push more */
 
     /* The rest is private to src/tables. */
     atomic_bool interrupted;
     bool is_like_changed; /* by PRAGMA case_sensitive_like */
     tl_limits limits;
     uint64_t paths[TL_PATH_COUNT];
+    uint64_t refused_rewrites; /* SQLite found fault with them, so the statements ran as they were written */
+    uint64_t seed;
+    tl_kept_plan *plans;
+    uint64_t last_plan;
+    char *aggregate_names; /* separated by blanks; read when first needed */
     TL_VECTOR(tl_extension_state) extensions;
     TL_VECTOR(char *) defined_views;
 };
@@ -76,6 +93,13 @@ void *tl_sql_extension_state(const tl_sql *sql, const tl_extension *extension);
  * fast paths. `rest` may be NULL. `*statement` is NULL if there are only blanks and comments. */
 tl_status tl_sql_prepare(tl_sql *sql, const char *text, const char **rest, sqlite3_stmt **statement, tl_error *error);
 tl_status tl_sql_step(tl_sql *sql, sqlite3_stmt *statement, bool *has_row, tl_error *error);
+
+/* The same without the aggregates on the columns. */
+tl_status tl_sql_prepare_written(tl_sql *sql, const char *text, const char **rest, sqlite3_stmt **statement,
+                                 tl_error *error);
+
+/* Gives a SELECT whose rows tell how the first statement of `text` would run. Free it with sqlite3_free in any case. */
+tl_status tl_sql_explain(tl_sql *sql, const char *text, char **select, tl_error *error);
 
 /* Gives back what finalized statements held. The next tl_sql_prepare does so too. */
 void tl_sql_tidy(tl_sql *sql);

@@ -109,6 +109,7 @@ static void end(trial *self, const char *paths) {
             FAIL("the path%swas never taken", names[path]);
         }
     }
+    CHECK_EQ(self->fast.connection->sql.refused_rewrites, 0);
     tl_disconnect(self->copy.connection);
     tl_disconnect(self->plain.connection);
     tl_test_close(self->fast);
@@ -128,4 +129,11 @@ TL_TEST(joins_match_plain_sqlite)
     trial self = begin(500, TL_TEST_QUERIED_TABLES);
     check_many(&self, tl_test_random_join, 2000);
     end(&self, "SEARCH INDEX");
+}
+
+TL_TEST(aggregates_match_plain_sqlite)
+{
+    trial self = begin(700, TL_TEST_QUERIED_TABLES);
+    check_many(&self, tl_test_random_aggregate, 6000);
+    end(&self, "AGGREGATE GROUPS COMPUTED_FILTER COLLECT ORDERED_GROUPS THROUGH_VIEW INSIDE_VIEW FALLBACK");
 }

@@ -1,0 +1,32 @@
+/* A hash table from keys to records of 64-bit words. A record begins with its keys. */
+#ifndef TL_TABLES_AGGREGATE_GROUPS_H
+#define TL_TABLES_AGGREGATE_GROUPS_H
+
+#include "base/vector.h"
+
+typedef struct tl_groups {
+    tl_memory *memory;
+    size_t key_count;
+    size_t width;         /* words per record */
+    const int64_t *blank; /* a new record */
+    uint64_t seed;
+    /* The rest is zero at first. */
+    tl_i64_vector words;
+    size_t count;
+    uint32_t *slots; /* a group's number, and one */
+    size_t mask;
+} tl_groups;
+
+TL_INLINE int64_t *tl_group_record(const tl_groups *groups, size_t group) {
+    return groups->words.items + group * groups->width;
+}
+
+/* Gives the group of each of `count` rows, whose key k is `keys[k][row]`. New groups are numbered as they are met. */
+tl_status tl_groups_find(tl_groups *groups, const int64_t *const *keys, size_t count, uint32_t *found);
+
+/* Adds a record without a slot: the one group of a query that has no keys. */
+tl_status tl_groups_add_only(tl_groups *groups);
+
+void tl_groups_free(tl_groups *groups);
+
+#endif

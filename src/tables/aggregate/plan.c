@@ -1,0 +1,122 @@
+#include "tables/aggregate/plan.h"
+
+const char *tl_aggregate_name(tl_aggregate_kind kind) {
+    static const char *const names[] = {"count", "count",  "count",      "sum",    "total",      "avg",      "min",
+                                        "max",   "stddev", "stddev_pop", "median", "percentile", "busy_time"};
+    return names[kind];
+}
+
+typedef struct writer {
+    const tl_sql *sql;
+    const tl_plan *plan;
+    const size_t *list_lengths;
+    sqlite3_str *text;
+} writer;
+
+static void write_operand(const writer *self, int64_t operand) {
+    if (!(self->plan->lists >> operand & 1)) {
+        sqlite3_str_appendf(self->text, "?%d", (int)operand + 1);
+        return;
+    }
+    sqlite3_str_appendall(self->text, self->list_lengths ? "(" : "(...");
+    size_t first = self->plan->operand_count + 1U;
+    for (int64_t earlier = 0; self->list_lengths && earlier < operand; earlier++) {
+        first += self->list_lengths[earlier];
+    }
+    for (size_t i = 0; self->list_lengths && i < self->list_lengths[operand]; i++) {
+        sqlite3_str_appendf(self->text, "%s?%llu", i ? "," : "", (unsigned long long)first + i);
+    }
+    sqlite3_str_appendall(self->text, ")");
+}
+
+static void write_node(const writer *self, unsigned number) {
+    /* $a, $b and $c are nodes, $o the operator and $n what the node's number stands for. */
+    static const char *const patterns[] = {
+        [TL_NODE_NULL] = "NULL",
+        [TL_NODE_INTEGER] = "$n",
+        [TL_NODE_OPERAND] = "$n",
+        [TL_NODE_COLUMN] = "$n",
+        [TL_NODE_ABS] = "abs($a)",
+        [TL_NODE_TO_INTEGER] = "CAST($a AS INTEGER)",
+        [TL_NODE_TO_REAL] = "CAST($a AS REAL)",
+        [TL_NODE_NOT] = "(NOT $a)",
+        [TL_NODE_TEST] = "($a $o$n)",
+        [TL_NODE_CALL] = "$n($a)",
+        [TL_NODE_ARG] = "arg($a, $n)",
+        [TL_NODE_ADD] = "($a + $b)",
+        [TL_NODE_SUBTRACT] = "($a - $b)",
+        [TL_NODE_MULTIPLY] = "($a * $b)",
+        [TL_NODE_DIVIDE] = "($a / $b)",
+        [TL_NODE_REMAINDER] = "($a % $b)",
+        [TL_NODE_COMPARE] = "($a $o$b)",
+        [TL_NODE_AND] = "($a AND $b)",
+        [TL_NODE_OR] = "($a OR $b)",
+        [TL_NODE_COALESCE] = "coalesce($a, $b)",
+        [TL_NODE_LEAST] = "min($a, $b)",
+        [TL_NODE_GREATEST] = "max($a, $b)",
+        [TL_NODE_IF] = "iif($a, $b, $c)",
+    };
+    const tl_node *node = &self->plan->nodes[number];
+    for (const char *at = patterns[node->kind]; *at; at++) {
+        if (*at != '$') {
+            sqlite3_str_appendchar(self->text, 1, *at);
+        } else if (*++at <= 'c') {
+            write_node(self, *at == 'a' ? node->a : *at == 'b' ? node->b : node->c);
+        } else if (*at == 'o') {
+            sqlite3_str_appendf(self->text, "%s%s", tl_op_name(node->op), node->op < TL_OP_IS_NULL ? " " : "");
+        } else if (node->kind == TL_NODE_INTEGER) {
+            sqlite3_str_appendf(self->text, "%lld", (long long)node->number);
+        } else if (node->kind == TL_NODE_COLUMN) {
+            const char *name = tl_sql_column_def(self->plan->table, (unsigned)node->number)->name;
+            sqlite3_str_appendf(self->text, sqlite3_keyword_check(name, (int)strlen(name)) ? "\"%w\"" : "%s", name);
+        } else if (node->kind == TL_NODE_CALL) {
+            sqlite3_str_appendall(self->text, self->sql->integer_functions.items[node->number]->name);
+        } else if (node->op < TL_OP_IS_NULL) {
+            write_operand(self, node->number);
+        }
+    }
+}
+
+static void write_aggregate(const writer *self, const tl_aggregate *aggregate) {
+    sqlite3_str_appendf(self->text, "%s(%s", tl_aggregate_name(aggregate->kind),
+                        aggregate->kind == TL_COUNT_ROWS       ? "*"
+                        : aggregate->kind == TL_COUNT_DISTINCT ? "DISTINCT "
+                                                               : "");
+    if (aggregate->kind != TL_COUNT_ROWS) {
+        write_node(self, aggregate->first);
+    }
+    if (aggregate->kind >= TL_PERCENTILE) {
+        sqlite3_str_appendall(self->text, ", ");
+        write_node(self, aggregate->second);
+    }
+    sqlite3_str_appendall(self->text, ")");
+}
+
+void tl_plan_write(const tl_sql *sql, const tl_plan *plan, const size_t *list_lengths, sqlite3_str *text) {
+    writer self = {sql, plan, list_lengths, text};
+    sqlite3_str_appendall(text, plan->is_distinct ? "SELECT DISTINCT " : "SELECT ");
+    for (unsigned output = 0; output < plan->key_count + plan->aggregate_count; output++) {
+        sqlite3_str_appendall(text, output ? ", " : "");
+        if (output < plan->key_count) {
+            write_node(&self, plan->keys[output]);
+        } else {
+            write_aggregate(&self, &plan->aggregates[output - plan->key_count]);
+        }
+    }
+    sqlite3_str_appendf(text, " FROM %s%s", list_lengths ? "main." : "", tl_table_def_of(plan->table)->name);
+    for (unsigned filter = 0; filter < plan->filter_count; filter++) {
+        sqlite3_str_appendall(text, filter ? " AND " : " WHERE ");
+        write_node(&self, plan->filters[filter]);
+    }
+    unsigned grouped = plan->is_distinct ? 0 : plan->key_count;
+    for (unsigned key = 0; key < grouped; key++) {
+        sqlite3_str_appendf(text, "%s%u", key ? ", " : " GROUP BY ", key + 1);
+    }
+    for (unsigned term = 0; term < plan->order_count + (list_lengths ? grouped : 0); term++) {
+        unsigned key = term - plan->order_count;
+        struct tl_plan_order by = term < plan->order_count
+                                      ? plan->order[term]
+                                      : (struct tl_plan_order){(uint8_t)key, plan->key_descends[key]};
+        sqlite3_str_appendf(text, "%s%u%s", term ? ", " : " ORDER BY ", by.output + 1U, by.descending ? " DESC" : "");
+    }
+}

@@ -1,0 +1,103 @@
+/* An aggregate query over one table, as the rewriter hands it to the loops over the columns. */
+#ifndef TL_TABLES_AGGREGATE_PLAN_H
+#define TL_TABLES_AGGREGATE_PLAN_H
+
+#include "tables/columns.h"
+#include "tables/order.h"
+
+enum {
+    TL_MAX_NODES = 128,
+    TL_MAX_KEYS = 16,
+    TL_MAX_AGGREGATES = 32,
+    TL_MAX_OUTPUTS = TL_MAX_KEYS + TL_MAX_AGGREGATES,
+    TL_MAX_OPERANDS = TL_MAX_FILTERS - 1, /* the plan's number is a constraint too */
+};
+
+/* `a`, `b` and `c` are earlier nodes. An operand is whatever is the same for all rows; SQLite computes it. */
+typedef enum tl_node_kind {
+    TL_NODE_NULL,
+    TL_NODE_INTEGER, /* `number` itself */
+    TL_NODE_OPERAND, /* operand `number` */
+    TL_NODE_COLUMN,  /* column `number` */
+    TL_NODE_ABS,     /* from here on, nodes have `a` */
+    TL_NODE_TO_INTEGER,
+    TL_NODE_TO_REAL,
+    TL_NODE_NOT,
+    TL_NODE_TEST, /* a `op` operand `number` */
+    TL_NODE_CALL, /* the connection's integer function `number` */
+    TL_NODE_ARG,  /* arg(a, operand `number`) */
+    TL_NODE_ADD,  /* from here on, also `b` */
+    TL_NODE_SUBTRACT,
+    TL_NODE_MULTIPLY,
+    TL_NODE_DIVIDE,
+    TL_NODE_REMAINDER,
+    TL_NODE_COMPARE, /* a `op` b */
+    TL_NODE_AND,
+    TL_NODE_OR,
+    TL_NODE_COALESCE,
+    TL_NODE_LEAST,
+    TL_NODE_GREATEST,
+    TL_NODE_IF, /* b where a holds, else c */
+} tl_node_kind;
+
+typedef struct tl_node {
+    tl_node_kind kind;
+    tl_op op;
+    uint8_t a;
+    uint8_t b;
+    uint8_t c;
+    int64_t number;
+} tl_node;
+
+typedef enum tl_aggregate_kind {
+    TL_COUNT_ROWS,
+    TL_COUNT_VALUES,
+    TL_COUNT_DISTINCT,
+    TL_SUM,
+    TL_TOTAL,
+    TL_AVG,
+    TL_LEAST,
+    TL_GREATEST,
+    TL_STDDEV,
+    TL_STDDEV_POP,
+    TL_MEDIAN,
+    TL_PERCENTILE, /* `second` is a constant */
+    TL_BUSY_TIME,  /* `first` is a sorted column */
+    TL_AGGREGATE_KINDS
+} tl_aggregate_kind;
+
+const char *tl_aggregate_name(tl_aggregate_kind kind);
+
+typedef struct tl_aggregate {
+    tl_aggregate_kind kind;
+    uint8_t first; /* nodes */
+    uint8_t second;
+} tl_aggregate;
+
+/* Its outputs are the keys, then the aggregates. Groups come in the order of `order`, then of the keys. */
+typedef struct tl_plan {
+    tl_table_id table;
+    bool is_distinct; /* as for SELECT DISTINCT: in the order of the groups' first rows, not of the keys */
+    uint8_t node_count;
+    uint8_t operand_count;
+    uint8_t filter_count;
+    uint8_t key_count;
+    uint8_t aggregate_count;
+    uint8_t order_count;
+    uint16_t lists; /* a bit per operand that is the list of an IN */
+    uint8_t filters[TL_MAX_FILTERS];
+    uint8_t keys[TL_MAX_KEYS];
+    bool key_descends[TL_MAX_KEYS];
+    struct tl_plan_order {
+        uint8_t output;
+        bool descending;
+    } order[TL_MAX_ORDER_TERMS];
+    tl_aggregate aggregates[TL_MAX_AGGREGATES];
+    tl_node nodes[TL_MAX_NODES];
+} tl_plan;
+
+/* The plan as a SELECT. Operand n is ?n+1. A list is `list_lengths[n]` parameters after those; without lengths, `...`.
+ */
+void tl_plan_write(const tl_sql *sql, const tl_plan *plan, const size_t *list_lengths, sqlite3_str *text);
+
+#endif

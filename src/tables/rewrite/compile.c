@@ -1,0 +1,517 @@
+#include "tables/rewrite/compile.h"
+
+/* ---- What an expression uses ---- */
+
+typedef struct usage {
+    tl_visitor visitor;
+    tl_place place;
+    const tl_query *destination; /* where an operand's text will stand */
+    bool has_own_column;
+    bool has_outer_column;
+    bool has_aggregate;
+    bool has_window;
+    bool cannot_move;
+} usage;
+
+tl_presence tl_level_has(tl_resolver *resolver, const tl_level *level, const tl_expr *reference) {
+    if (!tl_item_is_meant(level->core->items, reference->qualifier)) {
+        return TL_ABSENT;
+    }
+    tl_presence inner = tl_resolve_column(resolver, reference, level->core).presence;
+    tl_presence own =
+        inner == TL_PRESENT ? TL_ABSENT : tl_source_column(resolver, level->source, reference->name->name).presence;
+    tl_token word = {TL_TOKEN_WORD, reference->name->name};
+    if (tl_token_is_among(&word, "rowid oid _rowid_")) {
+        /* In a subquery that reads a table, it is that table's. */
+        tl_item *item = reference->scope->items;
+        bool is_inner = reference->scope != level->core && item && !item->next && !reference->qualifier &&
+                        tl_resolve_item(resolver, item)->kind != TL_SOURCE_QUERY;
+        return is_inner ? TL_ABSENT : TL_PERHAPS;
+    }
+    return own;
+}
+
+static bool note_use(tl_visitor *visitor, tl_expr *expr) {
+    usage *self = (usage *)visitor;
+    const tl_level *level = self->place.level;
+    if (expr->kind == TL_EXPR_COLUMN && level->source) {
+        bool is_inner = tl_resolve_column(visitor->resolver, expr, level->core).presence == TL_PRESENT;
+        bool is_alias = self->place.sees_aliases && !expr->qualifier && tl_find_alias(level->core, expr->name->name);
+        bool is_own = !is_inner && (is_alias || tl_level_has(visitor->resolver, level, expr) != TL_ABSENT);
+        self->has_own_column |= is_own;
+        self->has_outer_column |= !is_own && !is_inner;
+    } else if (expr->kind == TL_EXPR_CALL) {
+        tl_token word = {TL_TOKEN_WORD, expr->name->name};
+        self->has_aggregate |= expr->scope == level->core && tl_is_aggregate_call(visitor->resolver, expr);
+        self->has_window |= expr->scope == level->core && expr->is_window;
+        self->cannot_move |= tl_token_is_among(&word, "random randomblob");
+    }
+    self->cannot_move |= expr->kind == TL_EXPR_COLLATE;
+    return true;
+}
+
+/* A name in FROM must mean the same where the text is moved to. Those in views carry their schema by now. */
+static void note_item(tl_visitor *visitor, tl_item *item) {
+    usage *self = (usage *)visitor;
+    if (!item->name || item->schema) {
+        return;
+    }
+    tl_text name = item->name->name;
+    const tl_definition *meant = tl_find_definition(item->core->select, name);
+    bool moves_along = meant != tl_find_definition(self->place.level->core->select, name);
+    if (!moves_along && (meant || !item->core->select->schema)) {
+        self->cannot_move |= meant != tl_find_definition(self->destination, name);
+    }
+}
+
+static usage begin_usage(const tl_compiler *self, tl_place place) {
+    return (usage){{self->resolver, note_use, note_item}, place, self->levels[0].core->select};
+}
+
+static usage usage_of(const tl_compiler *self, tl_place place, tl_expr *expr) {
+    usage found = begin_usage(self, place);
+    tl_visit_expr(&found.visitor, expr);
+    return found;
+}
+
+static usage usage_of_outputs(tl_resolver *resolver, tl_core *core) {
+    usage found = {{resolver, note_use}, {&(tl_level){core}}};
+    for (tl_result *result = core->results; result; result = result->next) {
+        tl_visit_expr(&found.visitor, result->expr);
+    }
+    tl_visit_list(&found.visitor, core->select->cores->next ? NULL : core->select->order);
+    found.place.level = NULL;
+    return found;
+}
+
+bool tl_has_aggregate(tl_resolver *resolver, tl_core *core) {
+    return usage_of_outputs(resolver, core).has_aggregate;
+}
+
+bool tl_has_window(tl_resolver *resolver, tl_core *core) {
+    return usage_of_outputs(resolver, core).has_window;
+}
+
+static bool is_operand(usage used) {
+    return !used.has_own_column && !used.has_aggregate && !used.has_window && !used.cannot_move;
+}
+
+/* ---- Nodes and operands ---- */
+
+tl_type tl_node_column_type(const tl_plan *plan, int node) {
+    return tl_sql_column_type(plan->table, (unsigned)plan->nodes[node].number);
+}
+
+bool tl_node_is_text(const tl_plan *plan, int node) {
+    return plan->nodes[node].kind == TL_NODE_COLUMN && tl_node_column_type(plan, node) == TL_TEXT;
+}
+
+/* Whether a row may give it a value of any type. */
+static bool is_dynamic(const tl_plan *plan, int number) {
+    const tl_node *node = &plan->nodes[number];
+    if (node->kind >= TL_NODE_COALESCE || node->kind == TL_NODE_OPERAND || node->kind == TL_NODE_ARG) {
+        return true;
+    }
+    return node->kind == TL_NODE_COLUMN && tl_node_column_type(plan, number) == TL_NULL;
+}
+
+static int add_node(tl_compiler *self, tl_node node) {
+    tl_plan *plan = &self->plan;
+    for (int i = 0; i < plan->node_count; i++) {
+        const tl_node *known = &plan->nodes[i];
+        if (known->kind == node.kind && known->op == node.op && known->a == node.a && known->b == node.b &&
+            known->c == node.c && known->number == node.number) {
+            return i;
+        }
+    }
+    if (plan->node_count == TL_MAX_NODES || (node.number < 0 && node.kind != TL_NODE_INTEGER)) {
+        return TL_NO_NODE;
+    }
+    plan->nodes[plan->node_count] = node;
+    return plan->node_count++;
+}
+
+static bool is_number(const tl_compiler *self, int node) {
+    return node != TL_NO_NODE && !tl_node_is_text(&self->plan, node);
+}
+
+/* A node over numbers. Those of `b` and `c` that its kind does not have are ignored. */
+static int combine(tl_compiler *self, tl_node node, int a, int b, int c) {
+    if (!is_number(self, a) || (node.kind >= TL_NODE_ADD && !is_number(self, b)) ||
+        (node.kind == TL_NODE_IF && !is_number(self, c))) {
+        return TL_NO_NODE;
+    }
+    node.a = (uint8_t)a;
+    node.b = node.kind >= TL_NODE_ADD ? (uint8_t)b : 0;
+    node.c = node.kind == TL_NODE_IF ? (uint8_t)c : 0;
+    return add_node(self, node);
+}
+
+static int unary(tl_compiler *self, tl_node_kind kind, int a) {
+    return combine(self, (tl_node){kind}, a, 0, 0);
+}
+
+static int binary(tl_compiler *self, tl_node_kind kind, int a, int b) {
+    return combine(self, (tl_node){kind}, a, b, 0);
+}
+
+static int only_if(tl_compiler *self, int condition, int node) {
+    return combine(self, (tl_node){TL_NODE_IF}, condition, node, add_node(self, (tl_node){TL_NODE_NULL}));
+}
+
+/* Gives the operand's number, or TL_NO_NODE. */
+static int add_operand(tl_compiler *self, usage used, tl_span span, bool is_list, bool is_text) {
+    tl_plan *plan = &self->plan;
+    const char *text =
+        tl_format_text(self->resolver, is_list ? "IN %s" : "= (%s)", tl_edited_text(self->resolver, span));
+    for (int i = 0; i < plan->operand_count; i++) {
+        if (strcmp(self->operands[i], text) == 0 && (self->text_lists >> i & 1) == is_text) {
+            return i;
+        }
+    }
+    if (plan->operand_count == TL_MAX_OPERANDS) {
+        return TL_NO_NODE;
+    }
+    uint16_t bit = (uint16_t)(1U << plan->operand_count);
+    plan->lists = (uint16_t)((plan->lists & (bit - 1)) | (is_list ? bit : 0));
+    self->text_lists = (uint16_t)((self->text_lists & (bit - 1)) | (is_text ? bit : 0));
+    self->is_correlated |= used.has_outer_column;
+    self->operands[plan->operand_count] = text;
+    return plan->operand_count++;
+}
+
+static int compile_constant(tl_compiler *self, usage used, tl_expr *expr) {
+    tl_node node = {TL_NODE_INTEGER};
+    const tl_token *first = expr->span.first;
+    if (expr->kind == TL_EXPR_LITERAL && tl_token_is(first, "NULL")) {
+        node.kind = TL_NODE_NULL;
+    } else if (expr->kind != TL_EXPR_LITERAL || first->kind != TL_TOKEN_LITERAL ||
+               !tl_parse_integer(first->text, &node.number)) {
+        node = (tl_node){TL_NODE_OPERAND, .number = add_operand(self, used, expr->span, false, false)};
+    }
+    return add_node(self, node);
+}
+
+/* ---- Columns ---- */
+
+int tl_compile_column(tl_compiler *compiler, const tl_level *level, tl_text name) {
+    for (; level->source->kind == TL_SOURCE_QUERY; level++) {
+        tl_fact fact;
+        const tl_result *result = tl_find_result(compiler->resolver, level->source, name, &fact);
+        if (!result || result->expr) {
+            /* A constant would lose the affinity that it has as a column. */
+            int node = result ? tl_compile(compiler, (tl_place){level + 1}, result->expr) : TL_NO_NODE;
+            return node == TL_NO_NODE || compiler->plan.nodes[node].kind == TL_NODE_OPERAND ? TL_NO_NODE : node;
+        }
+    }
+    int column = tl_sql_column_named(compiler->plan.table, name);
+    const tl_column_def *origin = column < 0 ? NULL : tl_sql_column_origin(compiler->plan.table, (unsigned)column);
+    bool lacks_keys =
+        origin && origin->computed && origin->computed->type == TL_TEXT && origin->computed != &tl_slice_arg_key;
+    return add_node(compiler, (tl_node){TL_NODE_COLUMN, .number = lacks_keys ? TL_NO_NODE : column});
+}
+
+static int compile_reference(tl_compiler *self, tl_place place, const tl_expr *reference) {
+    tl_presence presence = tl_level_has(self->resolver, place.level, reference);
+    if (presence != TL_ABSENT) {
+        return presence == TL_PRESENT ? tl_compile_column(self, place.level, reference->name->name) : TL_NO_NODE;
+    }
+    const tl_result *aliased = tl_find_alias(place.level->core, reference->name->name);
+    int node = aliased ? tl_compile(self, (tl_place){place.level}, aliased->expr) : TL_NO_NODE;
+    return node == TL_NO_NODE || self->plan.nodes[node].kind == TL_NODE_OPERAND ? TL_NO_NODE : node;
+}
+
+/* ---- Tests ---- */
+
+/* An operand reaches the loops as a bare value, so its affinity must be one that changes nothing in the tested node. */
+static bool can_compare(const tl_compiler *self, int node, tl_affinity affinity) {
+    const tl_node *tested = &self->plan.nodes[node];
+    if (affinity == TL_AFFINITY_NONE || tl_node_is_text(&self->plan, node)) {
+        return affinity == TL_AFFINITY_NONE || affinity == TL_AFFINITY_TEXT;
+    }
+    if (is_dynamic(&self->plan, node)) {
+        return affinity == TL_AFFINITY_NUMERIC && !self->may_read_any_type;
+    }
+    return tested->kind == TL_NODE_COLUMN || tested->kind == TL_NODE_TO_INTEGER || tested->kind == TL_NODE_TO_REAL ||
+           affinity == TL_AFFINITY_NUMERIC || affinity == TL_AFFINITY_BLOB;
+}
+
+static int add_test(tl_compiler *self, int tested, tl_op op, int operand) {
+    return add_node(self, (tl_node){TL_NODE_TEST, op, (uint8_t)tested, .number = operand});
+}
+
+static int compile_comparison(tl_compiler *self, tl_place place, tl_expr *left, tl_op op, tl_expr *right) {
+    static const tl_op mirrored[] = {TL_OP_EQ, TL_OP_NE, TL_OP_GT, TL_OP_GE,
+                                     TL_OP_LT, TL_OP_LE, TL_OP_IS, TL_OP_IS_NOT};
+    usage used = usage_of(self, place, right);
+    if (is_operand(usage_of(self, place, left))) {
+        return op < TL_OP_IN && !is_operand(used) ? compile_comparison(self, place, right, mirrored[op], left)
+                                                  : TL_NO_NODE;
+    }
+    int tested = tl_compile(self, place, left);
+    if (!is_operand(used)) {
+        return op < TL_OP_IN ? combine(self, (tl_node){TL_NODE_COMPARE, op}, tested, tl_compile(self, place, right), 0)
+                             : TL_NO_NODE;
+    }
+    if (tested == TL_NO_NODE ||
+        !(op >= TL_OP_LIKE ? tl_node_is_text(&self->plan, tested)
+                           : can_compare(self, tested, tl_expr_fact(self->resolver, right).affinity))) {
+        return TL_NO_NODE;
+    }
+    return add_test(self, tested, op, add_operand(self, used, right->span, false, false));
+}
+
+static int compile_in(tl_compiler *self, tl_place place, tl_expr *expr) {
+    tl_expr *members = expr->children->next;
+    usage used = begin_usage(self, place);
+    tl_visit_list(&used.visitor, members);
+    if (expr->select) {
+        tl_visit_query(&used.visitor, expr->select);
+    }
+    int tested = tl_compile(self, place, expr->children);
+    /* SQLite turns a list of one into =, or into IN of a subquery. */
+    bool is_single = members && !members->next;
+    if (tested == TL_NO_NODE || !is_operand(used) || self->plan.nodes[tested].kind == TL_NODE_OPERAND ||
+        (expr->select && !can_compare(self, tested, tl_query_fact(self->resolver, expr->select).affinity))) {
+        return TL_NO_NODE;
+    }
+    if (is_single) {
+        return members->kind == TL_EXPR_LITERAL ? compile_comparison(self, place, expr->children, TL_OP_EQ, members)
+                                                : TL_NO_NODE;
+    }
+    self->has_query_list |= expr->select != NULL;
+    return add_test(self, tested, TL_OP_IN,
+                    add_operand(self, used, expr->inside, true, tl_node_is_text(&self->plan, tested)));
+}
+
+static int compile_test(tl_compiler *self, tl_place place, tl_expr *expr) {
+    tl_expr *left = expr->children;
+    int node;
+    if (expr->kind == TL_EXPR_BETWEEN) {
+        node = compile_comparison(self, place, left, TL_OP_GE, left->next);
+        node = binary(self, TL_NODE_AND, node, compile_comparison(self, place, left, TL_OP_LE, left->next->next));
+    } else if (expr->op >= TL_OP_IS_NULL) {
+        node = tl_compile(self, place, left);
+        node = node == TL_NO_NODE ? node : add_test(self, node, expr->op, 0);
+    } else {
+        node = expr->op == TL_OP_IN ? compile_in(self, place, expr)
+                                    : compile_comparison(self, place, left, expr->op, left->next);
+    }
+    return expr->is_negated ? unary(self, TL_NODE_NOT, node) : node;
+}
+
+/* ---- Operators and functions ---- */
+
+/* WHEN, THEN, ..., ELSE, which are also the arguments of iif. */
+static int compile_case(tl_compiler *self, tl_place place, tl_expr *when) {
+    if (!when || !when->next) {
+        return when ? tl_compile(self, place, when) : add_node(self, (tl_node){TL_NODE_NULL});
+    }
+    int condition = tl_compile(self, place, when);
+    int then = tl_compile(self, place, when->next);
+    if (then == TL_NO_NODE || !tl_resolver_enter(self->resolver)) {
+        return TL_NO_NODE;
+    }
+    int otherwise = compile_case(self, place, when->next->next);
+    tl_resolver_leave(self->resolver);
+    return combine(self, (tl_node){TL_NODE_IF}, condition, then, otherwise);
+}
+
+static int compile_call(tl_compiler *self, tl_place place, tl_expr *call) {
+    size_t count = tl_expr_count(call->children);
+    const tl_token *name = call->name;
+    if (!count || tl_token_is(name, "iif")) {
+        return count == 3 ? compile_case(self, place, call->children) : TL_NO_NODE;
+    }
+    int node = tl_compile(self, place, call->children);
+    if (tl_token_is_among(name, "coalesce ifnull min max")) {
+        tl_node_kind kind = tl_token_is(name, "min")   ? TL_NODE_LEAST
+                            : tl_token_is(name, "max") ? TL_NODE_GREATEST
+                                                       : TL_NODE_COALESCE;
+        for (tl_expr *next = call->children->next; next; next = next->next) {
+            node = binary(self, kind, node, tl_compile(self, place, next));
+        }
+        return node;
+    }
+    if (tl_token_is(name, "arg") && count == 2) {
+        usage used = usage_of(self, place, call->children->next);
+        int key = is_operand(used) ? add_operand(self, used, call->children->next->span, false, false) : TL_NO_NODE;
+        self->may_read_any_type = true;
+        return combine(self, (tl_node){TL_NODE_ARG, .number = key}, node, 0, 0);
+    }
+    const tl_sql *sql = self->resolver->sql;
+    for (size_t i = 0; count == 1 && i < sql->integer_functions.count; i++) {
+        if (tl_token_is(name, sql->integer_functions.items[i]->name)) {
+            return combine(self, (tl_node){TL_NODE_CALL, .number = (int64_t)i}, node, 0, 0);
+        }
+    }
+    return tl_token_is(name, "abs") ? unary(self, TL_NODE_ABS, node) : TL_NO_NODE;
+}
+
+static int compile_operator(tl_compiler *self, tl_place place, tl_expr *expr) {
+    static const char *const infixes[] = {
+        [TL_NODE_ADD] = "+",       [TL_NODE_SUBTRACT] = "-", [TL_NODE_MULTIPLY] = "*", [TL_NODE_DIVIDE] = "/",
+        [TL_NODE_REMAINDER] = "%", [TL_NODE_AND] = "AND",    [TL_NODE_OR] = "OR"};
+    int first = tl_compile(self, place, expr->children);
+    if (expr->kind == TL_EXPR_CAST) {
+        const tl_token *type = expr->inside.end == expr->inside.first + 1 ? expr->inside.first : expr->span.first;
+        return tl_token_is_among(type, "INTEGER INT BIGINT")  ? unary(self, TL_NODE_TO_INTEGER, first)
+               : tl_token_is_among(type, "REAL FLOAT DOUBLE") ? unary(self, TL_NODE_TO_REAL, first)
+                                                              : TL_NO_NODE;
+    }
+    if (expr->kind == TL_EXPR_PREFIX) {
+        return tl_token_is(expr->name, "NOT") ? unary(self, TL_NODE_NOT, first)
+               : tl_token_is(expr->name, "-")
+                   ? binary(self, TL_NODE_SUBTRACT, add_node(self, (tl_node){TL_NODE_INTEGER}), first)
+                   : TL_NO_NODE;
+    }
+    for (tl_node_kind kind = TL_NODE_ADD; first != TL_NO_NODE && kind <= TL_NODE_OR; kind++) {
+        if (infixes[kind] && tl_token_is(expr->name, infixes[kind])) {
+            return binary(self, kind, first, tl_compile(self, place, expr->children->next));
+        }
+    }
+    return TL_NO_NODE;
+}
+
+static int compile_varying(tl_compiler *self, tl_place place, tl_expr *expr) {
+    switch (expr->kind) {
+    case TL_EXPR_COLUMN:
+        return compile_reference(self, place, expr);
+    case TL_EXPR_PREFIX:
+    case TL_EXPR_INFIX:
+    case TL_EXPR_CAST:
+        return compile_operator(self, place, expr);
+    case TL_EXPR_TEST:
+    case TL_EXPR_BETWEEN:
+        return compile_test(self, place, expr);
+    case TL_EXPR_CALL:
+        return compile_call(self, place, expr);
+    case TL_EXPR_CASE:
+        return compile_case(self, place, expr->children);
+    default:
+        return TL_NO_NODE;
+    }
+}
+
+int tl_compile(tl_compiler *compiler, tl_place place, tl_expr *expr) {
+    expr = tl_without_parentheses(expr);
+    usage used = usage_of(compiler, place, expr);
+    if (used.has_aggregate || used.has_window || used.cannot_move || !tl_resolver_enter(compiler->resolver)) {
+        return TL_NO_NODE;
+    }
+    int node = used.has_own_column ? compile_varying(compiler, place, expr) : compile_constant(compiler, used, expr);
+    tl_resolver_leave(compiler->resolver);
+    return node;
+}
+
+/* ---- Aggregates ---- */
+
+static bool find_aggregate_kind(const tl_expr *call, tl_aggregate_kind *kind) {
+    size_t count = tl_expr_count(call->children);
+    if (tl_token_is(call->name, "count")) {
+        *kind = !count ? TL_COUNT_ROWS : call->is_distinct ? TL_COUNT_DISTINCT : TL_COUNT_VALUES;
+        return true;
+    }
+    for (*kind = TL_SUM; *kind < TL_AGGREGATE_KINDS && !tl_token_is(call->name, tl_aggregate_name(*kind)); ++*kind) {
+    }
+    return *kind < TL_AGGREGATE_KINDS && !call->is_distinct && count == 1U + (*kind >= TL_PERCENTILE);
+}
+
+static bool takes(const tl_compiler *self, tl_aggregate_kind kind, int first, int second) {
+    const tl_plan *plan = &self->plan;
+    if (first == TL_NO_NODE || second == TL_NO_NODE) {
+        return false;
+    }
+    if (kind == TL_BUSY_TIME) {
+        return plan->nodes[first].kind == TL_NODE_COLUMN && tl_node_column_type(plan, first) == TL_INTEGER &&
+               (tl_sql_column_def(plan->table, (unsigned)plan->nodes[first].number)->flags & TL_SORTED) &&
+               is_number(self, second);
+    }
+    bool takes_text = kind <= TL_COUNT_DISTINCT || kind == TL_LEAST || kind == TL_GREATEST;
+    return (takes_text || is_number(self, first)) &&
+           (kind != TL_PERCENTILE || plan->nodes[second].kind <= TL_NODE_OPERAND);
+}
+
+int tl_compile_aggregate(tl_compiler *compiler, tl_expr *call) {
+    tl_place place = {compiler->levels};
+    /* A call that names only an outer query's columns, or an alias, is not this query's own. */
+    usage used = begin_usage(compiler, place);
+    tl_visit_parts(&used.visitor, call);
+    tl_aggregate_kind kind;
+    if (!find_aggregate_kind(call, &kind) || (used.has_outer_column && !used.has_own_column) ||
+        (used.has_outer_column && call->span.first > compiler->levels->core->results_span.end)) {
+        return TL_NO_NODE;
+    }
+    int first = call->children ? tl_compile(compiler, place, call->children) : 0;
+    int second = kind >= TL_PERCENTILE ? tl_compile(compiler, place, call->children->next) : 0;
+    if (call->filter) {
+        int condition = tl_compile(compiler, place, call->filter);
+        int *filtered = kind == TL_BUSY_TIME ? &second : &first;
+        *filtered = only_if(compiler, condition, kind == TL_COUNT_ROWS ? condition : *filtered);
+        kind = kind == TL_COUNT_ROWS ? TL_COUNT_VALUES : kind;
+    }
+    tl_plan *plan = &compiler->plan;
+    if (!takes(compiler, kind, first, second)) {
+        return TL_NO_NODE;
+    }
+    for (int i = 0; i < plan->aggregate_count; i++) {
+        if (plan->aggregates[i].kind == kind && plan->aggregates[i].first == first &&
+            plan->aggregates[i].second == second) {
+            return i;
+        }
+    }
+    if (plan->aggregate_count == TL_MAX_AGGREGATES) {
+        return TL_NO_NODE;
+    }
+    plan->aggregates[plan->aggregate_count] = (tl_aggregate){kind, (uint8_t)first, (uint8_t)second};
+    return plan->aggregate_count++;
+}
+
+/* ---- FROM and WHERE ---- */
+
+static bool add_filter(tl_plan *plan, int node) {
+    if (node != TL_NO_NODE && plan->nodes[node].kind == TL_NODE_AND) {
+        return add_filter(plan, plan->nodes[node].a) && add_filter(plan, plan->nodes[node].b);
+    }
+    if (node == TL_NO_NODE || tl_node_is_text(plan, node) || plan->filter_count == TL_MAX_FILTERS) {
+        return false;
+    }
+    plan->filters[plan->filter_count++] = (uint8_t)node;
+    return true;
+}
+
+static bool only_picks(tl_resolver *resolver, const tl_query *query) {
+    tl_core *core = query->cores;
+    if (core->next || query->order || query->limits || core->is_distinct || core->groups || core->having) {
+        return false;
+    }
+    usage used = usage_of_outputs(resolver, core);
+    return !used.has_aggregate && !used.has_window;
+}
+
+bool tl_compile_source(tl_compiler *compiler, tl_core *core) {
+    for (;;) {
+        if (!core->items || core->items->next || compiler->level_count == TL_MAX_LEVELS) {
+            return false;
+        }
+        tl_source *source = tl_resolve_item(compiler->resolver, core->items);
+        compiler->levels[compiler->level_count++] = (tl_level){core, source};
+        if (source->kind == TL_SOURCE_TABLE && !core->items->is_call) {
+            compiler->plan.table = source->table;
+            break;
+        }
+        if (source->kind != TL_SOURCE_QUERY || !only_picks(compiler->resolver, source->definition.select)) {
+            return false;
+        }
+        core = source->definition.select->cores;
+    }
+    compiler->may_read_any_type = compiler->plan.table == TL_TABLE_SLICE_ARG;
+    for (size_t level = compiler->level_count; level--;) {
+        tl_place place = {&compiler->levels[level], true};
+        tl_expr *where = place.level->core->where;
+        if (where && !add_filter(&compiler->plan, tl_compile(compiler, place, where))) {
+            return false;
+        }
+    }
+    return true;
+}
