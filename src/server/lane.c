@@ -1,0 +1,136 @@
+#include "server/lane.h"
+
+TL_INLINE tl_lane_summary summary_of(const tl_lane *lane, size_t place) {
+    const tl_lane_item *item = &lane->items.items[place];
+    if (lane->source == TL_SOURCE_COUNTER) {
+        return (tl_lane_summary){item->start, item->start, .least = item->value, .most = item->value,
+                                 .last = item->value};
+    }
+    int64_t dur = item->end - item->start;
+    return (tl_lane_summary){item->start, item->end, .busy = dur, .longest = dur, .row = item->row, .name = item->name};
+}
+
+TL_INLINE void absorb(const tl_lane *lane, tl_lane_summary *into, const tl_lane_summary *later) {
+    into->end = later->end;
+    if (lane->source == TL_SOURCE_COUNTER) {
+        into->least = TL_MIN(into->least, later->least);
+        into->most = TL_MAX(into->most, later->most);
+        into->last = later->last;
+        return;
+    }
+    into->busy += later->busy;
+    if (later->longest > into->longest) {
+        into->longest = later->longest;
+        into->row = later->row;
+        into->name = later->name;
+    }
+}
+
+/* Only whole groups have a summary. What is left over at a level is fewer than TL_LANE_FANOUT. */
+static size_t level_size(const tl_lane *lane, unsigned level) {
+    return lane->items.count >> (level * TL_LANE_FANOUT_BITS);
+}
+
+tl_status tl_lane_seal(tl_memory *memory, tl_lane *lane) {
+    size_t total = 0;
+    unsigned levels = 0;
+    while (level_size(lane, levels + 1)) {
+        total += level_size(lane, ++levels);
+    }
+    if (!total) {
+        return TL_OK;
+    }
+    lane->summaries = tl_alloc(memory, total, sizeof *lane->summaries);
+    if (!lane->summaries) {
+        return TL_ERROR_MEMORY;
+    }
+    lane->levels = levels;
+    const tl_lane_summary *below = NULL;
+    tl_lane_summary *above = lane->summaries;
+    for (unsigned level = 1; level <= levels; level++) {
+        size_t size = level_size(lane, level);
+        for (size_t i = 0; i < size * TL_LANE_FANOUT; i++) {
+            tl_lane_summary part = below ? below[i] : summary_of(lane, i);
+            if (i % TL_LANE_FANOUT) {
+                absorb(lane, &above[i / TL_LANE_FANOUT], &part);
+            } else {
+                above[i / TL_LANE_FANOUT] = part;
+            }
+        }
+        below = above;
+        above += size;
+    }
+    return TL_OK;
+}
+
+void tl_lane_free(tl_lane *lane) {
+    TL_VECTOR_FREE(&lane->items);
+    tl_free(lane->summaries);
+}
+
+size_t tl_lane_first_from(const tl_lane *lane, int64_t time) {
+    size_t low = 0;
+    for (size_t high = lane->items.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (lane->items.items[middle].start < time) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+/* Reads the largest piece that starts at item `first` and fits in a pixel, or else that item alone. */
+TL_INLINE void read_ahead(tl_lane_walk *walk, size_t first) {
+    const tl_lane *lane = walk->lane;
+    tl_mark *ahead = &walk->ahead;
+    ahead->first = first;
+    ahead->count = 0;
+    if (first == lane->items.count) {
+        return;
+    }
+    unsigned aligned = first ? (unsigned)__builtin_ctzll(first) / TL_LANE_FANOUT_BITS : lane->levels;
+    unsigned level = TL_MIN(aligned, lane->levels);
+    for (; level; level--) {
+        size_t place = first >> (level * TL_LANE_FANOUT_BITS);
+        const tl_lane_summary *summary = &walk->levels[level][place];
+        if (place < level_size(lane, level) && summary->end - summary->start <= walk->pixel) {
+            ahead->summary = *summary;
+            break;
+        }
+    }
+    if (!level) {
+        ahead->summary = summary_of(lane, first);
+    }
+    if (ahead->summary.start <= walk->to) {
+        ahead->count = (size_t)1 << (level * TL_LANE_FANOUT_BITS);
+    }
+}
+
+void tl_lane_walk_begin(tl_lane_walk *walk, const tl_lane *lane, int64_t from, int64_t to, int64_t pixel) {
+    *walk = (tl_lane_walk){.lane = lane, .to = to, .pixel = pixel};
+    const tl_lane_summary *summaries = lane->summaries;
+    for (unsigned level = 1; level <= lane->levels; level++) {
+        walk->levels[level] = summaries;
+        summaries += level_size(lane, level);
+    }
+    size_t first = tl_lane_first_from(lane, from);
+    if (first && (lane->source == TL_SOURCE_COUNTER || lane->items.items[first - 1].end >= from)) {
+        first--;
+    }
+    read_ahead(walk, first);
+}
+
+bool tl_lane_walk_next(tl_lane_walk *walk, tl_mark *mark) {
+    *mark = walk->ahead;
+    while (walk->ahead.count) {
+        read_ahead(walk, mark->first + mark->count);
+        if (!walk->ahead.count || walk->ahead.summary.end - mark->summary.start > walk->pixel) {
+            break;
+        }
+        absorb(walk->lane, &mark->summary, &walk->ahead.summary);
+        mark->count += walk->ahead.count;
+    }
+    return mark->count != 0;
+}

@@ -1,0 +1,108 @@
+#include "server/request.h"
+
+#include <microhttpd.h>
+
+const char *tl_request_text(const tl_request *request, const char *name) {
+    return MHD_lookup_connection_value(request->http, MHD_GET_ARGUMENT_KIND, name);
+}
+
+tl_status tl_request_required(tl_request *request, const char *name, const char **text) {
+    *text = tl_request_text(request, name);
+    return *text && **text ? TL_OK : tl_fail(&request->error, TL_ERROR_USAGE, "the parameter `%s` is missing", name);
+}
+
+tl_status tl_request_integer(tl_request *request, const char *name, int64_t least, int64_t most, int64_t *number) {
+    const char *text = tl_request_text(request, name);
+    if (text && !(tl_parse_integer(tl_text_of(text), number) && *number >= least && *number <= most)) {
+        return tl_fail(&request->error, TL_ERROR_USAGE, "`%s` must be an integer from %lld to %lld, not \"%.40s\"",
+                       name, (long long)least, (long long)most, text);
+    }
+    return TL_OK;
+}
+
+tl_status tl_request_choice(tl_request *request, const char *name, const char *const *words, size_t *choice) {
+    const char *text = tl_request_text(request, name);
+    for (*choice = 0; words[*choice]; ++*choice) {
+        if (!text || strcmp(text, words[*choice]) == 0) {
+            return TL_OK;
+        }
+    }
+    return tl_fail(&request->error, TL_ERROR_USAGE, "`%s` cannot be \"%.40s\"; try %s or %s", name, text, words[0],
+                   words[1]);
+}
+
+tl_status tl_request_connect(tl_request *request, const char *session) {
+    const union MHD_ConnectionInfo *info = MHD_get_connection_info(request->http, MHD_CONNECTION_INFO_CONNECTION_FD);
+    tl_status status = tl_job_begin(request->jobs, tl_request_text(request, "job"), session,
+                                    info ? info->connect_fd : -1, &request->job, &request->error);
+    if (status == TL_ERROR_LIMIT) {
+        request->http_status = MHD_HTTP_SERVICE_UNAVAILABLE;
+    }
+    return status;
+}
+
+tl_status tl_request_prepare(tl_request *request, const char *sql, int64_t parameter) {
+    if (!request->job) {
+        TL_TRY(tl_request_connect(request, NULL));
+    }
+    tl_finalize(request->statement);
+    request->statement = NULL;
+    tl_status status = tl_prepare(request->job->connection, sql, NULL, &request->statement, &request->error);
+    if (status == TL_OK && tl_parameter_count(request->statement)) {
+        status = tl_bind(request->statement, 1, (tl_value){TL_INTEGER, .integer = parameter}, &request->error);
+    }
+    return tl_job_check(request->jobs, request->job, status, &request->error);
+}
+
+tl_status tl_request_step(tl_request *request, bool *has_row) {
+    tl_status status = tl_step(request->statement, has_row, &request->error);
+    return tl_job_check(request->jobs, request->job, status, &request->error);
+}
+
+void tl_request_write_row(tl_request *request) {
+    tl_statement *statement = request->statement;
+    for (size_t column = 0; column < tl_result_column_count(statement); column++) {
+        tl_out_value(&request->out, tl_result_name(statement, column), tl_result_value(statement, column));
+    }
+}
+
+tl_status tl_request_write_rows(tl_request *request, const char *key, const char *sql, int64_t parameter) {
+    bool has_row;
+    TL_TRY(tl_request_prepare(request, sql, parameter));
+    tl_out_open(&request->out, key, '[');
+    TL_TRY(tl_request_step(request, &has_row));
+    while (has_row) {
+        tl_out_open(&request->out, NULL, '{');
+        tl_request_write_row(request);
+        tl_out_close(&request->out, '}');
+        TL_TRY(tl_request_step(request, &has_row));
+    }
+    tl_out_close(&request->out, ']');
+    return request->out.status;
+}
+
+void tl_request_write_error(tl_request *request, tl_status status) {
+    static const char *const kinds[] = {
+        [TL_ERROR_MEMORY] = "memory",   [TL_ERROR_IO] = "io",
+        [TL_ERROR_FORMAT] = "format",   [TL_ERROR_LIMIT] = "limit",
+        [TL_ERROR_SQL] = "sql",         [TL_ERROR_USAGE] = "usage",
+        [TL_ERROR_NO_DATA] = "no_data", [TL_ERROR_CANCELLED] = "cancelled",
+    };
+    tl_error_complete(&request->error, status);
+    tl_out_string(&request->out, "error", request->error.message);
+    tl_out_string(&request->out, "kind", (size_t)status < TL_COUNT(kinds) ? kinds[status] : "other");
+    if (status == TL_ERROR_SQL && request->error.sql_offset >= 0) {
+        tl_out_integer(&request->out, "offset", request->error.sql_offset);
+    }
+}
+
+void tl_request_write_place(tl_request *request, size_t track, size_t lane, const tl_lane_item *item) {
+    tl_output *out = &request->out;
+    tl_out_string(out, "table", tl_source_tables[request->timeline->tracks[track].items[lane].source]);
+    tl_out_integer(out, "id", item->row);
+    tl_out_text(out, "name", request->timeline->names.items[item->name]);
+    tl_out_integer(out, "track", (int64_t)track);
+    tl_out_integer(out, "lane", (int64_t)lane);
+    tl_out_integer(out, "start", item->start);
+    tl_out_integer(out, "end", item->end);
+}

@@ -1,0 +1,94 @@
+/* What the routes share. A route writes its answer to `out`, or returns a status that `error` describes. */
+#ifndef TL_SERVER_REQUEST_H
+#define TL_SERVER_REQUEST_H
+
+#include "server/jobs.h"
+#include "server/json.h"
+#include "server/lane_index.h"
+
+typedef struct tl_request tl_request;
+
+/* The rows of a statement on their way out. */
+typedef struct tl_row_stream {
+    bool csv;
+    bool raw;
+    int64_t limit;
+    int64_t written;
+    int64_t started;
+} tl_row_stream;
+
+struct tl_request {
+    tl_memory *memory;
+    const tl_dataset *dataset;
+    const tl_lane_index *timeline;
+    tl_jobs *jobs;
+    struct MHD_Connection *http;
+    tl_buffer body;
+    bool body_too_large;
+
+    tl_output out;
+    const char *content_type; /* NULL for JSON */
+    tl_error error;
+    unsigned http_status; /* of a failure; 0 to have it follow from the tl_status */
+
+    /* For a long answer: called whenever `out` has been sent, to fill it again, until it sets itself to NULL. */
+    tl_status (*more)(tl_request *request);
+    size_t sent;
+    tl_row_stream rows;
+
+    /* Both are released with the request. */
+    tl_job *job;
+    tl_statement *statement;
+};
+
+/* A parameter of the URL, decoded; NULL if it is not given. */
+const char *tl_request_text(const tl_request *request, const char *name);
+tl_status tl_request_required(tl_request *request, const char *name, const char **text);
+
+/* Leaves `number` as it is if the parameter is not given. */
+tl_status tl_request_integer(tl_request *request, const char *name, int64_t least, int64_t most, int64_t *number);
+
+/* The place of the parameter's value among `words`, which end with NULL; 0 if it is not given. */
+tl_status tl_request_choice(tl_request *request, const char *name, const char *const *words, size_t *choice);
+
+/* Gets the request a job, and with it an SQL connection. */
+tl_status tl_request_connect(tl_request *request, const char *session);
+
+/* Makes `sql` the request's statement, with `parameter` bound to ?1 if it has one. */
+tl_status tl_request_prepare(tl_request *request, const char *sql, int64_t parameter);
+tl_status tl_request_step(tl_request *request, bool *has_row);
+
+/* Writes the statement's row as the members of an object. */
+void tl_request_write_row(tl_request *request);
+
+/* Writes a query's rows as an array of objects. */
+tl_status tl_request_write_rows(tl_request *request, const char *key, const char *sql, int64_t parameter);
+
+/* Writes the members "error", "kind" and, if the error has one, "offset". */
+void tl_request_write_error(tl_request *request, tl_status status);
+
+/* Writes where an item is on the timeline, as the members of an object. */
+void tl_request_write_place(tl_request *request, size_t track, size_t lane, const tl_lane_item *item);
+
+/* routes_sql.c */
+tl_status tl_route_query(tl_request *request);
+tl_status tl_route_report(tl_request *request);
+tl_status tl_route_cancel(tl_request *request);
+
+/* routes_trace.c */
+tl_status tl_route_trace(tl_request *request);
+tl_status tl_route_tracks(tl_request *request);
+tl_status tl_route_slice(tl_request *request);
+tl_status tl_route_schema(tl_request *request);
+tl_status tl_route_reports(tl_request *request);
+
+/* routes_timeline.c */
+tl_status tl_route_timeline(tl_request *request);
+tl_status tl_route_activity(tl_request *request);
+tl_status tl_route_totals(tl_request *request);
+
+/* routes_search.c */
+tl_status tl_route_search(tl_request *request);
+tl_status tl_route_neighbor(tl_request *request);
+
+#endif

@@ -1,0 +1,241 @@
+/* Queries and reports. A result is written a piece at a time, so its size does not matter. */
+#include <math.h>
+
+#include "base/digits.h"
+#include "server/request.h"
+
+/* A result that ends, or fails, within its first piece gets an HTTP status that says so. */
+enum { PIECE_SIZE = 1 << 20 };
+
+/* Whether a spreadsheet would run this cell. */
+static bool is_formula(tl_text text) {
+    if (!text.length || !text.data[0] || !strchr("=+-@", text.data[0])) {
+        return false;
+    }
+    return text.data[0] == '=' || tl_text_find(text, "(") || tl_text_find(text, "|") || tl_text_find(text, "!");
+}
+
+static void write_csv_text(tl_request *request, tl_text text) {
+    tl_output *out = &request->out;
+    bool quoted = false;
+    for (size_t i = 0; i < text.length && !quoted; i++) {
+        quoted = text.data[i] == ',' || text.data[i] == '"' || text.data[i] == '\n' || text.data[i] == '\r';
+    }
+    tl_out_raw(out, "\"", quoted);
+    tl_out_raw(out, "'", !request->rows.raw && is_formula(text));
+    const char *quote;
+    while (text.length && (quote = memchr(text.data, '"', text.length))) {
+        size_t length = (size_t)(quote - text.data) + 1;
+        tl_out_raw(out, text.data, length);
+        tl_out_raw(out, "\"", 1);
+        text = tl_text_after(text, length);
+    }
+    tl_out_raw(out, text.data, text.length);
+    tl_out_raw(out, "\"", quoted);
+}
+
+static void write_csv_value(tl_request *request, tl_value value, int decimals) {
+    char digits[TL_DIGITS_SIZE];
+    if (value.type == TL_INTEGER) {
+        tl_out_raw(&request->out, digits, tl_format_integer(value.integer, digits));
+    } else if (value.type == TL_REAL) {
+        bool fixed = decimals >= 0 && isfinite(value.real);
+        tl_out_raw(&request->out, digits,
+                   fixed ? tl_format_fixed(value.real, decimals, digits) : tl_format_real(value.real, digits));
+    } else if (value.type == TL_TEXT) {
+        write_csv_text(request, (tl_text){value.text, value.length});
+    } else if (value.type == TL_BLOB) {
+        tl_out_hex(&request->out, (tl_text){value.text, value.length});
+    }
+}
+
+static void write_row(tl_request *request) {
+    tl_statement *statement = request->statement;
+    size_t count = tl_result_column_count(statement);
+    if (request->rows.csv) {
+        for (size_t column = 0; column < count; column++) {
+            write_csv_value(request, tl_result_value(statement, column), tl_result_decimals(statement, column));
+            tl_out_raw(&request->out, column + 1 < count ? "," : "\n", 1);
+        }
+        return;
+    }
+    tl_out_open(&request->out, NULL, '[');
+    for (size_t column = 0; column < count; column++) {
+        tl_out_value(&request->out, NULL, tl_result_value(statement, column));
+    }
+    tl_out_close(&request->out, ']');
+}
+
+static void write_head(tl_request *request, tl_text sql) {
+    tl_output *out = &request->out;
+    const tl_statement *statement = request->statement;
+    size_t count = tl_result_column_count(statement);
+    if (request->rows.csv) {
+        request->content_type = "text/csv; charset=utf-8";
+        for (size_t column = 0; column < count; column++) {
+            write_csv_text(request, tl_text_of(tl_result_name(statement, column)));
+            tl_out_raw(out, column + 1 < count ? "," : "\n", 1);
+        }
+        return;
+    }
+    tl_out_open(out, NULL, '{');
+    tl_out_open(out, "columns", '[');
+    for (size_t column = 0; column < count; column++) {
+        tl_out_string(out, NULL, tl_result_name(statement, column));
+    }
+    tl_out_close(out, ']');
+    tl_out_open(out, "units", '[');
+    for (size_t column = 0; column < count; column++) {
+        tl_out_string(out, NULL, tl_result_unit(statement, column));
+    }
+    tl_out_close(out, ']');
+    if (sql.length) {
+        tl_out_text(out, "statement", sql);
+    }
+    tl_out_open(out, "rows", '[');
+}
+
+static void write_tail(tl_request *request, bool truncated, tl_status status) {
+    tl_output *out = &request->out;
+    request->more = NULL;
+    if (request->rows.csv) {
+        return;
+    }
+    tl_out_close(out, ']');
+    if (status != TL_OK) {
+        tl_request_write_error(request, status);
+    }
+    if (tl_result_note(request->statement)) {
+        tl_out_string(out, "note", tl_result_note(request->statement));
+    }
+    tl_out_bool(out, "truncated", truncated);
+    tl_out_real(out, "seconds", (double)(tl_server_now() - request->rows.started) / 1e9);
+    tl_out_close(out, '}');
+}
+
+static tl_status write_piece(tl_request *request) {
+    while (request->out.status == TL_OK && request->out.bytes.count < PIECE_SIZE) {
+        bool has_row = false;
+        TL_TRY(request->statement ? tl_request_step(request, &has_row) : TL_OK);
+        if (!has_row || request->rows.written == request->rows.limit) {
+            write_tail(request, has_row, TL_OK);
+            break;
+        }
+        write_row(request);
+        request->rows.written++;
+    }
+    return request->out.status;
+}
+
+/* The status has gone out. JSON can still say what failed; CSV cannot, so its transfer breaks off. */
+static tl_status write_later_piece(tl_request *request) {
+    tl_status status = write_piece(request);
+    if (status != TL_OK && !request->rows.csv) {
+        write_tail(request, true, status);
+        return request->out.status;
+    }
+    return status;
+}
+
+static tl_status read_options(tl_request *request, int64_t *offset) {
+    static const char *const formats[] = {"json", "csv", "raw_csv", NULL};
+    size_t format;
+    TL_TRY(tl_request_choice(request, "format", formats, &format));
+    request->rows =
+        (tl_row_stream){.csv = format > 0, .raw = format > 1, .limit = INT64_MAX, .started = tl_server_now()};
+    TL_TRY(tl_request_integer(request, "limit", 0, INT64_MAX, &request->rows.limit));
+    return tl_request_integer(request, "offset", 0, INT64_MAX, offset);
+}
+
+static tl_status skip_rows(tl_request *request, int64_t count) {
+    for (bool has_row = request->statement != NULL; has_row && count > 0; count--) {
+        TL_TRY(tl_request_step(request, &has_row));
+    }
+    return TL_OK;
+}
+
+static tl_status send_result(tl_request *request, tl_text sql, int64_t offset) {
+    TL_TRY(skip_rows(request, offset));
+    write_head(request, sql);
+    request->more = write_later_piece;
+    return write_piece(request);
+}
+
+/* Whether there is nothing but blanks, semicolons and comments. */
+static bool is_blank(const char *sql) {
+    while (sql && *sql) {
+        if (sql[0] == '-' && sql[1] == '-') {
+            sql = strchr(sql, '\n');
+        } else if (sql[0] == '/' && sql[1] == '*') {
+            sql = strstr(sql + 2, "*/");
+            sql = sql ? sql + 2 : NULL;
+        } else if (tl_is_space(*sql) || *sql == ';') {
+            sql++;
+        } else {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Runs every statement but the last, which it leaves prepared. */
+static tl_status run_to_last(tl_request *request, tl_text *last) {
+    for (const char *sql = request->body.items; !is_blank(sql);) {
+        TL_TRY(skip_rows(request, INT64_MAX));
+        tl_finalize(request->statement);
+        request->statement = NULL;
+        const char *rest = NULL;
+        tl_status status = tl_prepare(request->job->connection, sql, &rest, &request->statement, &request->error);
+        if (status == TL_ERROR_SQL && request->error.sql_offset >= 0) {
+            request->error.sql_offset += (int)(sql - request->body.items);
+        }
+        TL_TRY(tl_job_check(request->jobs, request->job, status, &request->error));
+        *last = tl_text_trim(tl_text_between(sql, rest));
+        sql = rest > sql ? rest : NULL;
+    }
+    return TL_OK;
+}
+
+tl_status tl_route_query(tl_request *request) {
+    int64_t offset = 0;
+    TL_TRY(read_options(request, &offset));
+    if (is_blank(request->body.items)) {
+        return tl_fail(&request->error, TL_ERROR_USAGE, "there is no SQL statement in the request's body");
+    }
+    if (strlen(request->body.items) != request->body.count) {
+        return tl_fail(&request->error, TL_ERROR_USAGE, "the SQL holds a NUL byte");
+    }
+    TL_TRY(tl_request_connect(request, tl_request_text(request, "session")));
+    tl_text last = {0};
+    TL_TRY(run_to_last(request, &last));
+    return send_result(request, last, offset);
+}
+
+tl_status tl_route_report(tl_request *request) {
+    int64_t offset = 0;
+    const char *name;
+    TL_TRY(read_options(request, &offset));
+    TL_TRY(tl_request_required(request, "name", &name));
+    TL_TRY(tl_request_connect(request, NULL));
+    tl_selection selection = {.size = sizeof selection,
+                              .from = tl_request_text(request, "from"),
+                              .to = tl_request_text(request, "to"),
+                              .range = tl_request_text(request, "range"),
+                              .rank = tl_request_text(request, "rank"),
+                              .gpu = tl_request_text(request, "gpu")};
+    tl_status status = tl_select(request->job->connection, &selection, &request->error);
+    if (status == TL_OK) {
+        status = tl_report(request->job->connection, name, &request->statement, &request->error);
+    }
+    TL_TRY(tl_job_check(request->jobs, request->job, status, &request->error));
+    return send_result(request, (tl_text){0}, offset);
+}
+
+tl_status tl_route_cancel(tl_request *request) {
+    const char *id;
+    TL_TRY(tl_request_required(request, "job", &id));
+    tl_out_open(&request->out, NULL, '{');
+    tl_out_integer(&request->out, "cancelled", (int64_t)tl_jobs_cancel(request->jobs, id));
+    tl_out_close(&request->out, '}');
+    return TL_OK;
+}

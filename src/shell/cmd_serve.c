@@ -1,0 +1,138 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "server/server.h"
+#include "shell/shell.h"
+#include "shell/units.h"
+
+#ifdef __APPLE__
+extern char **environ;
+#endif
+
+enum { USUAL_PORT = 7420, QUERY_SECONDS = 120, NAP_NS = 50 * 1000 * 1000 };
+
+static const tl_option options[] = {
+    {"port", 0, "N", "Listen on port N; 0 picks a free one. The default is 7420, or a free one if that is taken."},
+    {"host", 0, "ADDRESS", "Listen on ADDRESS instead of 127.0.0.1. Traffic is not encrypted: prefer ssh -L."},
+    {"no-open", 0, NULL, "Do not open a browser."},
+    {"query-time", 0, "TIME", "Stop a query after TIME: 500ms, 30s. The default is 120s."},
+    {"query-memory", 0, "SIZE", "Stop a query that takes more than SIZE. The default is a quarter of --max-memory."},
+};
+
+static tl_status read_options(const tl_shell *shell, tl_server_options *settings, tl_error *error) {
+    const char *host = tl_shell_option(shell, "host");
+    const char *time = tl_shell_option(shell, "query-time");
+    const char *size = tl_shell_option(shell, "query-memory");
+    uint64_t max_memory = shell->open_options.max_memory ? shell->open_options.max_memory : tl_memory_default_limit();
+    int64_t port = USUAL_PORT;
+    TL_TRY(tl_shell_integer_option(shell, "port", 0, UINT16_MAX, &port, error));
+    *settings = (tl_server_options){.host = host ? host : "127.0.0.1",
+                                    .port = (uint16_t)port,
+                                    .any_port_if_busy = !tl_shell_option(shell, "port"),
+                                    .plain = shell->open_options.plain,
+                                    .query_time = QUERY_SECONDS * INT64_C(1000000000),
+                                    .query_memory = max_memory / 4};
+    if (time && !(tl_parse_duration(tl_text_of(time), &settings->query_time) && settings->query_time > 0 &&
+                  settings->query_time < INT64_MAX / 2)) {
+        return tl_shell_usage_error(shell, error, "--query-time takes a time such as 500ms or 30s, not '%s'", time);
+    }
+    if (size && !(tl_parse_size(size, &settings->query_memory) && settings->query_memory)) {
+        return tl_shell_usage_error(shell, error, "--query-memory takes a size such as 512M or 8G, not '%s'", size);
+    }
+    return TL_OK;
+}
+
+static const char *variable(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+/* Without a display xdg-open would start a text browser, which cannot show the page. */
+static const char *browser_program(void) {
+    if (variable("BROWSER")) {
+        return variable("BROWSER");
+    }
+#ifdef __APPLE__
+    return variable("SSH_CONNECTION") ? NULL : "open";
+#else
+    return variable("DISPLAY") || variable("WAYLAND_DISPLAY") ? "xdg-open" : NULL;
+#endif
+}
+
+/* The browser gets a process group of its own, so that Ctrl-C here does not end it. If it cannot start, the URL
+ * that was printed serves. */
+static void open_browser(const char *url) {
+    const char *program = browser_program();
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    if (!program || posix_spawn_file_actions_init(&actions)) {
+        return;
+    }
+    if (posix_spawnattr_init(&attributes) == 0) {
+        posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+        for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
+            posix_spawn_file_actions_addopen(&actions, descriptor, "/dev/null", O_RDWR, 0);
+        }
+        pid_t child;
+        posix_spawnp(&child, program, &actions, &attributes, (char *[]){(char *)program, (char *)url, NULL}, environ);
+        posix_spawnattr_destroy(&attributes);
+    }
+    posix_spawn_file_actions_destroy(&actions);
+}
+
+static tl_status serve(tl_shell *shell, tl_server *server, tl_error *error) {
+    tl_traces *traces;
+    TL_TRY(tl_shell_open(shell, shell->operands.items, shell->operands.count, &traces, error));
+    double started = tl_shell_now();
+    TL_TRY(tl_server_start(server, traces->dataset, error));
+    tl_shell_print_time(shell, "index", started);
+    tl_shell_catch_signals();
+    tl_writef(&shell->out, "%s\n", tl_server_url(server));
+    TL_TRY(tl_writer_flush(&shell->out, error));
+    if (!tl_server_is_loopback(server)) {
+        tl_shell_message(shell, "other machines can connect, and the token and the trace travel unencrypted");
+    }
+    if (tl_server_missing_page()) {
+        tl_shell_message(shell, "%s", tl_server_missing_page());
+    } else if (!tl_shell_option(shell, "no-open")) {
+        open_browser(tl_server_url(server));
+    }
+    if (isatty(STDERR_FILENO)) {
+        tl_shell_message(shell, "serving; Ctrl-C stops it");
+    }
+    while (!tl_shell_caught_signal()) { /* which any thread may be the one to catch */
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+        waitpid(-1, NULL, WNOHANG);
+    }
+    return TL_OK;
+}
+
+static tl_status run(tl_shell *shell, tl_error *error) {
+    tl_server_options settings;
+    TL_TRY(read_options(shell, &settings, error));
+    if (!shell->operands.count) {
+        return tl_shell_usage_error(shell, error, "name a trace to serve");
+    }
+    tl_memory memory = {.limit = shell->open_options.max_memory ? shell->open_options.max_memory
+                                                                : tl_memory_default_limit()};
+    tl_server *server;
+    TL_TRY(tl_server_create(&memory, &settings, &server, error));
+    tl_status status = serve(shell, server, error);
+    tl_server_destroy(server);
+    return status;
+}
+
+const tl_command tl_command_serve = {
+    "serve",
+    "TRACE... [--port N] [--no-open]",
+    "Show a timeline, SQL and the reports in the browser.",
+    run,
+    "The first line of output is the page's URL, with the token that every request needs.\n"
+    "For a trace on another machine: ssh -L 7420:127.0.0.1:7420 HOST tracelith serve TRACE\n",
+    TL_OPTIONS(options),
+};

@@ -1,0 +1,177 @@
+/** The server's API, which docs/serve.md describes. Times are nanoseconds from the trace's start. */
+
+/** An integer that a double cannot hold, such as a timestamp at epoch scale, is a bigint. */
+export type Cell = null | number | bigint | string;
+
+export interface Result {
+  columns: string[];
+  units: string[];
+  rows: Cell[][];
+  truncated: boolean;
+  seconds: number;
+  statement?: string;
+  note?: string;
+}
+
+export interface TraceFile {
+  id: number;
+  path: string;
+  format: string;
+  rank: number | null;
+}
+
+export interface LoadIssue {
+  trace_id: number | null;
+  severity: "info" | "warning" | "error";
+  kind: string;
+  count: number;
+  message: string;
+}
+
+export interface Trace {
+  version: string;
+  start_ts: bigint;
+  duration: number;
+  untimed: number;
+  files: TraceFile[];
+  issues: LoadIssue[];
+}
+
+export interface Track {
+  id: number;
+  name: string | null;
+  kind: string;
+  parent_id: number | null;
+  trace_id: number | null;
+  rank: number | null;
+  ipid: number | null;
+  itid: number | null;
+  gpu_id: number | null;
+  stream: Cell;
+  unit: string | null;
+  lanes: number;
+  events: number;
+}
+
+export interface Tracks {
+  tracks: Track[];
+  processes: { id: number; pid: Cell; name: string | null }[];
+  threads: { id: number; tid: Cell; name: string | null }[];
+  gpus: { id: number; device: Cell; name: string | null }[];
+}
+
+export interface Reference {
+  table: string;
+  id: number;
+}
+
+export interface Place extends Reference {
+  name: string;
+  track: number;
+  lane: number;
+  start: number;
+  end: number;
+}
+
+export interface Link extends Place {
+  relation: string;
+}
+
+export interface SliceDetails {
+  place: Place | null;
+  rows: Record<string, Record<string, Cell>>;
+  args: { key: string; value: Cell }[];
+  links: Link[];
+}
+
+export interface Column {
+  name: string;
+  type: string;
+  unit: string;
+  description: string;
+}
+
+export interface Table {
+  name: string;
+  description: string;
+  rows: number | null;
+  columns: Column[];
+}
+
+export interface Report {
+  name: string;
+  view: string;
+  summary: string;
+  description: string;
+  columns: Column[];
+}
+
+export class ApiError extends Error {
+  constructor(
+    message: string,
+    readonly kind = "",
+    readonly offset?: number,
+  ) {
+    super(message);
+  }
+}
+
+export type Parameters = Record<string, string | number | undefined>;
+
+const token = new URLSearchParams(location.search).get("token") ?? "";
+
+/** Tables and views that the user creates last as long as this page. */
+export const session = Math.random().toString(36).slice(2);
+
+/** Aborting closes the connection, which makes the server cancel the work. */
+export async function send(route: string, parameters: Parameters, body?: string, signal?: AbortSignal) {
+  const search = new URLSearchParams({ integers: "tagged" });
+  for (const [name, value] of Object.entries(parameters)) {
+    if (value !== undefined) search.set(name, String(value));
+  }
+  const response = await fetch(`api/${route}?${search}`, {
+    method: body === undefined ? "GET" : "POST",
+    headers: { Authorization: `Bearer ${token}` },
+    body,
+    signal,
+  }).catch((error) => {
+    throw signal?.aborted ? error : new ApiError("The server does not answer. Is `tracelith serve` still running?");
+  });
+  if (!response.ok) {
+    const failure = await response.json().catch(() => ({ error: `HTTP status ${response.status}` }));
+    throw new ApiError(failure.error, failure.kind, failure.offset);
+  }
+  return response;
+}
+
+/** Turns each {"integer": "DIGITS"} into a bigint, in place. */
+function untag(holder: Record<string, unknown>) {
+  for (const key in holder) {
+    const value = holder[key] as Record<string, unknown> | null;
+    if (typeof value !== "object" || value === null) continue;
+    if (typeof value.integer === "string") {
+      // The timeline counts in doubles; only values from tables need every digit.
+      holder[key] = key === "start" || key === "end" ? Number(value.integer) : BigInt(value.integer);
+    } else {
+      untag(value);
+    }
+  }
+}
+
+export async function call<T>(route: string, parameters: Parameters = {}, signal?: AbortSignal, body?: string) {
+  const text = await (await send(route, parameters, body, signal)).text();
+  const answer = JSON.parse(text);
+  if (answer.error) throw new ApiError(answer.error, answer.kind);
+  if (text.includes('{"integer":')) untag(answer);
+  return answer as T;
+}
+
+export async function loadTrace(): Promise<Trace> {
+  const trace = await call<Trace>("trace");
+  return { ...trace, start_ts: BigInt(trace.start_ts), duration: Number(trace.duration) };
+}
+
+/** A result's rows as objects, keyed by column name. */
+export function records<T>(result: Result): T[] {
+  return result.rows.map((row) => Object.fromEntries(result.columns.map((name, i) => [name, row[i]])) as T);
+}

@@ -1,0 +1,117 @@
+/** The whole trace in a strip: how busy GPUs and host are, and which part is in view. */
+import { useLayoutEffect, useRef } from "preact/hooks";
+import type { Track } from "../common/api";
+import { clamp } from "../common/format";
+import { useLoaded } from "../common/hooks";
+import type { Colors } from "./colors";
+import { drag, onWheel } from "./input";
+import { fetchActivity } from "./marks";
+import { prepareCanvas } from "./paint";
+import type { Timeline } from "./state";
+import { listTracks } from "./tree";
+
+const HEIGHT = 40;
+const BUCKET_PIXELS = 2;
+const HANDLE_REACH = 5;
+
+function bandsOf(timeline: Timeline) {
+  const tracks = [...timeline.tree.byTrack.values()].flatMap((node) => node.track ?? []);
+  const band = (name: string, test: (track: Track) => boolean) => ({
+    name,
+    list: listTracks(tracks.filter((track) => track.lanes && test(track)).map((track) => track.id)),
+  });
+  const cpus = band("CPU", (track) => track.kind === "cpu");
+  const host = cpus.list ? cpus : band("Host", (track) => track.gpu_id === null && track.kind !== "counter");
+  const gpus = band("GPU", (track) => track.kind === "stream" && !track.name?.endsWith("waits"));
+  return [gpus, host].filter(({ list }) => list);
+}
+
+export function Minimap({ timeline, colors, width }: { timeline: Timeline; colors: Colors; width: number }) {
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const duration = Math.max(timeline.trace.duration, 1);
+  const buckets = Math.ceil(width / BUCKET_PIXELS);
+  const { value: bands } = useLoaded(buckets, async () => {
+    const found = buckets > 0 ? bandsOf(timeline) : [];
+    const values = await fetchActivity(
+      found.map(({ list }) => list),
+      0,
+      duration,
+      buckets,
+    );
+    return found.map(({ name }, i) => ({ name, values: values[i] ?? [] }));
+  });
+  const xOf = (time: number) => (time / duration) * width;
+
+  useLayoutEffect(() => {
+    let drawn = "";
+    const paint = () => {
+      const [left, right] = [Math.round(xOf(timeline.from)), Math.round(xOf(timeline.to))];
+      const context = drawn !== `${left} ${right}` && canvas.current && prepareCanvas(canvas.current, width, HEIGHT);
+      if (!context) return;
+      drawn = `${left} ${right}`;
+      context.fillStyle = colors.surface;
+      context.fillRect(0, 0, width, HEIGHT);
+      const height = (HEIGHT - 4) / (bands?.length || 1);
+      bands?.forEach(({ name, values }, band) => {
+        const peak = Math.max(100, ...values);
+        context.fillStyle = name === "GPU" ? colors.accent : colors.muted;
+        context.globalAlpha = name === "GPU" ? 0.75 : 0.45;
+        values.forEach((value, i) => {
+          const bar = value && Math.max(1, ((height - 2) * value) / peak);
+          context.fillRect(i * BUCKET_PIXELS, 2 + (band + 1) * height - bar, BUCKET_PIXELS, bar);
+        });
+      });
+      context.globalAlpha = 0.65;
+      context.fillStyle = colors.raised;
+      context.fillRect(0, 0, left, HEIGHT);
+      context.fillRect(right, 0, width, HEIGHT);
+      context.globalAlpha = 1;
+      context.strokeStyle = context.fillStyle = colors.text;
+      if (right - left >= width) return;
+      context.strokeRect(left + 0.5, 0.5, Math.max(right - left - 1, 1), HEIGHT - 1);
+      for (const x of [left - 1, right - 2]) context.fillRect(x, HEIGHT / 2 - 7, 3, 14);
+    };
+    paint();
+    return timeline.listen(paint);
+  });
+
+  /** What a drag that starts at `x` does. */
+  const gripAt = (x: number) => {
+    const [left, right] = [xOf(timeline.from), xOf(timeline.to)];
+    if (right - left >= width - 1 || x < left - HANDLE_REACH || x > right + HANDLE_REACH) return "crosshair";
+    if (right - left < 3 * HANDLE_REACH) return "grab";
+    return x < left + HANDLE_REACH ? "w-resize" : x > right - HANDLE_REACH ? "e-resize" : "grab";
+  };
+  const onDown = (event: PointerEvent) => {
+    const timeAt = (x: number) => clamp(x / width, 0, 1) * duration;
+    const { from, to, span } = timeline;
+    const pressed = timeAt(event.offsetX);
+    const grip = gripAt(event.offsetX);
+    const fixed = grip === "w-resize" ? to : grip === "e-resize" ? from : pressed;
+    const move = (x: number) =>
+      grip === "grab"
+        ? timeline.setView(from + timeAt(x) - pressed, to + timeAt(x) - pressed)
+        : timeline.setView(Math.min(fixed, timeAt(x)), Math.max(fixed, timeAt(x)));
+    drag(event, move, (moved) => moved || timeline.setView(pressed - span / 2, pressed + span / 2));
+  };
+
+  return (
+    <div class="minimap">
+      <div class="minimap-names muted">
+        {bands?.map(({ name }) => (
+          <span key={name}>{name} activity</span>
+        ))}
+      </div>
+      <canvas
+        ref={canvas}
+        role="img"
+        aria-label="Minimap"
+        onPointerDown={onDown}
+        onPointerMove={(event) =>
+          event.buttons || event.currentTarget.style.setProperty("cursor", gripAt(event.offsetX))
+        }
+        onWheel={(event) => onWheel(timeline, event, timeline.width / 2, true)}
+      />
+    </div>
+  );
+}

@@ -1,0 +1,67 @@
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { address } from "../common/address";
+import type { Trace, Tracks } from "../common/api";
+import { formatDuration } from "../common/format";
+import { IconButton } from "../common/widgets";
+import { readColors } from "./colors";
+import { listenToKeys } from "./input";
+import { Panel } from "./panel";
+import { Search } from "./search";
+import { Stage } from "./stage";
+import { Timeline } from "./state";
+import { buildTree } from "./tree";
+import { useWatch } from "./watch";
+
+function Zoom({ timeline }: { timeline: Timeline }) {
+  useWatch(timeline, () => [timeline.span]);
+  return (
+    <>
+      <output class="muted number push" aria-label="In view" aria-live="off">
+        {formatDuration(timeline.span)} of {formatDuration(timeline.trace.duration)}
+      </output>
+      <IconButton icon="minus" label="Zoom out (S)" onClick={() => timeline.zoom(2)} />
+      <IconButton icon="plus" label="Zoom in (W)" onClick={() => timeline.zoom(0.5)} />
+      <IconButton icon="fit" label="Show the whole trace (0)" onClick={() => timeline.showAll()} />
+    </>
+  );
+}
+
+interface PageProps {
+  trace: Trace;
+  tracks: Tracks;
+  theme: string;
+  active: boolean;
+}
+
+export function TimelinePage({ trace, tracks, theme, active }: PageProps) {
+  const timeline = useMemo(() => new Timeline(trace, buildTree(trace, tracks)), [trace, tracks]);
+  const colors = useMemo(() => readColors(theme), [theme]);
+  const search = useRef<HTMLInputElement>(null);
+
+  useLayoutEffect(() => {
+    if (!active) return;
+    timeline.restore();
+    const stops = [
+      address.listen(() => address.page() !== "timeline" || timeline.restore()),
+      listenToKeys(timeline, () => search.current?.select()),
+    ];
+    return () => {
+      for (const stop of stops) stop();
+    };
+  }, [timeline, active]);
+
+  if (!timeline.tree.roots.length) return <p class="empty">Nothing in this trace has a time. SQL has its tables.</p>;
+  return (
+    <div class="pane timeline">
+      <div class="toolbar">
+        <Search timeline={timeline} input={search} />
+        <span class="muted hint">
+          <kbd>W</kbd> <kbd>S</kbd> or <kbd>Ctrl</kbd>+wheel to zoom, <kbd>A</kbd> <kbd>D</kbd> to pan, drag to measure
+        </span>
+        <Zoom timeline={timeline} />
+      </div>
+      <Stage timeline={timeline} colors={colors} />
+      <Panel timeline={timeline} />
+    </div>
+  );
+}

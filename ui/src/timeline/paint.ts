@@ -1,0 +1,302 @@
+/** Draws the timeline's canvas. */
+import type { Place } from "../common/api";
+import { clamp, formatExact, formatQuantity, formatTick, roundStep, shortName } from "../common/format";
+import { type Colors, colorOf, DIMMED } from "./colors";
+import { BUSY, COUNT, DURATION, type Frame, LAST, type Lane, LEAST, laneKey, MOST, NAME, START, STRIDE } from "./marks";
+import { type Placed, RULER_HEIGHT, type Span, type Timeline } from "./state";
+import { LANE_HEIGHT, listIncludes, ROW_PADDING } from "./tree";
+
+const SLICE_HEIGHT = LANE_HEIGHT - 1;
+const LEAST_LABEL_WIDTH = 22;
+const TICK_SPACING = 110;
+const ARROW_RELATIONS: Record<string, "in" | "out"> = { launch: "in", flow_in: "in", launched: "out", flow_out: "out" };
+
+/** Sizes a canvas for the screen's density, and gives a context that counts in CSS pixels. */
+export function prepareCanvas(canvas: HTMLCanvasElement, width: number, height: number) {
+  const [across, down] = [Math.round(width * devicePixelRatio), Math.round(height * devicePixelRatio)];
+  if (canvas.width !== across || canvas.height !== down) [canvas.width, canvas.height] = [across, down];
+  Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
+  const context = canvas.getContext("2d", { alpha: false });
+  context?.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  return context;
+}
+
+/** Round times in [from, to]. Deep in a zoom, labels count from a round base, which is given apart. */
+export function ticksOf(from: number, to: number, width: number) {
+  const step = Math.max(roundStep(((to - from) / width) * TICK_SPACING), 1);
+  const unit = 1000 ** Math.ceil(Math.log10(to - from) / 3);
+  const base = to / step > 10_000 ? Math.floor(from / unit) * unit : 0;
+  const first = Math.ceil(from / step);
+  const times = Array.from({ length: Math.floor(to / step) - first + 1 }, (_, i) => (first + i) * step);
+  return { base, times, label: (time: number) => `${base ? "+" : ""}${formatTick(time - base, to - base)}` };
+}
+
+interface Label {
+  text: string;
+  color: number;
+  /** Of `text`, once measured. */
+  width?: number;
+}
+
+export class Painter {
+  private labels: Label[] = [];
+  private labeled?: { frame: Frame; search: string };
+
+  constructor(
+    private readonly timeline: Timeline,
+    private readonly context: CanvasRenderingContext2D,
+    private readonly colors: Colors,
+  ) {}
+
+  paint() {
+    const { timeline, context, colors } = this;
+    const { width, height, scrollTop } = timeline;
+    context.font = `11px ${colors.font}`;
+    context.textBaseline = "middle";
+    this.prepareLabels();
+    const ticks = ticksOf(timeline.from, timeline.to, width);
+    const rows = timeline.placedRows();
+    for (const pinned of [false, true]) {
+      const [top, bottom] = pinned ? [0, scrollTop] : [scrollTop, height];
+      this.fill(colors.surface, 0, top, width, bottom - top);
+      for (const time of ticks.times) this.fill(colors.grid, Math.round(timeline.xOf(time)), top, 1, bottom - top);
+      for (const placed of rows) if (placed.row.pinned === pinned) this.paintRow(placed);
+    }
+    if (timeline.pinnedRows.length) this.fill(colors.muted, 0, scrollTop - 1, width, 1);
+    this.paintArea(rows);
+    this.paintSelection();
+    this.paintRuler(ticks);
+  }
+
+  private fill(color: string, x: number, y: number, width: number, height: number, alpha = 1) {
+    this.context.globalAlpha = alpha;
+    this.context.fillStyle = color;
+    this.context.fillRect(x, y, width, height);
+    this.context.globalAlpha = 1;
+  }
+
+  /** Canvases lose precision far outside themselves. */
+  private x(time: number) {
+    return clamp(this.timeline.xOf(time), -10_000, this.timeline.width + 10_000);
+  }
+
+  /** While there is a search, what does not match it is grey. */
+  private prepareLabels() {
+    const { frame } = this.timeline.loader;
+    const search = this.timeline.search.toLowerCase();
+    if (!frame || (this.labeled?.frame === frame && this.labeled.search === search)) return;
+    this.labeled = { frame, search };
+    const matches = (name: string) => name.toLowerCase().includes(search);
+    this.labels = frame.names.map((name) => ({
+      text: shortName(name).slice(0, 300),
+      color: matches(name) ? colorOf(name) : DIMMED,
+    }));
+  }
+
+  private paintRow(placed: Placed) {
+    const { row, y } = placed;
+    const { frame } = this.timeline.loader;
+    const { track } = row.node;
+    if (!row.lanes) this.fill(this.colors.raised, 0, y, this.timeline.width, row.height);
+    this.fill(row.lanes ? this.colors.grid : this.colors.line, 0, y + row.height - 1, this.timeline.width, 1);
+    if (!frame) return;
+    if (!track || !row.lanes) {
+      if (row.collapsed) this.paintActivity(frame, placed);
+      return;
+    }
+    const [first, last] = this.timeline.lanesOf(placed);
+    for (let place = first; place <= last; place++) {
+      const lane = frame.lanes.get(laneKey(track.id, place));
+      if (lane?.table === "counter") this.paintCounter(frame, lane, placed);
+      else if (lane) this.paintSlices(frame, lane, y + ROW_PADDING + place * LANE_HEIGHT);
+    }
+  }
+
+  private paintActivity(frame: Frame, { row, y }: Placed) {
+    const values = frame.activity.get(row.node) ?? [];
+    const peak = Math.max(100, ...values);
+    const edge = (i: number) => Math.round(this.x(frame.from + ((frame.to - frame.from) * i) / values.length));
+    values.forEach((value, i) => {
+      const height = Math.max(2, ((row.height - 7) * value) / peak);
+      const width = Math.max(edge(i + 1) - edge(i), 1);
+      if (value) this.fill(this.colors.accent, edge(i), y + row.height - 3 - height, width, height, 0.5);
+    });
+  }
+
+  /** Wide slices go first and slivers over them, a whole pixel each, so that none is hidden. */
+  private paintSlices(frame: Frame, { marks }: Lane, y: number) {
+    const { context, colors, timeline } = this;
+    const scale = timeline.width / timeline.span;
+    const offset = frame.from - timeline.from;
+    let color = -1;
+    for (const slivers of [false, true]) {
+      let painted = -1;
+      for (let at = 0; at < marks.length; at += STRIDE) {
+        const duration = marks[at + DURATION] ?? 0;
+        const left = (offset + (marks[at + START] ?? 0)) * scale;
+        const right = left + duration * scale;
+        if (right - left <= 1.5 !== slivers || right < 0 || left > timeline.width) continue;
+        const label = this.labels[marks[at + NAME] ?? 0];
+        const x = clamp(Math.round(left), slivers ? 0 : -2, timeline.width - 1);
+        if (!label || (x === painted && label.color === DIMMED)) continue;
+        if (label.color !== color) context.fillStyle = colors.slices[label.color] ?? "";
+        color = label.color;
+        const single = marks[at + COUNT] === 1;
+        if (slivers) {
+          context.fillRect(x, y, 1, SLICE_HEIGHT);
+          if (single && duration === 0) context.fillRect(x - 2, y, 5, 4);
+          painted = x;
+          continue;
+        }
+        const width = Math.round(Math.min(right, timeline.width + 2)) - x;
+        context.fillRect(x, y, width > 3 ? width - 1 : width, SLICE_HEIGHT);
+        if (single && width >= LEAST_LABEL_WIDTH) {
+          this.paintLabel(label, Math.max(x, 0), y, width + Math.min(x, 0), marks[at + BUSY] === -1);
+          color = -1;
+        }
+      }
+    }
+  }
+
+  private paintLabel(label: Label, x: number, y: number, width: number, unfinished: boolean) {
+    const { context } = this;
+    const room = width - 9;
+    label.width ??= context.measureText(label.text).width;
+    const fitting = Math.floor((label.text.length * room) / label.width - 1.5);
+    if (label.width > room && fitting < 2) return;
+    const whole = unfinished ? `${label.text} (never ended)` : label.text;
+    context.fillStyle = label.color === DIMMED ? this.colors.muted : this.colors.ink;
+    context.fillText(
+      label.width > room ? `${label.text.slice(0, fitting)}…` : whole,
+      x + 4,
+      y + SLICE_HEIGHT / 2 + 0.5,
+      room,
+    );
+  }
+
+  /** A step line. Where samples share a pixel, it runs through their least and most. */
+  private paintCounter(frame: Frame, { marks }: Lane, { row, y }: Placed) {
+    const { context, colors, timeline } = this;
+    let [low, high] = [0, 0];
+    for (let at = 0; at < marks.length; at += STRIDE) {
+      low = Math.min(low, marks[at + LEAST] ?? 0);
+      high = Math.max(high, marks[at + MOST] ?? 0);
+    }
+    const yOf = (value = 0) => y + row.height - 3.5 - ((value - low) / (high - low || 1)) * (row.height - 8);
+    const xOf = (at: number) => Math.round(this.x(frame.from + (marks[at + START] ?? 0))) + 0.5;
+    const end = this.x(frame.to);
+    const line = new Path2D();
+    for (let at = 0; at < marks.length; at += STRIDE) {
+      const x = xOf(at);
+      if (marks[at + COUNT] !== 1) {
+        line.lineTo(x, yOf(marks[at + LEAST]));
+        line.lineTo(x, yOf(marks[at + MOST]));
+      }
+      line.lineTo(x, yOf(marks[at + LAST]));
+      line.lineTo(at + STRIDE < marks.length ? xOf(at + STRIDE) : end, yOf(marks[at + LAST]));
+    }
+    context.strokeStyle = context.fillStyle = colors.accent;
+    context.lineWidth = 1;
+    context.stroke(line);
+    line.lineTo(end, yOf(0));
+    line.lineTo(xOf(0), yOf(0));
+    context.globalAlpha = 0.18;
+    context.fill(line);
+    const text = formatQuantity(high || low, row.node.track?.unit ?? null);
+    const width = context.measureText(text).width + 8;
+    this.fill(colors.surface, timeline.width - width - 2, y + 2, width, 14, 0.8);
+    context.fillStyle = colors.muted;
+    context.fillText(text, timeline.width - width + 2, y + 9.5);
+  }
+
+  private paintArea(rows: Placed[]) {
+    const { area, marked, height, scrollTop } = this.timeline;
+    if (area) {
+      const [left, right] = [this.x(area.start), this.x(area.end)];
+      for (const { row, y } of rows) {
+        const id = row.node.track?.id;
+        const top = row.pinned ? y : Math.max(y, scrollTop);
+        const inside = !area.tracks || (id !== undefined && listIncludes(area.tracks, id));
+        if (inside) this.fill(this.colors.accent, left, top, right - left, y + row.height - top, 0.16);
+      }
+      for (const x of [left, right]) this.fill(this.colors.accent, Math.round(x), 0, 1, height);
+    }
+    for (const time of marked ? [marked.start, marked.end] : []) {
+      this.fill(this.colors.marked, Math.round(this.x(time)), 0, 1, height);
+    }
+  }
+
+  private outline(place: Place, color: string, thickness: number) {
+    const middle = this.timeline.middleOf(place);
+    if (middle === undefined || (middle < this.timeline.scrollTop && !this.timeline.isPinned(place.track))) return;
+    const left = Math.round(this.x(place.start));
+    this.context.strokeStyle = color;
+    this.context.lineWidth = thickness;
+    this.context.strokeRect(
+      left,
+      middle - LANE_HEIGHT / 2,
+      Math.max(Math.round(this.x(place.end)) - left, 1),
+      SLICE_HEIGHT,
+    );
+  }
+
+  private paintArrow(from: Place, to: Place) {
+    const { context, timeline } = this;
+    const [y0, y1] = [timeline.middleOf(from), timeline.middleOf(to)];
+    if (y0 === undefined || y1 === undefined) return;
+    const [x0, x1] = [this.x(Math.min(from.end, Math.max(to.start, from.start))), this.x(to.start)];
+    const bend = clamp(Math.abs(x1 - x0) / 2, 30, 160);
+    const curve = new Path2D(`M${x0},${y0}C${x0 + bend},${y0} ${x1 - bend},${y1} ${x1 - 6},${y1}`);
+    for (const [color, thickness] of [
+      [this.colors.surface, 3.5],
+      [this.colors.text, 1.5],
+    ] as const) {
+      context.strokeStyle = color;
+      context.lineWidth = thickness;
+      context.stroke(curve);
+    }
+    context.fillStyle = this.colors.text;
+    context.fill(new Path2D(`M${x1},${y1}l-8,-4.5v9z M${x0 - 2.5},${y0}a2.5,2.5 0 1 0 5,0a2.5,2.5 0 1 0 -5,0`));
+  }
+
+  private paintSelection() {
+    const { place, links = [] } = this.timeline.details ?? {};
+    if (!place) return;
+    for (const link of links) {
+      const direction = ARROW_RELATIONS[link.relation];
+      if (!direction) continue;
+      this.outline(link, this.colors.text, 1);
+      if (direction === "in") this.paintArrow(link, place);
+      else this.paintArrow(place, link);
+    }
+    this.outline(place, this.colors.text, 2);
+  }
+
+  private paintRuler(ticks: ReturnType<typeof ticksOf>) {
+    const { context, colors, timeline } = this;
+    this.fill(colors.surface, 0, 0, timeline.width, RULER_HEIGHT);
+    this.fill(colors.line, 0, RULER_HEIGHT - 1, timeline.width, 1);
+    for (const time of ticks.times) {
+      const x = Math.round(timeline.xOf(time));
+      this.fill(colors.line, x, 6, 1, RULER_HEIGHT - 6);
+      context.fillStyle = colors.muted;
+      context.fillText(ticks.label(time), x + 5, RULER_HEIGHT / 2);
+    }
+    if (timeline.marked) this.paintMeasure(timeline.marked, colors.marked);
+    if (timeline.area) this.paintMeasure(timeline.area, colors.accent);
+  }
+
+  /** A span on the ruler, with its length. */
+  private paintMeasure({ start, end }: Span, color: string) {
+    const { context, timeline } = this;
+    const [left, right] = [Math.max(this.x(start), 0), Math.min(this.x(end), timeline.width)];
+    if (left > right) return;
+    const text = formatExact(end - start);
+    const width = context.measureText(text).width + 12;
+    const x = clamp((left + right - width) / 2, 0, timeline.width - width);
+    this.fill(color, left, RULER_HEIGHT - 4, right - left + 1, 3);
+    this.fill(color, x, 4, width, RULER_HEIGHT - 8);
+    context.fillStyle = this.colors.surface;
+    context.fillText(text, x + 6, RULER_HEIGHT / 2 + 0.5);
+  }
+}

@@ -1,0 +1,186 @@
+/** The tracks: their names as elements, and their contents on one canvas. Only what is in sight exists. */
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { clamp, formatCount, formatExact, formatQuantity } from "../common/format";
+import { useSize } from "../common/hooks";
+import { Failure, Icon, IconButton } from "../common/widgets";
+import type { Colors } from "./colors";
+import { onPointerDown, onWheel } from "./input";
+import { BUSY, LAST, LEAST, MOST, NAME } from "./marks";
+import { Minimap } from "./minimap";
+import { Painter, prepareCanvas, ticksOf } from "./paint";
+import { type Hit, type Placed, RULER_HEIGHT, type Timeline } from "./state";
+import { isCollapsible, pathOf } from "./tree";
+import { useWatch } from "./watch";
+
+const NAMES_WIDTH = 260;
+const NAME_HEIGHT = 24;
+const TIP_WIDTH = 440;
+
+function TrackName({ timeline, placed }: { timeline: Timeline; placed: Placed }) {
+  const { row, y } = placed;
+  const { node } = row;
+  const { track } = node;
+  // The name of a tall track stays in sight while any of the track is.
+  const slide = row.pinned ? 0 : clamp(timeline.scrollTop - y, 0, row.height - NAME_HEIGHT);
+  const detail = row.pinned ? pathOf(node.parent) : node.detail;
+  const text = (
+    <span class="clip">
+      {node.label} <span class="muted">{detail}</span>
+    </span>
+  );
+  return (
+    <div
+      class={`track ${row.lanes ? "" : "group"} ${row.pinned ? "pinned" : ""}`}
+      style={{ top: `${y}px`, height: `${row.height}px` }}
+      title={`${pathOf(node)} ${node.detail}`}
+    >
+      <div style={{ marginTop: `${slide}px`, paddingLeft: `${4 + Math.min(row.level, 8) * 12}px` }}>
+        {isCollapsible(node) ? (
+          <button type="button" class="track-name" aria-expanded={!row.collapsed} onClick={() => timeline.toggle(node)}>
+            <Icon name={row.collapsed ? "right" : "down"} />
+            {text}
+          </button>
+        ) : (
+          <span class="track-name leaf">{text}</span>
+        )}
+        {track && row.lanes > 0 && (
+          <IconButton
+            icon="pin"
+            label={`Pin ${node.label}`}
+            pressed={timeline.isPinned(track.id)}
+            onClick={() => timeline.togglePin(track.id)}
+          />
+        )}
+      </div>
+    </div>
+  );
+}
+
+function TrackNames({ timeline }: { timeline: Timeline }) {
+  useWatch(timeline, () => [timeline.rows, timeline.scroll]);
+  // Rows just out of sight are there too, so that Tab can reach them.
+  return timeline
+    .placedRows(2 * NAME_HEIGHT)
+    .map((placed) => (
+      <TrackName key={`${placed.row.pinned} ${placed.row.node.key}`} timeline={timeline} placed={placed} />
+    ));
+}
+
+/** Left of the ruler: what its labels count from. */
+function Corner({ timeline }: { timeline: Timeline }) {
+  const base = () => (timeline.width > 0 ? ticksOf(timeline.from, timeline.to, timeline.width).base : 0);
+  useWatch(timeline, () => [base()]);
+  return (
+    <div class="corner">
+      <IconButton icon="fold" label="Collapse all" onClick={() => timeline.collapseAll(true)} />
+      <IconButton icon="unfold" label="Expand all" onClick={() => timeline.collapseAll(false)} />
+      <span class="muted number push">{base() > 0 && formatExact(base())}</span>
+    </div>
+  );
+}
+
+function describe({ row, mark }: Hit, names: string[]): [string, string] {
+  const cell = (place: number) => mark.cells[place] ?? 0;
+  const at = `at ${formatExact(mark.start)}`;
+  if (mark.table === "counter") {
+    const value = (place: number) => formatQuantity(cell(place), row.node.track?.unit ?? null);
+    const many = `${value(LEAST)} to ${value(MOST)} in ${formatCount(mark.count)} samples`;
+    return [row.node.label, `${mark.count > 1 ? many : value(LAST)} ${at}`];
+  }
+  const name = names[cell(NAME)] ?? "";
+  if (mark.count > 1) return [name, `the longest of ${formatCount(mark.count)} slices ${at}`];
+  return [name, `${cell(BUSY) < 0 ? "never ended; began" : formatExact(mark.end - mark.start)} ${at}`];
+}
+
+function Tip({ timeline }: { timeline: Timeline }) {
+  const { pointer, loader } = timeline;
+  useWatch(timeline, () => [timeline.pointer, timeline.from, timeline.to, timeline.scroll, loader.frame, loader.error]);
+  if (loader.error) return <Failure error={loader.error} />;
+  const hit = pointer && !timeline.dragging && timeline.hitAt(pointer.x, pointer.y);
+  if (!hit) return null;
+  const [name, detail] = describe(hit, loader.frame?.names ?? []);
+  const across = pointer.x + TIP_WIDTH + 14 < timeline.width;
+  const style = {
+    [across ? "left" : "right"]: `${across ? NAMES_WIDTH + pointer.x + 14 : timeline.width - pointer.x + 10}px`,
+    ...(pointer.y + 110 < timeline.height
+      ? { top: `${pointer.y + 16}px` }
+      : { bottom: `${timeline.height - pointer.y + 10}px` }),
+  };
+  return (
+    <div class="tip" role="tooltip" style={style}>
+      <strong>{name}</strong>
+      <span class="muted">{detail}</span>
+    </div>
+  );
+}
+
+export function Stage({ timeline, colors }: { timeline: Timeline; colors: Colors }) {
+  const scroller = useRef<HTMLDivElement>(null);
+  const spacer = useRef<HTMLDivElement>(null);
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const size = useSize(scroller);
+  const width = Math.max(size.width - NAMES_WIDTH, 0);
+  /** The scroll position that the timeline and the element last agreed on. */
+  const agreed = useRef(0);
+
+  useLayoutEffect(() => {
+    if (!width || !canvas.current) return;
+    const target = canvas.current;
+    timeline.resize(width, size.height);
+    const context = prepareCanvas(target, width, size.height);
+    const painter = context && new Painter(timeline, context, colors);
+    const paint = () => {
+      if (!scroller.current?.clientWidth || !spacer.current) return;
+      spacer.current.style.height = `${timeline.contentHeight}px`;
+      if (Math.abs(scroller.current.scrollTop - timeline.scroll) >= 1) scroller.current.scrollTop = timeline.scroll;
+      agreed.current = scroller.current.scrollTop;
+      painter?.paint();
+      target.setAttribute("aria-busy", String(timeline.loader.busy || !timeline.loader.frame));
+    };
+    paint();
+    return timeline.listen(paint);
+  }, [timeline, colors, width, size.height]);
+
+  const onScroll = () => {
+    const element = scroller.current;
+    if (element?.clientWidth && element.scrollTop !== agreed.current) timeline.scrollTo(element.scrollTop);
+  };
+  const point = (pointer?: { x: number; y: number }) => {
+    timeline.pointer = pointer;
+    timeline.redraw();
+  };
+  const followFocus = (event: FocusEvent) => {
+    const track = (event.target as HTMLElement).closest<HTMLElement>(".track:not(.pinned)");
+    if (!track || !(event.target as HTMLElement).matches(":focus-visible")) return;
+    const { offsetTop, offsetHeight } = track;
+    const past = Math.max(offsetTop + offsetHeight - timeline.height, 0);
+    timeline.scrollTo(timeline.scroll + (offsetTop < timeline.scrollTop ? offsetTop - timeline.scrollTop : past));
+  };
+
+  return (
+    <>
+      <Minimap timeline={timeline} colors={colors} width={width} />
+      <div class="scroller" ref={scroller} onScroll={onScroll}>
+        <div class="extent" ref={spacer}>
+          <div class="stage" style={{ height: `${size.height}px` }}>
+            <div class="track-names" onFocusIn={followFocus}>
+              <Corner timeline={timeline} />
+              <TrackNames timeline={timeline} />
+            </div>
+            <canvas
+              ref={canvas}
+              role="img"
+              aria-label="Tracks"
+              onPointerDown={(event) => onPointerDown(timeline, event)}
+              onPointerMove={(event) => point({ x: event.offsetX, y: event.offsetY })}
+              onPointerLeave={() => point(undefined)}
+              onDblClick={() => timeline.details?.place && timeline.zoomTo(timeline.details.place)}
+              onWheel={(event) => onWheel(timeline, event, event.offsetX, event.offsetY < RULER_HEIGHT)}
+            />
+            <Tip timeline={timeline} />
+          </div>
+        </div>
+      </div>
+    </>
+  );
+}
