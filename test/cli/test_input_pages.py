@@ -44,6 +44,7 @@ class Pages(TestCase):
     def test_formats_names_the_format_of_every_sample(self):
         page = (ROOT / "docs/formats.md").read_text()
         samples = [path for path in DATA.glob("*/*") if path.is_file() and path.suffix not in (".sql", ".md", ".py")]
+        samples = [path for path in samples if path.parent.name != "export"]  # those tell the format of their source
         for name in {name for path in samples for (name,) in query(path, "SELECT format FROM trace")}:
             self.assertIn(f"| `{name}` |", page)
 

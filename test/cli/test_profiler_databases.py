@@ -1,9 +1,11 @@
 """nvprof, rocpd and rpd databases: real ones against plain SQL over the input, and made-up ones for the rest."""
 
+import json
 import sqlite3
+import subprocess
 from contextlib import closing
 
-from support import CORPUS, ROOT, TestCase, needs_corpus, query, run
+from support import CORPUS, PROGRAM, ROOT, TestCase, needs_corpus, query, run
 
 DATA = ROOT / "test/data"
 LAUNCHES = "SELECT g.ts, g.dur, a.ts FROM gpu_slice g LEFT JOIN slice a ON a.id = g.launch_id"
@@ -233,3 +235,17 @@ class Rpd(DatabaseCase):
             self.SMALL, "CREATE TABLE rocpd_ustring(id, string); INSERT INTO rocpd_ustring VALUES (7, 'step');"
         )
         self.assertEqual(query(path, ANNOTATIONS), [("step", 50, "PushPop", None)])
+
+
+class Reports(TestCase):
+    def test_each_has_rows_or_says_what_the_trace_lacks(self):
+        names = [report["name"] for report in json.loads(run("report", "--format", "json").stdout)]
+        traces = [[Nvprof.SMALL], [Rocpd.SMALL], [Rpd.SMALL], sorted(DATA.glob("rocm/77_*.csv"))]
+        for paths in traces:
+            with_rows = set()
+            for name in names:
+                done = subprocess.run([PROGRAM, "report", name, *paths], capture_output=True, text=True, check=False)
+                self.assertIn(done.returncode, (0, 2), f"{name} on {paths[0]}: {done.stderr}")
+                with_rows |= {name} if len(done.stdout.splitlines()) > 1 else set()
+            expected = {name for name in names if name.startswith(("cuda_", "nvtx_")) and "startend" not in name}
+            self.assertLessEqual(expected | {"summary", "gpu_breakdown", "launch_latency"}, with_rows, paths[0])

@@ -280,6 +280,12 @@ class AsTraces(TestCase):
             query(path, "SELECT kind, message FROM load_issue"), [("missing_field", "line 3: pvar x has no bind")]
         )
 
+    def test_a_value_has_the_limit_of_any_string(self):
+        path = self.write("in.txt", block(variable(description="x" * (2**26 + 1))))
+        self.assertIn(
+            "line 3 has a value that passes the limit of 64 MiB", run(path, "-e", "SELECT 1", status=1).stderr
+        )
+
     @needs_corpus
     def test_mvapich(self):
         rows = query(CORPUS / "pvar/mvapich-4.0/src/mpi_t", "SELECT type, name, category, description FROM pvar")
