@@ -1,6 +1,7 @@
 /* The row scanner: both back ends against SQLite's own answers, on sound files and on damaged ones. */
 #include <dirent.h>
 #include <sqlite3.h>
+#include <stdlib.h>
 #include <zlib.h>
 
 #include "parser/database/database.h"
@@ -12,6 +13,7 @@ typedef struct scanned {
     const char *issues;
     const char *message;
     uint64_t count;
+    uint64_t estimate;
 } scanned;
 
 typedef struct request {
@@ -52,7 +54,7 @@ static tl_status list_row(void *context, const tl_row *row) {
     return TL_OK;
 }
 
-static tl_status scan_with(tl_builder *builder, request asked, listing *list, uint64_t *count) {
+static tl_status scan_with(tl_builder *builder, request asked, listing *list, scanned *result) {
     tl_input *input;
     TL_TRY(tl_input_open(builder->memory, asked.path, asked.plain, (tl_input_watcher){0}, &input, builder->error));
     tl_database *database;
@@ -61,7 +63,10 @@ static tl_status scan_with(tl_builder *builder, request asked, listing *list, ui
         status = tl_database_scan(database, asked.table, asked.columns, list->columns, list_row, list);
     }
     if (status == TL_OK) {
-        status = tl_database_count(database, asked.table, count);
+        status = tl_database_count(database, asked.table, &result->count);
+    }
+    if (status == TL_OK) {
+        status = tl_database_estimate(database, asked.table, &result->estimate);
     }
     tl_database_close(database);
     tl_input_close(input);
@@ -84,7 +89,7 @@ static scanned scan(request asked) {
     builder.plain = asked.plain;
     builder.threads = asked.threads ? asked.threads : 1;
     if (result.status == TL_OK) {
-        result.status = scan_with(&builder, asked, &list, &result.count);
+        result.status = scan_with(&builder, asked, &list, &result);
     }
     for (uint32_t issue = 0; issue < TL_ROWS(&cache, LOAD_ISSUE); issue++) {
         tl_text kind = tl_cache_text(&cache, TL_U32S(&cache, LOAD_ISSUE, KIND)[issue]);
@@ -151,6 +156,14 @@ TL_TEST(every_type_in_a_deep_tree_with_holes)
                        "DELETE FROM t WHERE rowid %% 11 = 3; COMMIT",
                        numbers(20000)));
     check_rows((request){path, "T", {"B", "a"}}, tl_test_database_query(path, "SELECT rowid, b, quote(a) FROM t"));
+}
+
+TL_TEST(an_estimate_is_near_the_count)
+{
+    const char *path =
+        tl_test_database("t.db", tl_test_printf("CREATE TABLE t AS %s SELECT i, i * i FROM n", numbers(50000)));
+    CHECK(labs((long)scan((request){path, "t"}).estimate - 50000) < 2500);
+    CHECK_EQ(scan((request){path, "absent"}).estimate, 0);
 }
 
 TL_TEST(columns_are_found_as_sqlite_finds_them)

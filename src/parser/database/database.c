@@ -1,9 +1,6 @@
 /* The list of tables, and the choice of a back end for each scan. */
 #include "parser/database/source.h"
 
-/* A row takes at least its pointer, its length and its header. */
-enum { MIN_ROW_SIZE = 4 };
-
 static uint64_t hash_name(const tl_database *database, const char *name) {
     uint64_t hash = 0;
     for (; *name; name++) {
@@ -94,10 +91,13 @@ static tl_status count_rows(tl_database *database, tl_source_table *table) {
     }
     tl_scan scan = {database, table, .visit = count_row, .context = &table->rows};
     if (can_decode(&scan)) {
-        return tl_pages_count(&scan, &table->rows);
+        uint64_t pages;
+        TL_TRY(tl_pages_count(&scan, SIZE_MAX, &table->rows, &pages));
+        database->counted_bytes += pages * database->page_size;
+        return TL_OK;
     }
     TL_TRY(tl_connection_scan(&scan));
-    database->counted_bytes += table->rows * MIN_ROW_SIZE;
+    database->counted_bytes += table->rows * TL_MIN_ROW_SIZE;
     return TL_OK;
 }
 
@@ -110,6 +110,14 @@ tl_status tl_database_count(tl_database *database, const char *table, uint64_t *
     }
     *rows = found ? found->rows : 0;
     return TL_OK;
+}
+
+tl_status tl_database_estimate(tl_database *database, const char *table, uint64_t *rows) {
+    enum { SAMPLES = 32 };
+    tl_scan scan = {database, find_table(database, table)};
+    uint64_t pages;
+    *rows = 0;
+    return scan.table && !database->needs_sqlite ? tl_pages_count(&scan, SAMPLES, rows, &pages) : TL_OK;
 }
 
 bool tl_database_has_table(const tl_database *database, const char *table) {

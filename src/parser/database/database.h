@@ -36,6 +36,9 @@ tl_status tl_database_has_column(tl_database *database, const char *table, const
 
 tl_status tl_database_count(tl_database *database, const char *table, uint64_t *rows);
 
+/* Judges from a few pages, to reserve room by; 0 where SQLite is the back end. */
+tl_status tl_database_estimate(tl_database *database, const char *table, uint64_t *rows);
+
 /* PRAGMA application_id and user_version. */
 uint32_t tl_database_application_id(const tl_database *database);
 uint32_t tl_database_user_version(const tl_database *database);

@@ -262,19 +262,25 @@ tl_status tl_pages_scan(tl_scan *scan) {
     return status;
 }
 
-tl_status tl_pages_count(tl_scan *scan, uint64_t *rows) {
+tl_status tl_pages_count(tl_scan *scan, size_t most_pages, uint64_t *rows, uint64_t *pages) {
+    const tl_database *database = scan->database;
     tl_tree tree;
     tl_status status = tl_tree_find(&tree, scan);
-    for (size_t place = 0; place < tree.leaves.count && status == TL_OK; place++) {
-        uint32_t page = tree.leaves.items[place];
+    *pages = tree.leaves.count;
+    *rows = 0;
+    size_t samples = TL_MIN(tree.leaves.count, most_pages);
+    for (size_t sample = 0; sample < samples && status == TL_OK; sample++) {
+        uint32_t page = tree.leaves.items[*pages * sample / samples];
         uint8_t header[TL_LEAF_HEADER_SIZE];
-        status = tl_database_read(scan->database, tl_page_offset(scan->database, page) + tl_page_header_at(page),
-                                  header, sizeof header);
+        status =
+            tl_database_read(database, tl_page_offset(database, page) + tl_page_header_at(page), header, sizeof header);
         if (status == TL_OK && header[0] == TL_PAGE_LEAF) {
-            *rows += tl_big_endian_16(header + TL_PAGE_CELL_COUNT_AT);
+            *rows += TL_MIN(tl_big_endian_16(header + TL_PAGE_CELL_COUNT_AT), database->page_size / TL_MIN_ROW_SIZE);
         }
     }
-    scan->database->counted_bytes += tree.leaves.count * (uint64_t)scan->database->page_size;
+    if (samples && samples < *pages) {
+        *rows = *rows * *pages / samples;
+    }
     tl_tree_free(&tree);
     return status;
 }

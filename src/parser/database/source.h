@@ -8,6 +8,9 @@
 
 enum { TL_DATABASE_HEADER_SIZE = 100 };
 
+/* A row takes at least its pointer, its length and its header. */
+enum { TL_MIN_ROW_SIZE = 4 };
+
 typedef struct tl_source_column {
     const char *name;
     uint32_t field;   /* its place in a record */
@@ -89,7 +92,9 @@ tl_status tl_database_describe(tl_database *database, tl_source_table *table);
 /* ---- pages.c: the decoder ---- */
 
 tl_status tl_pages_scan(tl_scan *scan);
-tl_status tl_pages_count(tl_scan *scan, uint64_t *rows);
+
+/* Reads up to `most_pages` leaves, evenly spread, and scales their rows to all. */
+tl_status tl_pages_count(tl_scan *scan, size_t most_pages, uint64_t *rows, uint64_t *pages);
 
 /* ---- connection.c: SQLite ---- */
 
