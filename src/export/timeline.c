@@ -159,7 +159,7 @@ static tl_status plan(planner *self) {
     for (uint32_t track = 0; track < TL_ROWS(self->cache, TRACK); track++) {
         TL_TRY(add_first_lane(self, track));
     }
-    for (uint32_t slice = 0; slice < TL_ROWS(self->cache, SLICE); slice++) {
+    for (uint32_t slice = 0; self->states.items && slice < TL_ROWS(self->cache, SLICE); slice++) {
         uint32_t lane;
         TL_TRY(choose_lane(self, slice, &lane));
         timeline->slice_lanes[slice] = lane;

@@ -424,6 +424,7 @@ class Damage(PerfettoCase):
         cases = {
             "inside an event": field(1, {8: 2, 11: b"\x48\x03\x0f"}),
             "inside the envelope": field(1, b"\x40\x02\x07"),
+            "a time past any clock": trace(event(2, INSTANT, 2, "lost", {16: 2**62})),
             "no packet": b"\xff" * 700,
             "zeros": bytes(600_000),
             "too long": whole[:1] + b"\xff\xff\x03" + whole[2:],

@@ -4,6 +4,7 @@
 
 #include "api/handles.h"
 #include "harness/query.h"
+#include "parser/load.h"
 
 static const char *const extensions[] = {"db", "pftrace", "json", "json.gz"};
 
@@ -202,6 +203,34 @@ TL_TEST(a_failed_allocation_leaves_no_file_and_no_leak)
     tl_test_close(trace);
 }
 
+TL_TEST(loading_an_export_survives_each_failed_allocation)
+{
+    tl_test_trace trace = open_samples(2, 2);
+    for (size_t at = 0; at < TL_COUNT(extensions) - 1; at++) {
+        const char *path = export(trace, tl_test_printf("out.%s", extensions[at]), NULL);
+        for (uint64_t failing = 1;; failing++) {
+            tl_memory memory = {.fail_at = failing};
+            tl_test_context("%s, allocation %" PRIu64, extensions[at], memory.fail_at);
+            tl_pools pools;
+            tl_cache cache;
+            tl_error error;
+            tl_pools_init(&pools, &memory);
+            tl_cache_init(&cache, &memory, &pools);
+            tl_status status = tl_load(&cache, &path, 1, &(tl_open_options){sizeof(tl_open_options), 1}, &error);
+            CHECK(status == TL_ERROR_MEMORY ||
+                  (status == TL_OK && TL_ROWS(&cache, SLICE_ARG) == TL_ROWS(&trace.dataset->cache, SLICE_ARG)));
+            tl_cache_free(&cache);
+            tl_pools_free(&pools);
+            CHECK_EQ(memory.used, 0);
+            if (memory.allocations < memory.fail_at) {
+                CHECK_OK(status);
+                break;
+            }
+        }
+    }
+    tl_test_close(trace);
+}
+
 static bool refuse(void *context, uint64_t done, uint64_t total) {
     CHECK(done <= total);
     return context != NULL;
@@ -270,6 +299,7 @@ TL_TEST(edited_databases_load_soundly)
     for (tl_table_info info; tl_schema_table(table_count, &info) && !info.is_view;) {
         table_count++;
     }
+    CHECK(table_count > 1);
     uint64_t random = 3;
     unsigned loaded = 0;
     for (unsigned round = 0; round < 100; round++) {

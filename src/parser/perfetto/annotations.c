@@ -32,6 +32,11 @@ tl_status tl_perfetto_add_handle(tl_importer *self, tl_string key, uint64_t valu
     return tl_arg_add_text(&self->builder->args, key, digits);
 }
 
+tl_status tl_perfetto_count_unsupported_field(tl_importer *self) {
+    return tl_build_issue(self->builder, TL_SEVERITY_INFO, "unsupported_field", 1, self->offset,
+                          "parts of events, such as messages of the producer's own types, are not loaded");
+}
+
 /* The key of member `part` of a dictionary, or of element `part` of an array. */
 static tl_status key_of_part(tl_importer *self, tl_string whole, bool is_element, uint32_t part, tl_string *key) {
     uint64_t step = (uint64_t)part << 1 | is_element;
@@ -153,8 +158,7 @@ static tl_status read_field(tl_importer *self, tl_annotation_level *level, const
         level->message.at = level->message.end;
         return TL_OK;
     case TL_PB_ANNOTATION_MESSAGE:
-        return tl_build_issue(self->builder, TL_SEVERITY_INFO, "unsupported_field", 1, self->offset,
-                              "arguments that are messages of the producer's own types are not loaded");
+        return tl_perfetto_count_unsupported_field(self);
     default:
         level->has_value = had_value;
         return TL_OK;

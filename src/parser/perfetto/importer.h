@@ -224,6 +224,8 @@ tl_status tl_perfetto_add_annotation(tl_importer *self, tl_proto annotation);
 tl_status tl_perfetto_add_unsigned(tl_importer *self, tl_string key, uint64_t value);
 tl_status tl_perfetto_add_handle(tl_importer *self, tl_string key, uint64_t value);
 
+tl_status tl_perfetto_count_unsupported_field(tl_importer *self);
+
 /* ---- events.c ---- */
 
 tl_status tl_perfetto_add_extra(tl_importer *self, tl_extra_kind kind, uint64_t value);

@@ -72,10 +72,7 @@ static tl_status read_rare_field(tl_importer *self, const tl_proto_field *field,
         return tl_perfetto_add_extras(self, TL_EXTRA_AWAITS,
                                       tl_proto_list_of(inner, CORRELATION_AWAITS, TL_WIRE_VARINT));
     default:
-        return field->type != TL_WIRE_BYTES
-                   ? TL_OK
-                   : tl_build_issue(self->builder, TL_SEVERITY_INFO, "unsupported_field", 1, self->offset,
-                                    "arguments that are messages of the producer's own types are not loaded");
+        return tl_perfetto_count_unsupported_field(self);
     }
 }
 
@@ -106,7 +103,7 @@ static tl_status add_interned_categories(tl_importer *self, tl_proto_list iids, 
 
 /* Events that carry their own time count microseconds of the monotonic clock. */
 static tl_status use_own_time(tl_importer *self, uint64_t microseconds) {
-    self->ts = (int64_t)(microseconds * 1000);
+    self->damaged |= __builtin_mul_overflow((int64_t)microseconds, 1000, &self->ts);
     return tl_clock_find(&self->clocks, self->sequence->scope, TL_PB_MONOTONIC, &self->clock);
 }
 
