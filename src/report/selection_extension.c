@@ -52,13 +52,27 @@ static void is_selected(sqlite3_context *context, int count, sqlite3_value **arg
     }
 }
 
+static tl_status find_selection(const tl_sql *sql, const void **context) {
+    *context = tl_sql_selected(sql);
+    return TL_OK;
+}
+
+/* is_selected(slice_id) for the aggregates on the columns. */
+static void are_selected(const tl_sql *sql, const void *context, const int64_t *slices, size_t count,
+                         int64_t *results) {
+    for (size_t i = 0, limit = TL_ROWS(sql->cache, SLICE); i < count; i++) {
+        results[i] = (uint64_t)slices[i] < limit && tl_slice_is_selected(context, (uint32_t)slices[i]);
+    }
+}
+
 static tl_status connect(tl_sql *sql, void *state) {
     *(tl_selected *)state = TL_EVERYTHING;
     for (int count = 1; count <= 2; count++) {
         TL_TRY(tl_status_from_sqlite(sqlite3_create_function(
             sql->db, "is_selected", count, SQLITE_UTF8 | SQLITE_INNOCUOUS, sql, is_selected, NULL, NULL)));
     }
-    return TL_OK;
+    static const tl_integer_function on_columns = {"is_selected", find_selection, are_selected};
+    return TL_PUSH(sql->memory, &sql->integer_functions, &on_columns);
 }
 
 static void write_filter(const tl_selected *selected, tl_table_id table, char *filter, size_t size) {

@@ -50,36 +50,52 @@ WITH times AS MATERIALIZED (
 )
 SELECT d.finding, d.time, 100.0 * d.time / d.span, g.rank, g.device,
        CASE d.finding
-           WHEN 'pageable_copies' THEN printf('%s large transfer%s used pageable host memory; the longest took %s%s',
-                                              count, plural, format_dur(worst), inside)
-           WHEN 'synchronous_copies' THEN printf('%s transfer%s blocked the host; the longest took %s, by %s%s',
-                                                 count, plural, format_dur(worst), d.name, inside)
-           WHEN 'needless_syncs' THEN printf('%s wait%s for the GPU left it idle afterwards; the worst cost %s, by %s%s',
-                                             count, plural, format_dur(worst), d.name, inside)
-           WHEN 'launch_bound' THEN printf('%,d tiny kernels in %s run%s finished faster than the host launched them',
-                                           events, count, plural)
-           WHEN 'host_bound' THEN printf('the GPU ran out of work while the host was busy, for up to %s at a time',
-                                         format_dur(worst))
-           WHEN 'allocation_in_loop' THEN printf('%s call%s allocated or freed memory between launches; the longest took %s, by %s%s',
-                                                 count, plural, format_dur(worst), d.name, inside)
-           WHEN 'exposed_communication' THEN printf('%.0f%% of %s of communication ran without computation beside it',
-                                                    100.0 * d.time / d.comm, format_dur(d.comm))
+           WHEN 'pageable_copies' THEN
+               printf('%s large transfer%s used pageable host memory; the longest took %s%s',
+                      count, plural, format_dur(worst), inside)
+           WHEN 'synchronous_copies' THEN
+               printf('%s transfer%s blocked the host; the longest took %s, by %s%s',
+                      count, plural, format_dur(worst), d.name, inside)
+           WHEN 'needless_syncs' THEN
+               printf('%s wait%s for the GPU left it idle afterwards; the worst cost %s, by %s%s',
+                      count, plural, format_dur(worst), d.name, inside)
+           WHEN 'launch_bound' THEN
+               printf('%,d tiny kernels in %s run%s finished faster than the host launched them',
+                      events, count, plural)
+           WHEN 'host_bound' THEN
+               printf('the GPU ran out of work while the host was busy, for up to %s at a time',
+                      format_dur(worst))
+           WHEN 'allocation_in_loop' THEN
+               printf('%s call%s allocated or freed memory between launches; the longest took %s, by %s%s',
+                      count, plural, format_dur(worst), d.name, inside)
+           WHEN 'exposed_communication' THEN
+               printf('%.0f%% of %s of communication ran without computation beside it',
+                      100.0 * d.time / d.comm, format_dur(d.comm))
            ELSE printf('%s came last in %s of %,d collectives, by up to %s',
                        coalesce('rank ' || g.rank, 'GPU ' || g.device), count, events, format_dur(worst))
        END || iif(d.gpus > 1, printf(' (found on %d GPUs)', d.gpus), ''),
        CASE d.finding
-           WHEN 'pageable_copies' THEN 'Pin the host memory (pin_memory=True, cudaMallocHost) and copy with non_blocking=True.'
-           WHEN 'synchronous_copies' THEN 'Copy asynchronously, from pinned memory, on a stream of its own.'
-           WHEN 'needless_syncs' THEN 'Keep values on the GPU: drop or defer synchronize(), .item(), .cpu() and printing.'
-           WHEN 'launch_bound' THEN 'Fuse the kernels (torch.compile), capture them in a graph, or enlarge the batch.'
-           WHEN 'host_bound' THEN 'See gpu_gaps for what the host was doing; prefetch input and move other work off the launching thread.'
-           WHEN 'allocation_in_loop' THEN 'Allocate once and reuse, or use a memory pool (cudaMallocAsync).'
-           WHEN 'exposed_communication' THEN 'Start collectives earlier and beside computation (smaller buckets, prefetching), or send less.'
+           WHEN 'pageable_copies' THEN
+               'Pin the host memory (pin_memory=True, cudaMallocHost) and copy with non_blocking=True.'
+           WHEN 'synchronous_copies' THEN
+               'Copy asynchronously, from pinned memory, on a stream of its own.'
+           WHEN 'needless_syncs' THEN
+               'Keep values on the GPU: drop or defer synchronize(), .item(), .cpu() and printing.'
+           WHEN 'launch_bound' THEN
+               'Fuse the kernels (torch.compile), capture them in a graph, or enlarge the batch.'
+           WHEN 'host_bound' THEN
+               'See gpu_gaps for what the host was doing; prefetch input and move other work off the launching thread.'
+           WHEN 'allocation_in_loop' THEN
+               'Allocate once and reuse, or use a memory pool (cudaMallocAsync).'
+           WHEN 'exposed_communication' THEN
+               'Start collectives earlier and beside computation (smaller buckets, prefetching), or send less.'
            ELSE 'Compare that rank with another (tracelith diff): look for uneven input, a slow GPU or a busy host.'
        END,
        CASE d.finding
-           WHEN 'exposed_communication' THEN 'SELECT rank, device, comm, exposed_comm, overlap_pct FROM gpu_breakdown ORDER BY exposed_comm DESC'
-           WHEN 'straggler' THEN 'SELECT * FROM stragglers'
+           WHEN 'exposed_communication' THEN
+               'SELECT rank, device, comm, exposed_comm, overlap_pct FROM gpu_breakdown ORDER BY exposed_comm DESC'
+           WHEN 'straggler' THEN
+               'SELECT * FROM stragglers'
            ELSE printf('SELECT * FROM advice_evidence WHERE finding = %Q AND gpu_id IS %s', d.finding, quote(d.gpu_id))
        END,
        d.slice_id

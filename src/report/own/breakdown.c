@@ -59,23 +59,24 @@ static tl_status add_row(const tl_analysis *analysis, const breakdown *self) {
 
 static tl_status sum_up(const tl_analysis *self, bool by_step, tl_map *places, breakdowns *groups) {
     const time_union empty = {INT64_MIN, 0};
-    breakdown *group = NULL;
+    uint32_t current = TL_NONE;
     for (const tl_work *work = self->work; work < self->work + self->work_count; work++) {
         uint32_t step = by_step ? TL_U32S(self->cache, GPU_SLICE, STEP_ID)[work->id] : TL_NONE;
         if (by_step && step == TL_NONE) {
             continue;
         }
-        if (!group || group->step != step || group->gpu != work->gpu) {
+        if (current >= groups->count || groups->items[current].step != step ||
+            groups->items[current].gpu != work->gpu) {
             uint32_t *place;
             TL_TRY(tl_map_entry(self->memory, places, step, work->gpu, &place));
-            if (*place == TL_NONE) {
+            if (*place >= groups->count) {
                 *place = (uint32_t)groups->count;
                 TL_TRY(TL_PUSH(self->memory, groups,
                                (breakdown){step, work->gpu, .up_to = {empty, empty, empty}, .comm = empty}));
             }
-            group = &groups->items[*place];
+            current = *place;
         }
-        add_work(self, group, work);
+        add_work(self, &groups->items[current], work);
     }
     for (size_t i = 0; i < groups->count; i++) {
         TL_TRY(add_row(self, &groups->items[i]));

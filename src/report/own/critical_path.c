@@ -41,9 +41,9 @@ typedef struct walk {
     const path_window *window;
     int64_t start;
     int64_t now;
-    uint32_t work;    /* where the walk is, or TL_NONE on the host */
-    uint32_t thread;  /* where it is on the host */
-    uint32_t stretch; /* there, or TL_NONE if that is yet to be looked up */
+    uint32_t work;   /* where the walk is, or TL_NONE on the host */
+    uint32_t thread; /* where it is on the host */
+    uint32_t later;  /* there, the first stretch that does not begin before `now`; TL_NONE until looked up */
     uint32_t earliest_work;
     int64_t times[CAUSE_COUNT];
 } walk;
@@ -68,7 +68,7 @@ static tl_status go_back(walk *self, int64_t time, link_cause cause, uint32_t sl
 }
 
 static void move_to_thread(walk *self, uint32_t thread) {
-    self->work = self->stretch = TL_NONE;
+    self->work = self->later = TL_NONE;
     self->thread = thread;
 }
 
@@ -128,24 +128,29 @@ static uint32_t awaited_by(const walk *self, uint32_t call, int64_t since) {
 static tl_status leave_stretch(walk *self) {
     const tl_analysis *analysis = self->analysis;
     const tl_host_timeline *host = &self->host;
-    uint32_t at =
-        self->stretch != TL_NONE ? self->stretch : tl_timetable_latest(&host->by_thread, self->thread, self->now - 1);
-    tl_stretch stretch = at == TL_NONE ? (tl_stretch){INT64_MIN, TL_NONE, TL_NONE} : host->stretches[at];
-    self->stretch = stretch.previous;
-    if (stretch.slice != TL_NONE && TL_LABELS(analysis->cache, SLICE, KIND)[stretch.slice] == TL_KIND_API) {
-        self->work = awaited_by(self, stretch.slice, stretch.start);
-        return self->work == TL_NONE ? go_back(self, stretch.start, API, stretch.slice)
-                                     : go_back(self, analysis->work[self->work].end, SYNC, stretch.slice);
+    uint32_t first = host->stretches.first[self->thread];
+    if (self->later == TL_NONE) {
+        self->later =
+            tl_timetable_bisect(&host->stretches, first, host->stretches.first[self->thread + 1], self->now - 1);
     }
-    if ((at == TL_NONE || !host->is_active[at]) && tl_time_between(stretch.start, self->now) >= HAND_OVER_NS) {
-        uint32_t pause = tl_timetable_latest(&host->by_process, self->window->process, self->now);
-        if (pause != TL_NONE && host->threads[pause] != self->thread && host->stretches[pause].start > stretch.start) {
-            move_to_thread(self, host->threads[pause]);
-            stretch.start = host->stretches[pause].start;
+    bool exists = self->later > first;
+    self->later -= exists;
+    int64_t start = exists ? host->stretches.times[self->later] : INT64_MIN;
+    uint32_t slice = exists ? host->stretches.items[self->later] : TL_NONE;
+    uint8_t kind = slice == TL_NONE ? 0 : TL_LABELS(analysis->cache, SLICE, KIND)[slice];
+    if (kind == TL_KIND_API) {
+        self->work = awaited_by(self, slice, start);
+        return self->work == TL_NONE ? go_back(self, start, API, slice)
+                                     : go_back(self, analysis->work[self->work].end, SYNC, slice);
+    }
+    if (!(exists && host->is_active[self->later]) && tl_time_between(start, self->now) >= HAND_OVER_NS) {
+        uint32_t pause = tl_timetable_latest(&host->pauses, self->window->process, self->now);
+        if (pause != TL_NONE && host->pause_threads[pause] != self->thread && host->pause_times[pause] > start) {
+            move_to_thread(self, host->pause_threads[pause]);
+            start = host->pause_times[pause];
         }
     }
-    bool is_mpi = stretch.slice != TL_NONE && TL_LABELS(analysis->cache, SLICE, KIND)[stretch.slice] == TL_KIND_MPI;
-    return go_back(self, stretch.start, is_mpi ? COMM : HOST, stretch.slice);
+    return go_back(self, start, kind == TL_KIND_MPI ? COMM : HOST, slice);
 }
 
 /* `finished` is when the process's earlier windows did. What they still had running is theirs. */
@@ -181,7 +186,7 @@ static path_window window_of_slice(const tl_analysis *self, uint32_t slice) {
 /* Stretches a process's window over the time of its threads. */
 static void cover_threads(const walk *self, path_window *windows) {
     const tl_cache *cache = self->analysis->cache;
-    const tl_timetable *table = &self->host.by_thread;
+    const tl_timetable *table = &self->host.stretches;
     for (uint32_t thread = 0; thread < TL_ROWS(cache, THREAD); thread++) {
         path_window *own = &windows[TL_MIN(TL_U32S(cache, THREAD, IPID)[thread], TL_ROWS(cache, PROCESS))];
         if (table->first[thread] < table->first[thread + 1]) {

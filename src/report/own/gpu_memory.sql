@@ -21,12 +21,14 @@
 -- @column slice_id INTEGER: The slice of the operator, or else of the annotation.
 WITH peak AS MATERIALIZED (
     SELECT counter_id, max(value) AS value, max(ts) AS last_ts FROM selected_gpu_counter
-    WHERE counter_id IN (SELECT counter_id FROM gpu_counter_object WHERE unit = 'bytes' AND counter_name LIKE '%memory%')
+    WHERE counter_id IN (SELECT counter_id FROM gpu_counter_object
+                         WHERE unit = 'bytes' AND counter_name LIKE '%memory%')
     GROUP BY counter_id
 ), moment AS MATERIALIZED (
     SELECT p.*, t.name, t.gpu_id, t.ipid, t.trace_id,
            (SELECT min(ts) FROM selected_gpu_counter c WHERE c.counter_id = p.counter_id AND c.value = p.value) AS ts,
-           (SELECT value FROM counter c WHERE c.track_id = p.counter_id AND c.ts = p.last_ts ORDER BY c.id DESC) AS final
+           (SELECT value FROM counter c WHERE c.track_id = p.counter_id AND c.ts = p.last_ts
+            ORDER BY c.id DESC) AS final
     FROM peak p
     LEFT JOIN track t ON t.id = p.counter_id
 ), around AS MATERIALIZED (
@@ -45,7 +47,8 @@ WITH peak AS MATERIALIZED (
 )
 SELECT g.rank, g.device, r.name, CAST(r.value AS INTEGER), 100 * r.value / g.memory_bytes, CAST(r.final AS INTEGER),
        r.ts, (SELECT name FROM slice WHERE id = r.operator_id), (SELECT name FROM slice WHERE id = r.annotation_id),
-       coalesce((SELECT short_name FROM gpu_kernel WHERE slice_id = r.work_id), (SELECT name FROM slice WHERE id = r.work_id)),
+       coalesce((SELECT short_name FROM gpu_kernel WHERE slice_id = r.work_id),
+                (SELECT name FROM slice WHERE id = r.work_id)),
        coalesce(r.operator_id, r.annotation_id)
 FROM running r
 LEFT JOIN gpu g ON g.id = r.gpu_id

@@ -2,8 +2,9 @@
 
 typedef struct thread_state {
     bool matters;
-    uint32_t top; /* the innermost open slice */
-    uint32_t last_stretch;
+    uint32_t top;   /* the innermost open slice */
+    uint32_t first; /* its stretches are at [first, end) */
+    uint32_t end;
     int64_t active_until;
 } thread_state;
 
@@ -23,15 +24,12 @@ static bool takes_part(const flattener *self, uint32_t slice) {
 }
 
 static void begin_stretch(const flattener *self, uint32_t thread, int64_t start) {
-    tl_host_timeline *timeline = self->timeline;
+    tl_timetable *stretches = &self->timeline->stretches;
     thread_state *state = &self->threads[thread];
-    if (state->last_stretch == TL_NONE || timeline->stretches[state->last_stretch].start < start) {
-        timeline->stretches[timeline->count] = (tl_stretch){start, .previous = state->last_stretch};
-        timeline->threads[timeline->count] = thread;
-        state->last_stretch = timeline->count++;
-    }
-    timeline->stretches[state->last_stretch].slice = state->top;
-    timeline->is_active[state->last_stretch] = start < state->active_until;
+    state->end += state->end == state->first || stretches->times[state->end - 1] < start;
+    stretches->times[state->end - 1] = start;
+    stretches->items[state->end - 1] = state->top;
+    self->timeline->is_active[state->end - 1] = start < state->active_until;
 }
 
 /* A slice that outlasts those under it hides their ends. */
@@ -66,22 +64,62 @@ static void flatten(const flattener *self) {
     }
 }
 
-static tl_status index_stretches(tl_analysis *analysis, tl_host_timeline *timeline) {
-    const tl_cache *cache = analysis->cache;
-    int64_t *starts;
-    uint32_t *processes;
-    TL_TRY(TL_SCRATCH(analysis, starts, timeline->count));
-    TL_TRY(TL_SCRATCH(analysis, processes, timeline->count));
-    for (uint32_t i = 0; i < timeline->count; i++) {
-        uint32_t previous = timeline->stretches[i].previous;
-        bool pauses = !timeline->is_active[i] && previous != TL_NONE && timeline->is_active[previous];
-        starts[i] = timeline->stretches[i].start;
-        processes[i] = pauses ? TL_U32S(cache, THREAD, IPID)[timeline->threads[i]] : TL_NONE;
+/* Gives each thread room for two stretches per slice. Meanwhile `end` counts the slices. */
+static tl_status make_room(const flattener *self) {
+    tl_analysis *analysis = self->analysis;
+    for (uint32_t slice = 0; slice < TL_ROWS(analysis->cache, SLICE); slice++) {
+        self->threads[tl_slice_thread(analysis, slice)].end += takes_part(self, slice);
     }
-    TL_TRY(tl_timetable_build(analysis, timeline->threads, starts, timeline->count, (size_t)TL_ROWS(cache, THREAD) + 1,
-                              &timeline->by_thread));
-    return tl_timetable_build(analysis, processes, starts, timeline->count, (size_t)TL_ROWS(cache, PROCESS) + 1,
-                              &timeline->by_process);
+    size_t room = 0;
+    for (thread_state *state = self->threads; state < self->threads + TL_ROWS(analysis->cache, THREAD); state++) {
+        size_t slices = state->end;
+        state->first = state->end = (uint32_t)room;
+        room += 2 * slices;
+    }
+    tl_timetable *stretches = &self->timeline->stretches;
+    TL_TRY(room < TL_NONE ? TL_SCRATCH(analysis, stretches->times, room) : TL_ERROR_LIMIT);
+    TL_TRY(TL_SCRATCH(analysis, stretches->items, room));
+    TL_TRY(TL_SCRATCH(analysis, stretches->first, (size_t)TL_ROWS(analysis->cache, THREAD) + 2));
+    return TL_SCRATCH(analysis, self->timeline->is_active, room);
+}
+
+static void close_up(const flattener *self) {
+    tl_timetable *stretches = &self->timeline->stretches;
+    bool *is_active = self->timeline->is_active;
+    for (uint32_t thread = 0; thread <= TL_ROWS(self->analysis->cache, THREAD); thread++) {
+        uint32_t from = self->threads[thread].first;
+        uint32_t to = stretches->first[thread];
+        uint32_t count = self->threads[thread].end - from;
+        memmove(stretches->times + to, stretches->times + from, count * sizeof *stretches->times);
+        memmove(stretches->items + to, stretches->items + from, count * sizeof *stretches->items);
+        memmove(is_active + to, is_active + from, count * sizeof *is_active);
+        stretches->first[thread + 1] = to + count;
+    }
+}
+
+/* A thread's last stretch is never active, so no pause spans two threads. */
+static tl_status index_pauses(tl_analysis *analysis, tl_host_timeline *timeline) {
+    const tl_cache *cache = analysis->cache;
+    const uint32_t *first = timeline->stretches.first;
+    size_t count = 0;
+    for (uint32_t place = 1; place < first[TL_ROWS(cache, THREAD)]; place++) {
+        count += timeline->is_active[place - 1] > timeline->is_active[place];
+    }
+    uint32_t *processes;
+    TL_TRY(TL_SCRATCH(analysis, processes, count));
+    TL_TRY(TL_SCRATCH(analysis, timeline->pause_threads, count));
+    TL_TRY(TL_SCRATCH(analysis, timeline->pause_times, count));
+    for (uint32_t thread = 0, pause = 0; thread < TL_ROWS(cache, THREAD); thread++) {
+        for (uint32_t place = first[thread] + 1; place < first[thread + 1]; place++) {
+            if (timeline->is_active[place - 1] > timeline->is_active[place]) {
+                processes[pause] = TL_U32S(cache, THREAD, IPID)[thread];
+                timeline->pause_threads[pause] = thread;
+                timeline->pause_times[pause++] = timeline->stretches.times[place];
+            }
+        }
+    }
+    return tl_timetable_build(analysis, processes, timeline->pause_times, count, (size_t)TL_ROWS(cache, PROCESS) + 1,
+                              &timeline->pauses);
 }
 
 tl_status tl_host_timeline_build(tl_analysis *analysis, tl_host_timeline *timeline) {
@@ -90,7 +128,7 @@ tl_status tl_host_timeline_build(tl_analysis *analysis, tl_host_timeline *timeli
     TL_TRY(TL_SCRATCH(analysis, self.threads, (size_t)TL_ROWS(cache, THREAD) + 1));
     TL_TRY(TL_SCRATCH(analysis, self.below, TL_ROWS(cache, SLICE)));
     for (uint32_t thread = 0; thread < TL_ROWS(cache, THREAD); thread++) {
-        self.threads[thread] = (thread_state){false, TL_NONE, TL_NONE, INT64_MIN};
+        self.threads[thread] = (thread_state){.top = TL_NONE, .active_until = INT64_MIN};
     }
     for (const tl_work *work = analysis->work; work < analysis->work + analysis->work_count; work++) {
         if (work->launch != TL_NONE) {
@@ -101,14 +139,8 @@ tl_status tl_host_timeline_build(tl_analysis *analysis, tl_host_timeline *timeli
         self.threads[tl_slice_thread(analysis, TL_U32S(cache, STEP, SLICE_ID)[step])].matters = true;
     }
     self.threads[TL_ROWS(cache, THREAD)].matters = false;
-    size_t most = 0;
-    for (uint32_t slice = 0; slice < TL_ROWS(cache, SLICE); slice++) {
-        most += takes_part(&self, slice) ? 2 : 0;
-    }
-    *timeline = (tl_host_timeline){0};
-    TL_TRY(most < TL_NONE ? TL_SCRATCH(analysis, timeline->stretches, most) : TL_ERROR_LIMIT);
-    TL_TRY(TL_SCRATCH(analysis, timeline->threads, most));
-    TL_TRY(TL_SCRATCH(analysis, timeline->is_active, most));
+    TL_TRY(make_room(&self));
     flatten(&self);
-    return index_stretches(analysis, timeline);
+    close_up(&self);
+    return index_pauses(analysis, timeline);
 }

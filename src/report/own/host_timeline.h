@@ -4,20 +4,13 @@
 
 #include "report/own/timetable.h"
 
-/* A stretch of a thread's time with one innermost slice. It is never empty, and ends where the next begins. */
-typedef struct tl_stretch {
-    int64_t start;
-    uint32_t slice;    /* TL_NONE where none was open */
-    uint32_t previous; /* on its thread, or TL_NONE */
-} tl_stretch;
-
+/* A stretch is a thread's time with one innermost slice. It is never empty, and ends where the next begins. */
 typedef struct tl_host_timeline {
-    tl_stretch *stretches;
-    uint32_t *threads; /* per stretch */
-    bool *is_active;   /* per stretch: it lies in an operator or a call, not just in annotations */
-    uint32_t count;
-    tl_timetable by_thread;  /* all stretches, by start */
-    tl_timetable by_process; /* those that follow an active one and are not active, by start */
+    tl_timetable stretches;  /* by thread and start; the item is the slice, or TL_NONE where none was open */
+    bool *is_active;         /* per place there: it lies in an operator or a call, not just in annotations */
+    tl_timetable pauses;     /* the moments at which a thread stops being active, by process */
+    uint32_t *pause_threads; /* these two are per item there */
+    int64_t *pause_times;
 } tl_host_timeline;
 
 /* Covers the threads that launched the analysis's work or have steps. The memory is the analysis's. */

@@ -4,8 +4,8 @@
 -- @needs selected_slice WHERE kind IN ('operator', 'annotation') | operators or annotations; record with PyTorch's
 --     ProfilerActivity.CPU, or mark ranges with NVTX and use `nsys profile -t nvtx`
 -- @needs selected_slice WHERE kind = 'operator' AND coalesce(arg(id, 'Input Dims[0][0]'), arg(id, 'Input dims[0][0]'),
---     arg(id, 'Input Dims[0][0][0]'), arg(id, 'Input Dims[1][0]')) IS NOT NULL | input shapes; give the PyTorch profiler
---     record_shapes=True
+--     arg(id, 'Input Dims[0][0][0]'), arg(id, 'Input Dims[1][0]')) IS NOT NULL | input shapes; give the PyTorch
+--     profiler record_shapes=True
 -- @column kind TEXT: operator or annotation.
 -- @column calls INTEGER: How often it ran.
 -- @column host_time INTEGER ns: The sum of its durations on the host.

@@ -60,7 +60,8 @@ WITH gpus AS MATERIALIZED (
                           coalesce('rank ' || rank, 'GPU ' || device, 'the GPU') || ': advice'
                    FROM advice LIMIT 4)
 )
-SELECT section, iif(length(item) > 40, substr(item, 1, 22) || '…' || substr(item, -17), item), time, 100.0 * time / whole,
+SELECT section, iif(length(item) > 40, substr(item, 1, 22) || '…' || substr(item, -17), item),
+       time, 100.0 * time / whole,
        substr('████████████████████', 1, CAST(20.0 * time / whole + 0.25 AS INTEGER))
            || iif(CAST(40.0 * time / whole + 0.5 AS INTEGER) % 2 AND time < whole, '▌', ''),
        detail

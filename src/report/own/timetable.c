@@ -41,7 +41,7 @@ tl_status tl_timetable_build(tl_analysis *analysis, const uint32_t *keys, const 
     }
 }
 
-static uint32_t bisect(const tl_timetable *table, uint32_t low, uint32_t high, int64_t time) {
+uint32_t tl_timetable_bisect(const tl_timetable *table, uint32_t low, uint32_t high, int64_t time) {
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
         if (table->times[middle] <= time) {
@@ -58,10 +58,10 @@ uint32_t tl_timetable_after(const tl_timetable *table, uint32_t low, uint32_t hi
     for (; stride < high - low && table->times[low + stride - 1] <= time; stride *= 2) {
         low += (uint32_t)stride;
     }
-    return bisect(table, low, low + (uint32_t)TL_MIN(stride, high - low), time);
+    return tl_timetable_bisect(table, low, low + (uint32_t)TL_MIN(stride, high - low), time);
 }
 
 uint32_t tl_timetable_latest(const tl_timetable *table, uint32_t key, int64_t time) {
-    uint32_t place = bisect(table, table->first[key], table->first[key + 1], time);
+    uint32_t place = tl_timetable_bisect(table, table->first[key], table->first[key + 1], time);
     return place > table->first[key] ? table->items[place - 1] : TL_NONE;
 }

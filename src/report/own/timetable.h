@@ -15,7 +15,8 @@ typedef struct tl_timetable {
 tl_status tl_timetable_build(tl_analysis *analysis, const uint32_t *keys, const int64_t *times, size_t count,
                              size_t key_count, tl_timetable *table);
 
-/* The first place in [low, high) whose time is after `time`, or `high`. It is quickest for one near `low`. */
+/* The first place in [low, high) whose time is after `time`, or `high`. The second is quicker for one near `low`. */
+uint32_t tl_timetable_bisect(const tl_timetable *table, uint32_t low, uint32_t high, int64_t time);
 uint32_t tl_timetable_after(const tl_timetable *table, uint32_t low, uint32_t high, int64_t time);
 
 /* The key's last item whose time is at most `time`, or TL_NONE. */
