@@ -1,0 +1,463 @@
+"""Tracelith's own reports, the selection and diff, on traces whose answers are known by construction."""
+
+import json
+import random
+
+from support import ROOT, TestCase, query, run
+from traces import US, Trace, pick, report
+
+TRAINING = ROOT / "examples" / "training"
+PAGEABLE, PINNED = "HtoD (Pageable -> Device)", "HtoD (Pinned -> Device)"
+PARTS = "span compute exposed_comm exposed_memcpy idle comm"
+CAUSES = "compute comm memcpy host api launch stream_gap sync"
+
+
+class ReportCase(TestCase):
+    def save(self, *traces):
+        return [trace.save(self.folder / f"{number}.json") for number, trace in enumerate(traces)]
+
+    def check(self, name, trace, columns, expected, *options, unit=US):
+        paths = self.save(*trace) if isinstance(trace, list) else self.save(trace)
+        self.assertEqual(pick(report(name, *paths, *options), columns, unit), expected)
+
+
+class Command(ReportCase):
+    def test_every_report_explains_its_columns_and_is_a_view(self):
+        for line in run("report", "--format", "jsonl").stdout.splitlines():
+            name = json.loads(line)["name"]
+            view = name.replace(":", "_")
+            text = run("report", name, "--help").stdout
+            self.assertIn(f"the view {view}.", text)
+            for column in run(TRAINING, "-e", f"SELECT * FROM {view} LIMIT 0").stdout.strip().split(","):
+                self.assertIn(f"\n  {column}", text, name)
+
+    def test_a_report_equals_its_view(self):
+        self.assertEqual(pick(report("gpu_idle", TRAINING), "idle"), query(TRAINING, "SELECT idle FROM gpu_idle"))
+
+    def test_several_reports_load_once_and_go_on_past_one_without_data(self):
+        done = run("report", "gpu_breakdown,osrt_sum,step_sum", TRAINING, "--time", status=2)
+        self.assertEqual(
+            [line.split()[0] for line in done.stderr.splitlines()], ["load", "query", "tracelith:", "query"]
+        )
+        self.assertEqual(len(done.stdout.splitlines()), 3 + 9)
+
+    def test_bad_usage(self):
+        for arguments, message in [
+            (["gpu_breakdown,nonsense", "missing.json"], "no report `nonsense`"),
+            (["gpu_breakdown,", TRAINING], "no report ``"),
+            (["gpu_breakdown"], "name a trace"),
+            (["gpu_breakdown", TRAINING, "--format", "nvprof"], "only cuda_gpu_trace"),
+            (["gpu_breakdown", TRAINING, "--rank", "3-1"], "no list of numbers"),
+            (["gpu_breakdown", TRAINING, "--gpu", "0,"], "no list of numbers"),
+            (["gpu_breakdown", TRAINING, "--from", "2ms", "--to", "1ms"], "is not after"),
+        ]:
+            self.assertIn(message, run("report", *arguments, status=1).stderr)
+
+    def test_what_is_lacking(self):
+        (host,) = self.save(Trace().operator("aten::add", 0, 5))
+        for name, advice in [
+            *((name, "nsys profile -t cuda") for name in ("gpu_breakdown", "gpu_idle", "gpu_gaps", "advice")),
+            *((name, "no GPU work") for name in ("launch_latency", "queue_length", "critical_path")),
+            ("memcpy_bandwidth", "no GPU copies"),
+            ("step_sum", "--step-pattern"),
+            ("op_sum:shapes", "record_shapes"),
+            ("gpu_memory", "profile_memory"),
+            ("collectives", "--comm-pattern"),
+        ]:
+            done = run("report", name, host, status=2)
+            self.assertIn(advice, done.stderr)
+            self.assertEqual(done.stdout, "")
+        self.assertIn("all ranks", run("report", "stragglers", TRAINING / "rank0.json", status=2).stderr)
+        for option, value, message in [
+            ("--rank", 5, "no rank 5"),
+            ("--gpu", 5, "no GPU 5"),
+            ("--range", "nonsense", "named `nonsense`"),
+            ("--from", "9s", "selected part"),
+        ]:
+            self.assertIn(message, run("report", "gpu_breakdown", TRAINING, option, value, status=2).stderr)
+
+
+class Breakdown(ReportCase):
+    def trace(self):
+        trace = Trace().kernel("gemm", 0, 100).kernel("ncclKernel", 60, 90, stream=20)
+        return trace.copy(PINNED, 140, 30, 8, stream=9).kernel("dispatch", 200, 50)
+
+    def test_classes(self):
+        self.check("gpu_breakdown", self.trace(), PARTS, [(250, 150, 50, 20, 30, 90)])
+        self.check("gpu_breakdown", self.trace(), "overlap_pct", [(44.44,)], unit=1)
+        self.check("gpu_breakdown", self.trace(), PARTS, [(250, 100, 100, 20, 30, 140)], "--comm-pattern", "DISP")
+
+    def test_from_and_to_cut_the_work(self):
+        self.check("gpu_breakdown", self.trace(), PARTS, [(130, 30, 50, 20, 30, 70)], "--from", "80us", "--to", "210us")
+
+    def test_work_without_a_timestamp_is_in_no_span(self):
+        epoch = 1_700_000_000_000_000
+        trace = Trace().kernel("lost", 0, 5, launch=epoch).kernel("gemm", epoch + 10, 7, launch=epoch + 3)
+        self.check("gpu_breakdown", trace, "span idle", [(7, 0)])
+        self.check("gpu_idle", trace, "idle", [(0,)])
+        self.check("critical_path", trace, "length", [(17,)])
+
+    def test_against_counting_every_microsecond(self):
+        for seed in range(15):
+            generator, trace = random.Random(seed), Trace()
+            busy = {"gemm": set(), "nccl": set(), "MEMORY_COPY_": set()}
+            for stream in range(20):
+                name, ts, dur = generator.choice(list(busy)), generator.randrange(300), generator.randrange(1, 30)
+                trace.kernel(name, ts, dur, stream=stream)
+                busy[name] |= set(range(ts, ts + dur))
+            compute, comm, copies = busy.values()
+            every = compute | comm | copies
+            span = max(every) + 1 - min(every)
+            parts = (
+                span,
+                len(compute),
+                len(comm - compute),
+                len(copies - comm - compute),
+                span - len(every),
+                len(comm),
+            )
+            self.check("gpu_breakdown", trace, PARTS, [parts])
+
+    def test_a_step_has_what_any_thread_launched_in_it(self):
+        trace = Trace().step(1, 0, 100).step(2, 100, 100).step(3, 200, 10)
+        trace.kernel("a", 20, 30, launch=10).kernel("b", 120, 40, launch=90, tid=101).kernel("c", 160, 5, launch=110)
+        self.check("step_sum", trace, "host_time span idle", [(100, 140, 70), (100, 5, 0), (10, None, None)])
+        self.check("step_sum", trace, "step launches", [(1, 2), (2, 1), (3, 0)], unit=1)
+        self.check("gpu_breakdown", trace, "span idle", [(140, 70)], "--range", "ProfilerStep#1")
+
+
+class Selection(ReportCase):
+    def test_a_range_has_what_it_launched_and_not_the_time_between_its_instances(self):
+        trace = Trace().annotation("forward", 0, 20).annotation("forward", 500, 20)
+        trace.kernel("early", 5, 5).kernel("a", 30, 10, launch=5).kernel("b", 45, 10, launch=10)
+        trace.kernel("other", 60, 100, launch=20).kernel("c", 600, 10, launch=505)
+        self.check("gpu_breakdown", trace, "span compute idle", [(35, 30, 5)], "--range", "forward")
+        self.check("cuda_gpu_trace", trace, "Name", [("a",), ("b",), ("c",)], "--range", "forward")
+        self.check("critical_path", trace, "length", [(55,), (110,)], "--range", "forward")
+        text = run("report", "cuda_gpu_trace", *self.save(trace), "--range", "forward", "--format", "nvprofcsv").stdout
+        self.assertEqual(len(text.splitlines()), 2 + 3)
+
+    def test_ranks_and_gpus(self):
+        ranks = [Trace(rank).kernel("a", 0, 5).kernel("a", 0, 5, device=1) for rank in range(4)]
+        self.check("gpu_breakdown", ranks, "rank device", [(0, 1), (2, 1), (3, 1)], "--rank=0,2-3", "--gpu=1", unit=1)
+
+    def test_selecting_everything_changes_nothing(self):
+        for line in run("report", "--format", "jsonl").stdout.splitlines():
+            name = json.loads(line)["name"]
+            if not name.startswith(("osrt", "mpi", "nvtx_startend", "frame", "llfi")):
+                self.assertEqual(report(name, TRAINING, "--rank", "0-1", "--to", "1s"), report(name, TRAINING), name)
+
+
+class Idle(ReportCase):
+    def trace(self):
+        trace = Trace().kernel("a", 10, 10, launch=0).kernel("b", 25, 10, launch=3).kernel("c", 100, 10, launch=6)
+        trace.annotation("load", 105, 500).operator("decode", 120, 400).operator("brief", 130, 20)
+        return trace.kernel("d", 610, 10, launch=606)
+
+    def test_causes(self):
+        self.check("gpu_idle", self.trace(), "busy idle host_wait launch_gap other", [(40, 570, 500, 5, 65)])
+
+    def test_gaps(self):
+        expected = [
+            (500, "host_wait", "decode", "load", "c", "d"),
+            (65, "other", None, None, "b", "c"),
+            (5, "launch_gap", None, None, "a", "b"),
+        ]
+        self.check("gpu_gaps", self.trace(), "dur cause host_activity inside previous_work next_work", expected)
+
+    def test_only_the_longest_gaps_are_kept(self):
+        trace, now, gaps = Trace(), 0, random.Random(1).sample(range(1, 41), 40)
+        for gap in [0, *gaps]:
+            now += gap + 1
+            trace.kernel("a", now, 1)
+        self.check("gpu_gaps", trace, "dur", [(gap,) for gap in range(40, 20, -1)])
+
+
+class Operators(ReportCase):
+    def test_times(self):
+        trace = Trace().step(1, 0, 200).operator("linear", 10, 50).operator("mm", 20, 20)
+        trace.add("python_function", "model.py(1): f", 5, 70, 100, 100)
+        trace.kernel("gemm", 30, 100, launch=25).kernel("bias", 130, 7, launch=50)
+        trace.operator("backward", 100, 10, tid=101).kernel("grad", 140, 20, launch=102, tid=101)
+        expected = [
+            ("ProfilerStep#1", 200, 150, 127, 107),
+            ("mm", 20, 18, 100, 100),
+            ("backward", 10, 8, 20, 20),
+            ("linear", 50, 28, 107, 7),
+        ]
+        self.check("op_sum", trace, "name host_time self_time gpu_time direct_gpu_time", expected)
+
+    def test_shapes(self):
+        shapes = [[[2, 3], [], [3]], [[2], [3], [3]], [[[1, 2], [3]], []], [[], [4]]]
+        trace = Trace()
+        for place, dims in enumerate([*shapes, shapes[0]]):
+            trace.operator("mm", 100 * place, 50 - place, **{"Input Dims": dims})
+        expected = [("[[2, 3], [3]]", 2), ("[[2], [3], [3]]", 1), ("[[[1, 2], [3]]]", 1), ("[[4]]", 1)]
+        self.check("op_sum:shapes", trace, "shapes calls", expected, unit=1)
+
+
+class Launches(ReportCase):
+    def trace(self):
+        trace = Trace().kernel("a", 10, 100, launch=0).kernel("a", 110, 1, launch=20).kernel("a", 111, 4, launch=30)
+        return trace.kernel("a", 201, 3, launch=200).kernel("unlaunched", 300, 1)
+
+    def test_latency(self):
+        columns = "call_avg gpu_avg delay_avg delay_median delay_max idle_delay_avg"
+        self.check("launch_latency", self.trace(), columns, [(2, 27, 43.75, 43.5, 88, 4)])
+        self.check("launch_latency", self.trace(), "launches shorter_than_call", [(4, 1)], unit=1)
+        self.check("launch_latency:trace", self.trace(), "delay", [(8,), (88,), (79,), (0,)])
+
+    def test_queue(self):
+        self.check("queue_length", self.trace(), "mean_length time_mean_length max_length", [(0.75, 0.91, 2)], unit=1)
+        self.check("queue_length", self.trace(), "time_queued time_full", [(102, 0)])
+
+    def test_full_queue(self):
+        trace = Trace()
+        for i in range(1025):
+            trace.kernel("a", 5000 + 10 * i, 10, launch=3 * i)
+        self.check("queue_length", trace, "time_full", [(5010 - 3 * 1023,)])
+
+
+class Memory(ReportCase):
+    def test_bandwidth(self):
+        trace = Trace().copy(PINNED, 0, 1, 4000).copy(PINNED, 10, 3, 6000).copy(PINNED, 20, 0, 500)
+        trace.work("gpu_memset", "Memset (Device)", 30, 2, None, None, bytes=100)
+        expected = [("HtoD", 3, 10500, 4000, 2.5e9, 2e9, 4e9), ("memset", 1, 100, 2000, 5e7, 5e7, 5e7)]
+        columns = "direction copies bytes time bandwidth min_bandwidth max_bandwidth"
+        self.check("memcpy_bandwidth", trace, columns, expected, unit=1)
+
+    def test_peak(self):
+        trace = Trace().annotation("forward", 0, 100).operator("cat", 10, 20).operator("add", 40, 20)
+        trace.kernel("gemm", 45, 20, launch=12).kernel("elsewhere", 46, 20, device=1)
+        trace.memory(15, 100).memory(50, 900).memory(70, 900).memory(80, 200)
+        rows = pick(report("gpu_memory", *self.save(trace)), "counter peak final ts operator annotation gpu_work")
+        self.assertEqual(rows[0], ("memory allocated", 900, 200, 50 * US, "add", "forward", "gemm"))
+        self.check("gpu_memory", trace, "peak", [(100,), (4096,)], "--to", "40us", unit=1)
+
+
+class Communication(ReportCase):
+    def test_bandwidth(self):
+        trace = Trace().collective(0, 150, 1, size=4).collective(200, 50, 2, size=4)
+        trace.collective(300, 100, 3, "_allgather_base", size=4).collective(400, 50, 4, "broadcast", size=4)
+        expected = [("allreduce", 10, 15, 30), ("_allgather_base", 10, 7.5, 7.5), ("broadcast", 20, 20, 20)]
+        self.check(
+            "collectives", trace, "name algorithm_bandwidth bus_bandwidth best_bus_bandwidth", expected, unit=1e9
+        )
+
+    def ranks(self, delays, skew=0):
+        ranks = [Trace(rank) for rank in range(3)]
+        for seq, (late, delay) in enumerate(delays):
+            for rank, trace in enumerate(ranks):
+                wait = 0 if rank == late else delay
+                trace.collective(1000 * (seq + 1) - wait + (skew if rank == 0 else 0), wait + 10, seq)
+        return ranks
+
+    def test_stragglers_whatever_the_clocks(self):
+        for skew in (0, 350, 90_000):
+            ranks = self.ranks([(2, 300), (2, 200), (1, 40), (0, 0)], skew)
+            self.check(
+                "stragglers", ranks, "kept_waiting waited worst_delay", [(500, 40, 300), (40, 500, 40), (0, 540, 0)]
+            )
+            self.check("stragglers", ranks, "rank collectives times_last", [(2, 4, 2), (1, 4, 1), (0, 4, 0)], unit=1)
+        self.check("stragglers", ranks, "kept_waiting", [(500,)], "--rank", 2)
+
+    def test_groups_do_not_mix(self):
+        ranks = [Trace(rank).collective(0, 10 if rank < 2 else 90, 1, group=str(rank // 2)) for rank in range(4)]
+        self.check("stragglers", ranks, "waited", [(0,)] * 4)
+
+    def test_advice_names_a_straggler_but_not_ranks_that_take_turns(self):
+        for delays, expected in [([(2, 300)] * 3, [(2, 900 * US)]), ([(0, 300), (1, 300), (2, 300)], [])]:
+            rows = [row for row in report("advice", *self.save(*self.ranks(delays))) if row["finding"] == "straggler"]
+            self.assertEqual(pick(rows, "rank time_at_stake"), expected)
+
+
+class CriticalPath(ReportCase):
+    def test_through_a_stream_an_event_a_sync_and_another_thread(self):
+        trace = Trace().step(1, 0, 1000).operator("mm", 10, 20)
+        trace.kernel("first", 20, 100, launch=12).kernel("second", 121, 79, launch=20)
+        trace.kernel("nccl", 203, 97, launch=40, stream=20).kernel("aside", 60, 20, launch=50, stream=9)
+        trace.call("cudaDeviceSynchronize", 60, 245)
+        trace.operator("backward", 400, 300, tid=101).kernel("hidden", 420, 10, launch=410, tid=101)
+        trace.kernel("last", 905, 195, launch=900)
+        expected = [
+            ("host", "ProfilerStep#1", 10),
+            ("host", "mm", 2),
+            ("api", "cudaLaunchKernel", 2),
+            ("launch", "first", 6),
+            ("compute", "first", 100),
+            ("stream_gap", "second", 1),
+            ("compute", "second", 79),
+            ("sync", "nccl", 3),
+            ("comm", "nccl", 97),
+            ("sync", "cudaDeviceSynchronize", 5),
+            ("host", None, 95),
+            ("host", "backward", 10),
+            ("api", "cudaLaunchKernel", 2),
+            ("host", "backward", 288),
+            ("host", "ProfilerStep#1", 200),
+            ("api", "cudaLaunchKernel", 2),
+            ("launch", "last", 3),
+            ("compute", "last", 195),
+        ]
+        self.check("critical_path:chain", trace, "cause name dur", expected)
+        self.check("critical_path", trace, "length " + CAUSES, [(1100, 374, 97, 0, 605, 6, 9, 1, 8)])
+        self.check("critical_path", trace, "length compute", [(100, 99)], "--from", "50us", "--to", "150us")
+
+    def test_a_backlog_belongs_to_the_step_that_launched_it(self):
+        trace = Trace().step(1, 0, 10).step(2, 10, 10).kernel("a", 5, 95, launch=1).kernel("b", 101, 99, launch=11)
+        self.check("critical_path", trace, "ts length compute", [(0, 100, 95), (100, 100, 99)])
+
+    def test_any_trace_is_covered_without_a_hole(self):
+        for seed in range(25):
+            generator, trace = random.Random(seed), Trace()
+            for _ in range(30):
+                ts, launch, tid = 9 * generator.randrange(40), 9 * generator.randrange(40), generator.choice((100, 101))
+                dur, call_dur = (generator.choice((0, 0, 9, 90)) for _ in range(2))
+                more = {"launch": generator.choice((launch, None)), "stream": tid, "tid": tid, "call_dur": call_dur}
+                trace.kernel("a", ts, dur, **more) if seed % 3 else trace.copy(PAGEABLE, ts, dur, 1, **more)
+                trace.call("cudaStreamSynchronize", launch, dur, tid).operator("op", ts, call_dur, tid)
+            paths = self.save(trace.step(1, 50, 100).step(2, 150, 100) if seed % 2 else trace)
+            rows = report("critical_path", *paths)
+            self.assertTrue(rows)
+            for row in rows:
+                self.assertEqual(sum(pick([row], CAUSES)[0]), row["length"], seed)
+
+
+class Advice(ReportCase):
+    def loop(self, copy=PINNED, call="cudaMemcpyAsync", overlap=True, allocate=False):
+        """The host is far ahead, copies are pinned and asynchronous, and communication is hidden."""
+        trace = Trace()
+        for i in range(5):
+            now, launch = 1000 + 1000 * i, 100 * i
+            trace.copy(copy, now, 100, 1 << 20, launch, call).kernel("gemm", now + 100, 700, launch + 5)
+            trace.kernel("nccl", now + (600 if overlap else 800), 200, launch + 10, stream=20)
+            if overlap:
+                trace.kernel("gemm", now + 800, 200, launch + 15)
+            if allocate:
+                trace.call("cudaMalloc", launch + 20, 30).call("cudaFree", launch + 60, 10)
+        return trace
+
+    def paced(self, period, dur, sync=False, count=20):
+        trace = Trace()
+        for i in range(count):
+            trace.kernel("a", period * i + 5, dur, launch=period * i)
+            if sync:
+                trace.operator("aten::item", period * i + 3, dur + 6).call(
+                    "cudaStreamSynchronize", period * i + 4, dur + 3
+                )
+        return trace
+
+    def expect(self, trace, *findings):
+        paths = self.save(trace)
+        rows = report("advice", *paths)
+        self.assertEqual(pick(rows, "finding time_at_stake", US), list(findings))
+        for row in rows:
+            self.assertTrue(query(paths[0], row["sql"]))
+        return rows
+
+    def test_a_healthy_loop_has_none(self):
+        self.expect(self.loop())
+
+    def test_copies(self):
+        self.expect(self.loop(copy=PAGEABLE), ("pageable_copies", 500))
+        self.expect(self.loop(call="cudaMemcpy"), ("synchronous_copies", 500))
+
+    def test_communication(self):
+        self.expect(self.loop(overlap=False), ("exposed_communication", 1000))
+
+    def test_allocation(self):
+        self.expect(self.loop(allocate=True), ("allocation_in_loop", 4 * 40))
+        self.expect(self.loop().call("cudaMalloc", 20, 30).call("cudaMalloc", 55, 30))
+        self.expect(self.loop(allocate=True).step(1, 0, 390).step(2, 390, 100))
+
+    def test_syncs(self):
+        (row,) = self.expect(self.paced(500, 400, sync=True), ("needless_syncs", 19 * 100))
+        self.assertIn("cudaStreamSynchronize in aten::item", row["evidence"])
+        self.expect(self.paced(420, 400))
+        self.expect(self.loop().call("cudaDeviceSynchronize", 500, 5505))
+
+    def test_launches(self):
+        self.expect(self.paced(20, 3), ("launch_bound", 19 * 17))
+        self.expect(self.paced(20, 3, count=5), ("host_bound", 4 * 17))
+        self.expect(self.paced(20, 19))
+
+    def test_host(self):
+        self.expect(self.paced(5000, 400), ("host_bound", 19 * 4600))
+        self.expect(self.paced(500, 400), ("host_bound", 19 * 100))
+        self.expect(self.paced(440, 400))
+
+    def test_the_example_has_its_planted_problems_in_order(self):
+        rows = report("advice", TRAINING)
+        expected = ["straggler", "exposed_communication", "pageable_copies", "needless_syncs"]
+        self.assertEqual([row["finding"] for row in rows], expected)
+        self.assertEqual(rows[0]["rank"], 1)
+
+
+class Summary(ReportCase):
+    def test_gpu(self):
+        trace = (
+            Trace().kernel("void ns::gemm<1>(int)", 0, 50).kernel("void ns::gemm<2>(int)", 50, 25).kernel("b", 175, 25)
+        )
+        rows = pick(report("summary", *self.save(trace)), "item time share_pct bar")
+        expected = [
+            ("compute", 100 * US, 50, "█" * 10),
+            ("idle", 100 * US, 50, "█" * 10),
+            ("gemm", 75 * US, 75, "█" * 15),
+        ]
+        self.assertEqual(rows[1:4], expected)
+
+    def test_host_alone(self):
+        trace = Trace().operator("outer", 0, 100).operator("inner", 10, 70)
+        self.check("summary", trace, "item time", [("recorded", 100), ("inner", 70), ("outer", 30)])
+
+    def test_it_fits_a_screen(self):
+        lines = run("report", "summary", TRAINING, "--format", "table").stdout.splitlines()
+        self.assertLessEqual(len(lines), 24)
+
+
+class Diff(ReportCase):
+    def runs(self, *totals):
+        traces = [Trace() for _ in totals]
+        for trace, kernels in zip(traces, totals, strict=True):
+            for place, (name, dur) in enumerate(kernels):
+                trace.operator("op " + name, 10_000 * place, 9).kernel(
+                    name, 10_000 * place + 5, dur, 10_000 * place + 1
+                )
+        return self.save(*traces)
+
+    def test_rows(self):
+        paths = self.runs(
+            [("a", 100), ("b", 50), ("c", 5), ("e", 1)], [("a", 60), ("a", 60), ("d", 30), ("c", 5), ("e", 0)]
+        )
+        expected = [
+            "status,count_before,count_after,count_change,time_before,time_after,time_change,change_pct,name",
+            "vanished,1,0,-1,50000,0,-50000,-100.0,b",
+            "new,0,1,1,0,30000,30000,,d",
+            "slower,1,2,1,100000,120000,20000,20.0,a",
+            "faster,1,1,0,1000,0,-1000,-100.0,e",
+            "same,1,1,0,5000,5000,0,0.0,c",
+        ]
+        self.assertEqual(run("diff", *paths).stdout.splitlines(), expected)
+        self.assertIn("slower,1,2,1,9000,18000,9000,100.0,op a", run("diff", *paths, "--by", "operator").stdout)
+        self.assertIn("new,0,1,1,0,30000,30000,,op d", run("diff", *paths, "--by", "operator-gpu").stdout)
+
+    def test_fail_above(self):
+        before = [("a", 1000), ("b", 100), ("tiny", 1)]
+        for after, limit, status in [
+            (before, "0", 0),
+            ([("a", 1100), ("b", 110), ("tiny", 1)], "9.5", 3),
+            ([("a", 1100), ("b", 110), ("tiny", 1)], "10%", 0),
+            ([("a", 900), ("b", 150)], "20", 3),
+            ([("a", 1000), ("b", 100), ("tiny", 5)], "20", 0),
+            ([("a", 1000), ("renamed", 100)], "5", 0),
+            ([*before, ("added", 100)], "5", 3),
+        ]:
+            done = run("diff", *self.runs(before, after), "--fail-above", limit, status=status)
+            self.assertEqual("grew by" in done.stderr, status == 3)
+
+    def test_errors(self):
+        gpu, host = self.save(Trace().kernel("a", 0, 1), Trace().operator("a", 0, 1))
+        self.assertIn(f"{host}: there is nothing", run("diff", gpu, host, status=2).stderr)
+        self.assertIn("same,1,1", run("diff", host, host).stdout)
+        for arguments in ([gpu], [gpu, gpu, "--by", "x"], [gpu, gpu, "--fail-above", "nan"]):
+            run("diff", *arguments, status=1)

@@ -1,0 +1,151 @@
+"""Tracelith's own reports on real traces, beside TraceLens, Holistic Trace Analysis (HTA) and plain SQL."""
+
+import csv
+import gzip
+import json
+import math
+
+from support import CORPUS, TestCase, needs_corpus, query, run
+from traces import US, pick, report
+
+KINETO = CORPUS / "kineto"
+EXPECTED = KINETO / "expected"
+
+
+def read_table(path, **options):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file, **options))
+
+
+def read_trace(path):
+    return json.loads(gzip.decompress(path.read_bytes()))
+
+
+@needs_corpus
+class Totals(TestCase):
+    def test_breakdown_is_exact(self):
+        columns = "span compute exposed_comm exposed_memcpy idle"
+        for row in read_table(EXPECTED / "totals.tsv", delimiter="\t"):
+            with self.subTest(row["file"]):
+                if int(row["span"]):
+                    expected = [tuple(int(row[column]) for column in columns.split())]
+                    self.assertEqual(pick(report("gpu_breakdown", KINETO / row["file"]), columns), expected)
+                else:
+                    run("report", "gpu_breakdown", KINETO / row["file"], status=2)
+
+    def test_reports_agree_with_plain_sql_on_every_vendor(self):
+        checks = [
+            (
+                "sum(span - idle) FROM gpu_breakdown",
+                "sum(dur) FROM interval_union('SELECT ts, dur, gpu_id FROM gpu_slice')",
+            ),
+            ("sum(launches) FROM gpu_idle", "count(*) FROM gpu_slice"),
+            ("max(dur) FROM gpu_gaps", "max(dur) FROM interval_gaps('SELECT ts, dur, gpu_id FROM gpu_slice')"),
+            ("max(delay_max) FROM launch_latency", "max(delay) FROM launch_latency_trace"),
+            ("total(launches) FROM queue_length", "count(launch_id) FROM gpu_slice"),
+            ("sum(length) FROM critical_path", "sum(dur) FROM critical_path_chain"),
+            (
+                "total(direct_gpu_time) FROM op_sum WHERE kind = 'operator'",
+                "total(dur) FROM gpu_slice WHERE op_id >= 0",
+            ),
+            ("sum(host_time) FROM op_sum_shapes", "sum(dur) FROM slice WHERE kind IN ('operator', 'annotation')"),
+            ("sum(bytes) FROM memcpy_bandwidth WHERE direction <> 'memset'", "sum(bytes) FROM gpu_memcpy"),
+            ("sum(total_time) FROM collectives", "sum(dur) FROM gpu_kernel WHERE is_comm"),
+            ("sum(time) FROM summary WHERE section = 'gpu time'", "sum(span) FROM gpu_breakdown"),
+            ("count(*) FROM advice WHERE share_pct <= 100 AND evidence <> ''", "count(*) FROM advice"),
+        ]
+        sql = " UNION ALL ".join(f"SELECT (SELECT {left}), (SELECT {right})" for left, right in checks)
+        for path in [
+            *KINETO.glob("tl-*"),
+            *(
+                KINETO / name
+                for name in ("hta-nccl-args.json.gz", "hta-sampled-2rank", "amd-merged-ranks-nccl.json.gz")
+            ),
+            *(path for path in CORPUS.glob("nsys/202*.sqlite") if "no-gpu" not in path.name),
+            CORPUS / "rocm" / "rpd-matmul.rpd",
+            CORPUS / "nvprof" / "pytorch-markers.sql",
+        ]:
+            for check, (left, right) in zip(checks, query(path, sql), strict=True):
+                self.assertEqual(left, right, (path.name, check))
+
+
+@needs_corpus
+class TraceLens(TestCase):
+    FILES = ("tl-h100-bert", "tl-mi300-bert", "tl-vllm-decode", "tl-sglang-decode")
+
+    def test_timeline(self):
+        names = {"computation": "compute", "exposed_comm": "exposed_comm", "exposed_memcpy": "exposed_memcpy"}
+        names |= {"idle": "idle", "total": "span", "total_comm": "comm"}
+        for name in self.FILES:
+            (ours,) = report("gpu_breakdown", KINETO / f"{name}.json.gz")
+            theirs = {row["type"]: float(row["time ms"]) for row in read_table(EXPECTED / f"{name}.gpu_timeline.csv")}
+            for word, column in names.items():
+                # TraceLens adds microseconds in doubles.
+                self.assertAlmostEqual(ours[column], theirs[word + "_time"] * 1e6, delta=100, msg=(name, word))
+
+    def test_operators(self):
+        for name in self.FILES[:2]:
+            ours = {row["name"]: row for row in report("op_sum", KINETO / f"{name}.json.gz")}
+            for row in read_table(EXPECTED / f"{name}.ops_summary.csv"):
+                theirs = float(row["total_direct_kernel_time_sum"]) * US
+                self.assertAlmostEqual(ours[row["name"]]["direct_gpu_time"], theirs, delta=100, msg=row["name"])
+
+
+@needs_corpus
+class Hta(TestCase):
+    MTIA = KINETO / "hta-mtia.json.gz"
+
+    def test_its_figures_on_the_trace_as_it_rounds_it(self):
+        """HTA cuts events to whole microseconds and skips device events without a stream. Given that, we are equal."""
+        trace = read_trace(self.MTIA)
+        events = [event for event in trace["traceEvents"] if "dur" in event]
+        events = [event for event in events if event.get("cat") != "mtia_ccp_events" or "stream" in event["args"]]
+        for event in events:
+            start = math.ceil(event["ts"])
+            event.update(ts=start, dur=max(0, math.floor(event["ts"] + event["dur"]) - start))
+        path = self.write("rounded.json", json.dumps({**trace, "traceEvents": events}))
+        parts = pick(report("gpu_breakdown", path), "span idle compute exposed_memcpy", US)
+        self.assertEqual(parts, [(13328071, 5649476, 7305597, 372998)])
+        idle = report("gpu_idle", path)
+        self.assertEqual([row["stream"] for row in idle], [1, 102])
+        self.assertEqual(round(idle[0]["host_wait_pct"]), 7)
+        self.assertEqual(idle[0]["host_wait"], 417937 * US)
+        queue = report("queue_length", path)[1]
+        self.assertEqual(
+            pick([queue], "stream launches mean_length max_length time_queued"), [(102, 3, 0.5, 1, 1060 * US)]
+        )
+
+    def test_launch(self):
+        sql = "SELECT call_time, gpu_time, delay FROM launch_latency_trace WHERE correlation_id = 423"
+        self.assertEqual(query(self.MTIA, sql), [(435_200, 124_768, 0)])
+
+    def test_steps(self):
+        """HTA drops the last step, so its counts are those of the other four."""
+        path = KINETO / "hta-ns-resolution.json.gz"
+        launches = [row["launches"] for row in report("step_sum", path)]
+        self.assertEqual((sum(launches[:-1]), sum(launches)), (4876, 6095))
+
+    def test_collectives(self):
+        rows = report("collectives", KINETO / "hta-nccl-args.json.gz")
+        self.assertEqual(sum(row["calls"] for row in rows), 21)
+        self.assertIn(("allreduce", "0", 2, 4 * 2049000), pick(rows, "name group_name group_size bytes"))
+
+    def test_critical_path(self):
+        """HTA's path has the same 16 copies. It also ends in six kernels and memsets that a cudaDeviceSynchronize is
+        said to wait for, but they are over 235 us before that call begins, so they bound nothing."""
+        events = read_trace(EXPECTED / "hta-cp-simple-add.overlaid.json.gz")["traceEvents"]
+        marked = [event for event in events if event.get("args", {}).get("critical")]
+        copies = [(event["args"]["correlation"],) for event in marked if event["cat"] == "gpu_memcpy"]
+        sql = "SELECT correlation_id FROM gpu_slice WHERE slice_id IN (SELECT slice_id FROM critical_path_chain)"
+        self.assertEqual(len(copies), 16)
+        self.assertEqual(sorted(query(KINETO / "hta-cp-simple-add.json.gz", sql)), sorted(copies))
+
+    def test_diff_adds_up(self):
+        paths = [KINETO / "hta-diff" / f"{name}.json.gz" for name in ("control", "test")]
+        done = run("diff", *paths, "--fail-above", 50, status=3)
+        rows = list(csv.DictReader(done.stdout.splitlines()))
+        for side, path in zip(("before", "after"), paths, strict=True):
+            totals = tuple(sum(int(row[f"{column}_{side}"]) for row in rows) for column in ("count", "time"))
+            self.assertEqual([totals], query(path, "SELECT count(*), sum(dur) FROM gpu_slice"))
+        effects = [abs(int(row["time_change"])) for row in rows]
+        self.assertEqual(effects, sorted(effects, reverse=True))
