@@ -191,3 +191,14 @@ uint32_t tl_column_lower_bound(const tl_column *column, int64_t key, uint32_t ne
     }
     return (uint32_t)below;
 }
+
+void tl_column_find_rows(const tl_column *column, const int64_t *keys, size_t count, uint32_t *near, uint32_t *rows) {
+    uint32_t limit = column->cache->tables[column->table].rows;
+    for (size_t i = 0; column->def->storage == TL_ROW_ID && i < count; i++) {
+        rows[i] = (uint64_t)keys[i] < limit ? (uint32_t)keys[i] : TL_NONE;
+    }
+    for (size_t i = 0; column->def->storage != TL_ROW_ID && i < count; i++) {
+        *near = keys[i] == TL_NULL_I64 ? *near : tl_column_lower_bound(column, keys[i], *near);
+        rows[i] = *near < limit && sorted_key(column, *near) == keys[i] ? *near : TL_NONE;
+    }
+}

@@ -62,4 +62,8 @@ void tl_column_copy_keys(const tl_column *column, tl_rows rows, int64_t *keys);
 /* The first row whose key is at least `key`, in a sorted column of integers. The search starts from row `near`. */
 uint32_t tl_column_lower_bound(const tl_column *column, int64_t key, uint32_t near);
 
+/* The row that has each key in a sorted and unique column of integers, or TL_NONE. `near` carries on from call to call.
+ */
+void tl_column_find_rows(const tl_column *column, const int64_t *keys, size_t count, uint32_t *near, uint32_t *rows);
+
 #endif

@@ -9,7 +9,8 @@ typedef struct source {
     const char *texts;
 } source;
 
-enum { TABLES = 10 };
+/* The sources are tables, then queries, then joins. */
+enum { TABLES = 10, FIRST_JOIN = 13 };
 
 static const source sources[] = {
     {"slice", "id ts dur track_id depth parent_id itid rank self_dur", "name category kind"},
@@ -25,6 +26,17 @@ static const source sources[] = {
     {"long_slice", "id t d e", "n"},
     {"(SELECT *, dur * 2 AS twice FROM gpu_kernel k WHERE k.ts > 100)", "id dur twice grid_y", "name short_name"},
     {"(SELECT value, slice_id AS id FROM slice_arg WHERE key = 'a')", "id value value", "value"},
+    {"gpu_kernel k JOIN slice s ON s.id = k.launch_id", "k.dur s.dur s.ts k.ts grid_x s.rank self_dur",
+     "s.name k.name kind"},
+    {"slice s, gpu_slice w, api_call c WHERE c.slice_id = s.id AND w.launch_id = s.id", "s.dur w.id w.context",
+     "w.name"},
+    {"slice s LEFT JOIN slice p ON p.id = s.parent_id LEFT JOIN (SELECT * FROM track) t ON t.id = p.track_id + 1",
+     "s.dur p.dur p.id t.rank t.id s.ts", "p.name t.kind t.name"},
+    {"gpu_slice w LEFT JOIN gpu_kernel k ON w.id = k.id JOIN long_slice l ON l.id = w.slice_id",
+     "k.ts k.registers e w.id", "short_name n"},
+    {"(SELECT w.*, d FROM gpu_slice w LEFT JOIN long_slice l ON l.id = w.op_id)", "d dur ts", "name kind"},
+    {"slice_arg a JOIN slice s ON s.id = a.value / 2", "s.dur slice_id depth", "key name"},
+    {"flow f LEFT JOIN (SELECT id, 1 AS one, dur FROM slice) s ON s.id = f.slice_in", "one dur f.id", "slice_out"},
 };
 
 void tl_test_add_user_tables(tl_test_trace trace) {
@@ -153,8 +165,9 @@ static const char *condition(uint64_t *random, const source *from) {
 
 static const char *where(uint64_t *random, const source *from) {
     const char *text = "";
+    bool has_where = from->name[0] != '(' && strstr(from->name, "WHERE");
     for (unsigned count = tl_test_below(random, 3); count--;) {
-        text = TEXT("%s %s %s", text, *text ? "AND" : "WHERE", condition(random, from));
+        text = TEXT("%s %s %s", text, *text || has_where ? "AND" : "WHERE", condition(random, from));
     }
     return text;
 }
@@ -248,15 +261,23 @@ static const char *grouped(uint64_t *random, const source *from, bool *is_ordere
         TEXT("ORDER BY %s, k %s%s %s", PICK("a DESC", "2", "1 DESC", "k", "count(*)", "-a", "a NULLS LAST"),
              PICK("", "DESC"), second, limit(random));
     return TEXT("SELECT %s AS k, %s AS a, %s FROM %s %s GROUP BY %s%s %s %s", key, first, aggregate(random, from),
-                from->name, where(random, from), one_in(random, 2) ? PICK("1", "k") : TEXT("%s + 0", key), second,
-                having, *is_ordered ? order : "");
+                from->name, where(random, from), one_in(random, 2) ? PICK("1", "k") : key, second, having,
+                *is_ordered ? order : "");
 }
 
-tl_test_statement tl_test_random_aggregate(uint64_t *random) {
-    const source *from = &sources[tl_test_below(random, TL_COUNT(sources))];
+static tl_test_statement aggregate_from(uint64_t *random, const source *from) {
+    const source *table = &sources[tl_test_below(random, TABLES)];
     bool is_ordered = false;
     const char *rows = TEXT("FROM %s %s", from->name, where(random, from));
-    switch (tl_test_below(random, 12)) {
+    switch (tl_test_below(random, 16)) {
+    case 6:
+        return (tl_test_statement){
+            TEXT("SELECT DISTINCT %s, %s %s", word_of(random, from->texts), number(random, from), rows)};
+    case 7:
+        return (tl_test_statement){
+            TEXT("SELECT (SELECT %s FROM %s WHERE %s %s o.%s) FROM (SELECT * FROM odd, (VALUES (1), (2))) o",
+                 aggregate(random, table), table->name, column(random, table), comparison(random),
+                 PICK("i", "r", "t", "b", "c"))};
     case 0:
     case 1:
     case 2:
@@ -274,4 +295,12 @@ tl_test_statement tl_test_random_aggregate(uint64_t *random) {
         return (tl_test_statement){sql, is_ordered};
     }
     }
+}
+
+tl_test_statement tl_test_random_aggregate(uint64_t *random) {
+    size_t number = tl_test_below(random, TL_COUNT(sources));
+    tl_test_statement statement = aggregate_from(random, &sources[number]);
+    statement.is_rounded = number >= FIRST_JOIN;
+    statement.is_ordered &= !statement.is_rounded || !strstr(statement.sql, "2.5");
+    return statement;
 }

@@ -12,6 +12,7 @@ void tl_test_add_user_tables(tl_test_trace trace);
 typedef struct tl_test_statement {
     const char *sql;
     bool is_ordered; /* the order of its rows is certain */
+    bool is_rounded; /* a join may add reals in any order, so only their first digits are certain */
 } tl_test_statement;
 
 tl_test_statement tl_test_random_scan(uint64_t *random);

@@ -1,4 +1,5 @@
 /* Random statements give the same results on the virtual tables as on a plain SQLite copy of them. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "tables/random_query.h"
@@ -10,6 +11,7 @@ typedef struct outcome {
     uint64_t hash;
     uint64_t rows;
     tl_error error;
+    char start[500]; /* its first cells, for the report of a difference */
 } outcome;
 
 static uint64_t hash_cell(tl_value cell, uint64_t hash) {
@@ -18,6 +20,19 @@ static uint64_t hash_cell(tl_value cell, uint64_t hash) {
     }
     return cell.type >= TL_TEXT ? tl_hash_bytes(cell.text, cell.length, hash + cell.type)
                                 : tl_hash_pair(cell.type ? (uint64_t)cell.integer : 0, cell.type, hash);
+}
+
+static void show_cell(outcome *result, tl_value cell, char separator) {
+    size_t length = strlen(result->start);
+    char *at = result->start + length;
+    size_t room = sizeof result->start - length;
+    if (room > 1 && cell.type == TL_INTEGER) {
+        snprintf(at, room, "%c%" PRId64, separator, cell.integer);
+    } else if (room > 1 && cell.type == TL_REAL) {
+        snprintf(at, room, "%c%#.17g", separator, cell.real);
+    } else if (room > 1) {
+        snprintf(at, room, cell.type ? "%c'%.*s'" : "%cNULL", separator, (int)cell.length, cell.text);
+    }
 }
 
 static outcome run(tl_test_trace trace, tl_test_statement given) {
@@ -38,7 +53,11 @@ static outcome run(tl_test_trace trace, tl_test_statement given) {
          result.status == TL_OK && (result.status = tl_step(statement, &has_row, &result.error)) == TL_OK && has_row;) {
         uint64_t hash = 0x9e3779b97f4a7c15U + (given.is_ordered ? result.rows : 0);
         for (size_t column = 0; column < tl_result_column_count(statement); column++) {
-            hash = hash_cell(tl_result_value(statement, column), hash);
+            tl_value cell = tl_result_value(statement, column);
+            hash = hash_cell(given.is_rounded && cell.type == TL_REAL ? tl_real_value((float)(cell.real * 1.0137 + 0.1))
+                                                                      : cell,
+                             hash);
+            show_cell(&result, cell, column ? '|' : '\n');
         }
         result.hash += hash;
         result.rows++;
@@ -76,10 +95,9 @@ static void check_against(trial *self, tl_test_trace trace, tl_test_statement st
                           !tl_text_starts_with(tl_text_of(statement.sql), "SELECT") ||
                           strstr(statement.sql, "per_name");
     if (actual.status != expected->status ? !may_skip_error : actual.status == TL_OK && actual.hash != expected->hash) {
-        FAIL("%s\n  %s: %" PRIu64 " rows %s\n  copy: %" PRIu64 " rows %s\n%.600s\n  against\n%.600s", statement.sql,
+        FAIL("%s: %" PRIu64 " rows %s%s\ncopy: %" PRIu64 " rows %s%s",
              trace.connection == self->plain.connection ? "plain" : "fast", actual.rows, actual.error.message,
-             expected->rows, expected->error.message, actual.status ? "" : tl_test_query(trace, statement.sql),
-             expected->status ? "" : tl_test_query(self->copy, statement.sql));
+             actual.start, expected->rows, expected->error.message, expected->start);
     }
 }
 
@@ -135,5 +153,33 @@ TL_TEST(aggregates_match_plain_sqlite)
 {
     trial self = begin(700, TL_TEST_QUERIED_TABLES);
     check_many(&self, tl_test_random_aggregate, 6000);
-    end(&self, "AGGREGATE GROUPS COMPUTED_FILTER COLLECT ORDERED_GROUPS THROUGH_VIEW INSIDE_VIEW FALLBACK");
+    end(&self, "AGGREGATE GROUPS DISTINCT JOIN REUSED_GROUPS COMPUTED_FILTER COLLECT ORDERED_GROUPS THROUGH_VIEW "
+               "INSIDE_VIEW FALLBACK");
+}
+
+/* Enough rows for several threads, for sampling, and for more than one round of sorting. */
+TL_TEST(large_tables_match_plain_sqlite)
+{
+    static const char *const statements[] = {
+        "SELECT name, count(*), sum(dur), min(dur), max(category), avg(dur), stddev(dur) FROM slice GROUP BY 1 ORDER "
+        "BY 1",
+        "SELECT ts / 50, kind, count(dur), median(dur), count(DISTINCT name) FROM slice GROUP BY 1, 2 ORDER BY 3 DESC, "
+        "1, 2",
+        "SELECT count(*), percentile(dur, 99), median(ts), count(DISTINCT dur), total(dur / 3.0) FROM slice",
+        "SELECT sum(dur) FROM slice WHERE kind != 'api' AND name LIKE '%1%' AND dur < 20 AND ts + dur > 9000",
+        "SELECT track_id, busy_time(ts, dur), sum(self_dur), max(self_dur(id)) FROM slice GROUP BY 1 ORDER BY 1",
+        "SELECT DISTINCT dur, rank FROM slice",
+        "SELECT p.name, sum(s.dur) FROM slice s JOIN slice p ON p.id = s.parent_id GROUP BY 1 ORDER BY 2, 1",
+        "SELECT id FROM slice ORDER BY dur DESC LIMIT 10",
+        "SELECT id FROM slice ORDER BY parent_id DESC LIMIT 300",
+        "SELECT id FROM slice WHERE depth > 0 ORDER BY name DESC, dur LIMIT 20000",
+        "SELECT id FROM slice ORDER BY kind, self_dur",
+    };
+    trial self = begin(200000, "slice");
+    for (size_t i = 0; i < TL_COUNT(statements); i++) {
+        check(&self, (tl_test_statement){statements[i], true});
+    }
+    CHECK_EQ(self.with_rows, TL_COUNT(statements));
+    CHECK_EQ(self.fast.connection->sql.paths[TL_PATH_FALLBACK], 0);
+    end(&self, "PARALLEL SELECTIVITY TOP SORT COLLECT JOIN DISTINCT");
 }

@@ -56,7 +56,7 @@ static tl_status bind_node(tl_bound_plan *bound, unsigned number, sqlite3_value 
         return bind_constant(self, tl_value_from_sqlite(operands[node->number]));
     case TL_NODE_COLUMN:
         if (!self->column.def) {
-            self->column = tl_sql_column(bound->sql, bound->plan.table, (unsigned)node->number);
+            self->column = tl_sql_column(bound->sql, tl_node_table(&bound->plan, (int)number), (unsigned)node->number);
         }
         self->kind = is_typed_column(bound, number) ? tl_column_key_kind(&self->column) : TL_KEYS_INTEGER;
         return tl_sql_column_fill(bound->sql, &self->column);
@@ -89,11 +89,17 @@ tl_status tl_plan_bind(tl_bound_plan *bound, sqlite3_value **operands) {
     for (unsigned number = 0; number < plan->node_count; number++) {
         TL_TRY(bind_node(bound, number, operands));
     }
-    tl_scan_begin(&bound->scan, bound->sql, (tl_rows){.count = bound->sql->cache->tables[plan->table].rows});
+    for (unsigned join = 1; join < plan->relation_count; join++) {
+        TL_TRY(bound->nodes[plan->relations[plan->joins[join]].key].kind == TL_KEYS_INTEGER ? TL_OK
+                                                                                            : TL_BEYOND_THE_LOOPS);
+    }
+    const tl_table *root = &bound->sql->cache->tables[plan->relations[plan->joins[0]].table];
+    tl_scan_begin(&bound->scan, bound->sql, (tl_rows){.count = root->rows});
     bound->computed_filter_count = 0;
     for (size_t i = 0; i < plan->filter_count; i++) {
         const tl_node *node = &plan->nodes[plan->filters[i]];
-        if (node->kind == TL_NODE_TEST && is_typed_column(bound, node->a)) {
+        if (node->kind == TL_NODE_TEST && is_typed_column(bound, node->a) &&
+            plan->nodes[node->a].relation == plan->joins[0]) {
             tl_scan_add(&bound->scan, &bound->nodes[node->a].column, &bound->nodes[plan->filters[i]].predicate);
         } else {
             bound->computed_filters[bound->computed_filter_count++] = plan->filters[i];

@@ -230,6 +230,21 @@ static void read_arguments(block *it, const tl_cache *cache, tl_string key) {
 
 /* ---- Nodes ---- */
 
+/* A row is TL_NONE where the join finds none. */
+static tl_rows rows_of_relation(tl_evaluator *self, unsigned number) {
+    const tl_plan *plan = &self->bound->plan;
+    if (number == plan->joins[0]) {
+        return self->rows;
+    }
+    if (!(self->joined >> number & 1)) {
+        const tl_relation *relation = &plan->relations[number];
+        tl_column_find_rows(&self->bound->nodes[relation->id].column, tl_evaluate(self, relation->key),
+                            self->rows.count, &self->near[number], self->joined_rows[number]);
+        self->joined |= 1U << number;
+    }
+    return (tl_rows){self->joined_rows[number], 0, self->rows.count};
+}
+
 static void compute(tl_evaluator *self, unsigned number, block *it) {
     const tl_sql *sql = self->bound->sql;
     const tl_node *node = &self->bound->plan.nodes[number];
@@ -265,7 +280,8 @@ const int64_t *tl_evaluate(tl_evaluator *evaluator, unsigned node) {
         return *values;
     }
     if (it->kind == TL_NODE_COLUMN && tl_column_key_kind(&nodes[node].column) != TL_KEYS_LOOSE) {
-        *values = tl_column_keys(&nodes[node].column, evaluator->rows, &evaluator->walker, evaluator->buffers[node]);
+        *values = tl_column_keys(&nodes[node].column, rows_of_relation(evaluator, it->relation), &evaluator->walker,
+                                 evaluator->buffers[node]);
         return *values;
     }
     block work = {.out = evaluator->buffers[node], .count = evaluator->rows.count};
@@ -287,11 +303,13 @@ tl_evaluator *tl_evaluator_create(const tl_bound_plan *bound) {
         self->is_beyond = false;
         self->buffers = (int64_t(*)[TL_BLOCK])(self + 1);
         self->walker = (tl_arg_walker){0};
+        memset(self->near, 0, sizeof self->near);
     }
     return self;
 }
 
 static void forget_values(tl_evaluator *self) {
+    self->joined = 0;
     memset((void *)self->values, 0, self->bound->plan.node_count * sizeof *self->values);
 }
 
@@ -305,7 +323,10 @@ void tl_evaluator_move(tl_evaluator *evaluator, size_t place) {
         uint64_t bitmap[TL_BLOCK / 64];
         tl_predicate_judge(&is_not_zero, tl_evaluate(evaluator, bound->computed_filters[i]), evaluator->rows.count,
                            bitmap);
+        uint32_t before = evaluator->rows.count;
         evaluator->rows = tl_rows_where(evaluator->rows, bitmap, evaluator->passed);
-        forget_values(evaluator);
+        if (evaluator->rows.count != before) {
+            forget_values(evaluator);
+        }
     }
 }

@@ -39,6 +39,9 @@ typedef struct tl_evaluator {
     int64_t (*buffers)[TL_BLOCK]; /* per node */
     tl_arg_walker walker;
     uint32_t passed[TL_BLOCK];
+    unsigned joined; /* a bit per relation whose rows are known */
+    uint32_t near[TL_MAX_RELATIONS];
+    uint32_t joined_rows[TL_MAX_RELATIONS][TL_BLOCK];
 } tl_evaluator;
 
 /* NULL when memory is out. Free it with tl_free. */

@@ -67,7 +67,8 @@ static void write_node(const writer *self, unsigned number) {
         } else if (node->kind == TL_NODE_INTEGER) {
             sqlite3_str_appendf(self->text, "%lld", (long long)node->number);
         } else if (node->kind == TL_NODE_COLUMN) {
-            const char *name = tl_sql_column_def(self->plan->table, (unsigned)node->number)->name;
+            const char *name = tl_node_column(self->plan, (int)number)->name;
+            sqlite3_str_appendf(self->text, self->plan->relation_count > 1 ? "t%d." : "", node->relation + 1);
             sqlite3_str_appendf(self->text, sqlite3_keyword_check(name, (int)strlen(name)) ? "\"%w\"" : "%s", name);
         } else if (node->kind == TL_NODE_CALL) {
             sqlite3_str_appendall(self->text, self->sql->integer_functions.items[node->number]->name);
@@ -92,6 +93,22 @@ static void write_aggregate(const writer *self, const tl_aggregate *aggregate) {
     sqlite3_str_appendall(self->text, ")");
 }
 
+static void write_from(const writer *self) {
+    const tl_plan *plan = self->plan;
+    for (unsigned join = 0; join < plan->relation_count; join++) {
+        const tl_relation *relation = &plan->relations[plan->joins[join]];
+        sqlite3_str_appendf(self->text, " %s %s%s", join ? "LEFT JOIN" : "FROM", self->list_lengths ? "main." : "",
+                            tl_table_def_of(relation->table)->name);
+        sqlite3_str_appendf(self->text, plan->relation_count > 1 ? " t%d" : "", plan->joins[join] + 1);
+        if (join) {
+            sqlite3_str_appendall(self->text, " ON ");
+            write_node(self, relation->id);
+            sqlite3_str_appendall(self->text, " = ");
+            write_node(self, relation->key);
+        }
+    }
+}
+
 void tl_plan_write(const tl_sql *sql, const tl_plan *plan, const size_t *list_lengths, sqlite3_str *text) {
     writer self = {sql, plan, list_lengths, text};
     sqlite3_str_appendall(text, plan->is_distinct ? "SELECT DISTINCT " : "SELECT ");
@@ -103,7 +120,7 @@ void tl_plan_write(const tl_sql *sql, const tl_plan *plan, const size_t *list_le
             write_aggregate(&self, &plan->aggregates[output - plan->key_count]);
         }
     }
-    sqlite3_str_appendf(text, " FROM %s%s", list_lengths ? "main." : "", tl_table_def_of(plan->table)->name);
+    write_from(&self);
     for (unsigned filter = 0; filter < plan->filter_count; filter++) {
         sqlite3_str_appendall(text, filter ? " AND " : " WHERE ");
         write_node(&self, plan->filters[filter]);

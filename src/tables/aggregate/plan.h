@@ -1,4 +1,4 @@
-/* An aggregate query over one table, as the rewriter hands it to the loops over the columns. */
+/* An aggregate query over one table and the rows that it refers to, as the rewriter hands it to the loops. */
 #ifndef TL_TABLES_AGGREGATE_PLAN_H
 #define TL_TABLES_AGGREGATE_PLAN_H
 
@@ -7,6 +7,7 @@
 
 enum {
     TL_MAX_NODES = 128,
+    TL_MAX_RELATIONS = 8,
     TL_MAX_KEYS = 16,
     TL_MAX_AGGREGATES = 32,
     TL_MAX_OUTPUTS = TL_MAX_KEYS + TL_MAX_AGGREGATES,
@@ -18,7 +19,7 @@ typedef enum tl_node_kind {
     TL_NODE_NULL,
     TL_NODE_INTEGER, /* `number` itself */
     TL_NODE_OPERAND, /* operand `number` */
-    TL_NODE_COLUMN,  /* column `number` */
+    TL_NODE_COLUMN,  /* column `number` of `relation` */
     TL_NODE_ABS,     /* from here on, nodes have `a` */
     TL_NODE_TO_INTEGER,
     TL_NODE_TO_REAL,
@@ -46,6 +47,7 @@ typedef struct tl_node {
     uint8_t a;
     uint8_t b;
     uint8_t c;
+    uint8_t relation;
     int64_t number;
 } tl_node;
 
@@ -74,9 +76,18 @@ typedef struct tl_aggregate {
     uint8_t second;
 } tl_aggregate;
 
+/* A term of FROM. All but the root give each row of the root one row or none, as LEFT JOIN ... ON id = key does. */
+typedef struct tl_relation {
+    tl_table_id table;
+    uint8_t id;  /* a node: a sorted and unique column of this relation */
+    uint8_t key; /* a node, over relations that are joined earlier */
+} tl_relation;
+
 /* Its outputs are the keys, then the aggregates. Groups come in the order of `order`, then of the keys. */
 typedef struct tl_plan {
-    tl_table_id table;
+    tl_relation relations[TL_MAX_RELATIONS];
+    uint8_t joins[TL_MAX_RELATIONS]; /* the relations in the order of joining; the first is the root */
+    uint8_t relation_count;
     bool is_distinct; /* as for SELECT DISTINCT: in the order of the groups' first rows, not of the keys */
     uint8_t node_count;
     uint8_t operand_count;
@@ -95,6 +106,22 @@ typedef struct tl_plan {
     tl_aggregate aggregates[TL_MAX_AGGREGATES];
     tl_node nodes[TL_MAX_NODES];
 } tl_plan;
+
+static inline tl_table_id tl_node_table(const tl_plan *plan, int node) {
+    return plan->relations[plan->nodes[node].relation].table;
+}
+
+/* NULL unless the node is a column. */
+static inline const tl_column_def *tl_node_column(const tl_plan *plan, int node) {
+    bool is_column = plan->nodes[node].kind == TL_NODE_COLUMN;
+    return is_column ? tl_sql_column_def(tl_node_table(plan, node), (unsigned)plan->nodes[node].number) : NULL;
+}
+
+/* Whether the node is a column that ascends with the root's rows. */
+static inline bool tl_node_is_sorted(const tl_plan *plan, int node) {
+    const tl_column_def *column = tl_node_column(plan, node);
+    return column && (column->flags & TL_SORTED) && plan->nodes[node].relation == plan->joins[0];
+}
 
 /* The plan as a SELECT. Operand n is ?n+1. A list is `list_lengths[n]` parameters after those; without lengths, `...`.
  */

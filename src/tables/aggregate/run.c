@@ -342,6 +342,7 @@ tl_status tl_run_on_columns(const tl_bound_plan *bound, tl_aggregate_result *res
         paths[bound->plan.is_distinct ? TL_PATH_DISTINCT
               : bound->plan.key_count ? TL_PATH_GROUPS
                                       : TL_PATH_AGGREGATE]++;
+        paths[TL_PATH_JOIN] += bound->plan.relation_count > 1;
         paths[TL_PATH_PARALLEL] += self.share_count > 1;
         paths[TL_PATH_COMPUTED_FILTER] += bound->computed_filter_count > 0;
         paths[TL_PATH_ORDERED_GROUPS] += bound->plan.order_count > 0;

@@ -1,105 +1,19 @@
 #include "tables/rewrite/compile.h"
 
-/* ---- What an expression uses ---- */
-
-typedef struct usage {
-    tl_visitor visitor;
-    tl_place place;
-    const tl_query *destination; /* where an operand's text will stand */
-    bool has_own_column;
-    bool has_outer_column;
-    bool has_aggregate;
-    bool has_window;
-    bool cannot_move;
-} usage;
-
-tl_presence tl_level_has(tl_resolver *resolver, const tl_level *level, const tl_expr *reference) {
-    if (!tl_item_is_meant(level->core->items, reference->qualifier)) {
-        return TL_ABSENT;
-    }
-    tl_presence inner = tl_resolve_column(resolver, reference, level->core).presence;
-    tl_presence own =
-        inner == TL_PRESENT ? TL_ABSENT : tl_source_column(resolver, level->source, reference->name->name).presence;
-    tl_token word = {TL_TOKEN_WORD, reference->name->name};
-    if (tl_token_is_among(&word, "rowid oid _rowid_")) {
-        /* In a subquery that reads a table, it is that table's. */
-        tl_item *item = reference->scope->items;
-        bool is_inner = reference->scope != level->core && item && !item->next && !reference->qualifier &&
-                        tl_resolve_item(resolver, item)->kind != TL_SOURCE_QUERY;
-        return is_inner ? TL_ABSENT : TL_PERHAPS;
-    }
-    return own;
+static tl_usage begin_usage(const tl_compiler *self, tl_place place) {
+    return tl_usage_begin(self->resolver, place.query->core, place.sees_aliases, self->top.core->select);
 }
 
-static bool note_use(tl_visitor *visitor, tl_expr *expr) {
-    usage *self = (usage *)visitor;
-    const tl_level *level = self->place.level;
-    if (expr->kind == TL_EXPR_COLUMN && level->source) {
-        bool is_inner = tl_resolve_column(visitor->resolver, expr, level->core).presence == TL_PRESENT;
-        bool is_alias = self->place.sees_aliases && !expr->qualifier && tl_find_alias(level->core, expr->name->name);
-        bool is_own = !is_inner && (is_alias || tl_level_has(visitor->resolver, level, expr) != TL_ABSENT);
-        self->has_own_column |= is_own;
-        self->has_outer_column |= !is_own && !is_inner;
-    } else if (expr->kind == TL_EXPR_CALL) {
-        tl_token word = {TL_TOKEN_WORD, expr->name->name};
-        self->has_aggregate |= expr->scope == level->core && tl_is_aggregate_call(visitor->resolver, expr);
-        self->has_window |= expr->scope == level->core && expr->is_window;
-        self->cannot_move |= tl_token_is_among(&word, "random randomblob");
-    }
-    self->cannot_move |= expr->kind == TL_EXPR_COLLATE;
-    return true;
-}
-
-/* A name in FROM must mean the same where the text is moved to. Those in views carry their schema by now. */
-static void note_item(tl_visitor *visitor, tl_item *item) {
-    usage *self = (usage *)visitor;
-    if (!item->name || item->schema) {
-        return;
-    }
-    tl_text name = item->name->name;
-    const tl_definition *meant = tl_find_definition(item->core->select, name);
-    bool moves_along = meant != tl_find_definition(self->place.level->core->select, name);
-    if (!moves_along && (meant || !item->core->select->schema)) {
-        self->cannot_move |= meant != tl_find_definition(self->destination, name);
-    }
-}
-
-static usage begin_usage(const tl_compiler *self, tl_place place) {
-    return (usage){{self->resolver, note_use, note_item}, place, self->levels[0].core->select};
-}
-
-static usage usage_of(const tl_compiler *self, tl_place place, tl_expr *expr) {
-    usage found = begin_usage(self, place);
+static tl_usage usage_of(const tl_compiler *self, tl_place place, tl_expr *expr) {
+    tl_usage found = begin_usage(self, place);
     tl_visit_expr(&found.visitor, expr);
     return found;
-}
-
-static usage usage_of_outputs(tl_resolver *resolver, tl_core *core) {
-    usage found = {{resolver, note_use}, {&(tl_level){core}}};
-    for (tl_result *result = core->results; result; result = result->next) {
-        tl_visit_expr(&found.visitor, result->expr);
-    }
-    tl_visit_list(&found.visitor, core->select->cores->next ? NULL : core->select->order);
-    found.place.level = NULL;
-    return found;
-}
-
-bool tl_has_aggregate(tl_resolver *resolver, tl_core *core) {
-    return usage_of_outputs(resolver, core).has_aggregate;
-}
-
-bool tl_has_window(tl_resolver *resolver, tl_core *core) {
-    return usage_of_outputs(resolver, core).has_window;
-}
-
-static bool is_operand(usage used) {
-    return !used.has_own_column && !used.has_aggregate && !used.has_window && !used.cannot_move;
 }
 
 /* ---- Nodes and operands ---- */
 
 tl_type tl_node_column_type(const tl_plan *plan, int node) {
-    return tl_sql_column_type(plan->table, (unsigned)plan->nodes[node].number);
+    return tl_sql_column_type(tl_node_table(plan, node), (unsigned)plan->nodes[node].number);
 }
 
 bool tl_node_is_text(const tl_plan *plan, int node) {
@@ -115,12 +29,12 @@ static bool is_dynamic(const tl_plan *plan, int number) {
     return node->kind == TL_NODE_COLUMN && tl_node_column_type(plan, number) == TL_NULL;
 }
 
-static int add_node(tl_compiler *self, tl_node node) {
-    tl_plan *plan = &self->plan;
+int tl_add_node(tl_compiler *compiler, tl_node node) {
+    tl_plan *plan = &compiler->plan;
     for (int i = 0; i < plan->node_count; i++) {
         const tl_node *known = &plan->nodes[i];
         if (known->kind == node.kind && known->op == node.op && known->a == node.a && known->b == node.b &&
-            known->c == node.c && known->number == node.number) {
+            known->c == node.c && known->relation == node.relation && known->number == node.number) {
             return i;
         }
     }
@@ -144,7 +58,7 @@ static int combine(tl_compiler *self, tl_node node, int a, int b, int c) {
     node.a = (uint8_t)a;
     node.b = node.kind >= TL_NODE_ADD ? (uint8_t)b : 0;
     node.c = node.kind == TL_NODE_IF ? (uint8_t)c : 0;
-    return add_node(self, node);
+    return tl_add_node(self, node);
 }
 
 static int unary(tl_compiler *self, tl_node_kind kind, int a) {
@@ -156,11 +70,11 @@ static int binary(tl_compiler *self, tl_node_kind kind, int a, int b) {
 }
 
 static int only_if(tl_compiler *self, int condition, int node) {
-    return combine(self, (tl_node){TL_NODE_IF}, condition, node, add_node(self, (tl_node){TL_NODE_NULL}));
+    return combine(self, (tl_node){TL_NODE_IF}, condition, node, tl_add_node(self, (tl_node){TL_NODE_NULL}));
 }
 
 /* Gives the operand's number, or TL_NO_NODE. */
-static int add_operand(tl_compiler *self, usage used, tl_span span, bool is_list, bool is_text) {
+static int add_operand(tl_compiler *self, tl_usage used, tl_span span, bool is_list, bool is_text) {
     tl_plan *plan = &self->plan;
     const char *text =
         tl_format_text(self->resolver, is_list ? "IN %s" : "= (%s)", tl_edited_text(self->resolver, span));
@@ -180,7 +94,7 @@ static int add_operand(tl_compiler *self, usage used, tl_span span, bool is_list
     return plan->operand_count++;
 }
 
-static int compile_constant(tl_compiler *self, usage used, tl_expr *expr) {
+static int compile_constant(tl_compiler *self, tl_usage used, tl_expr *expr) {
     tl_node node = {TL_NODE_INTEGER};
     const tl_token *first = expr->span.first;
     if (expr->kind == TL_EXPR_LITERAL && tl_token_is(first, "NULL")) {
@@ -189,36 +103,64 @@ static int compile_constant(tl_compiler *self, usage used, tl_expr *expr) {
                !tl_parse_integer(first->text, &node.number)) {
         node = (tl_node){TL_NODE_OPERAND, .number = add_operand(self, used, expr->span, false, false)};
     }
-    return add_node(self, node);
+    return tl_add_node(self, node);
 }
 
 /* ---- Columns ---- */
 
-int tl_compile_column(tl_compiler *compiler, const tl_level *level, tl_text name) {
-    for (; level->source->kind == TL_SOURCE_QUERY; level++) {
-        tl_fact fact;
-        const tl_result *result = tl_find_result(compiler->resolver, level->source, name, &fact);
-        if (!result || result->expr) {
-            /* A constant would lose the affinity that it has as a column. */
-            int node = result ? tl_compile(compiler, (tl_place){level + 1}, result->expr) : TL_NO_NODE;
-            return node == TL_NO_NODE || compiler->plan.nodes[node].kind == TL_NODE_OPERAND ? TL_NO_NODE : node;
+static int compile_stored(tl_compiler *self, uint8_t relation, tl_text name) {
+    tl_table_id table = self->plan.relations[relation].table;
+    int column = tl_sql_column_named(table, name);
+    const tl_computed_def *computed = column < 0 ? NULL : tl_sql_column_origin(table, (unsigned)column)->computed;
+    bool lacks_keys =
+        computed && table != TL_TABLE_SLICE_ARG && computed->type != TL_INTEGER && computed->type != TL_REAL;
+    return tl_add_node(self,
+                       (tl_node){TL_NODE_COLUMN, .relation = relation, .number = lacks_keys ? TL_NO_NODE : column});
+}
+
+/* A bare operand would lose the affinity that it has as a column. */
+static int compile_result(tl_compiler *self, const tl_term *query, const tl_result *result) {
+    int node = tl_compile(self, (tl_place){query}, result->expr);
+    return node == TL_NO_NODE || self->plan.nodes[node].kind == TL_NODE_OPERAND ? TL_NO_NODE : node;
+}
+
+/* The first term that has the column, if that is certain. */
+static const tl_term *find_term(tl_resolver *resolver, const tl_term *term, const tl_token *qualifier, tl_text name,
+                                bool by_star) {
+    for (; term; term = term->next) {
+        tl_presence presence = tl_item_is_meant(term->item, qualifier)
+                                   ? tl_item_column(resolver, term->item, name, by_star).presence
+                                   : TL_ABSENT;
+        if (presence != TL_ABSENT) {
+            return presence == TL_PRESENT ? term : NULL;
         }
     }
-    int column = tl_sql_column_named(compiler->plan.table, name);
-    const tl_column_def *origin = column < 0 ? NULL : tl_sql_column_origin(compiler->plan.table, (unsigned)column);
-    bool lacks_keys =
-        origin && origin->computed && origin->computed->type == TL_TEXT && origin->computed != &tl_slice_arg_key;
-    return add_node(compiler, (tl_node){TL_NODE_COLUMN, .number = lacks_keys ? TL_NO_NODE : column});
+    return NULL;
+}
+
+int tl_compile_column(tl_compiler *compiler, const tl_term *query, const tl_token *qualifier, tl_text name) {
+    bool is_left = false;
+    const tl_term *term = find_term(compiler->resolver, query->terms, qualifier, name, false);
+    while (term && term->core) {
+        tl_fact fact;
+        const tl_result *result = tl_find_result(compiler->resolver, term->item->source, name, &fact);
+        is_left |= term->item->is_left;
+        if (!result || result->expr) {
+            /* Where LEFT JOIN finds no row, even a constant is NULL. */
+            int node = result ? compile_result(compiler, term, result) : TL_NO_NODE;
+            return is_left && node != TL_NO_NODE && !tl_node_column(&compiler->plan, node) ? TL_NO_NODE : node;
+        }
+        term = find_term(compiler->resolver, term->terms, result->qualifier, name, true);
+    }
+    return term ? compile_stored(compiler, term->relation, name) : TL_NO_NODE;
 }
 
 static int compile_reference(tl_compiler *self, tl_place place, const tl_expr *reference) {
-    tl_presence presence = tl_level_has(self->resolver, place.level, reference);
-    if (presence != TL_ABSENT) {
-        return presence == TL_PRESENT ? tl_compile_column(self, place.level, reference->name->name) : TL_NO_NODE;
+    if (tl_may_be_own(self->resolver, place.query->core, reference)) {
+        return tl_compile_column(self, place.query, reference->qualifier, reference->name->name);
     }
-    const tl_result *aliased = tl_find_alias(place.level->core, reference->name->name);
-    int node = aliased ? tl_compile(self, (tl_place){place.level}, aliased->expr) : TL_NO_NODE;
-    return node == TL_NO_NODE || self->plan.nodes[node].kind == TL_NODE_OPERAND ? TL_NO_NODE : node;
+    const tl_result *aliased = tl_find_alias(place.query->core, reference->name->name);
+    return aliased ? compile_result(self, place.query, aliased) : TL_NO_NODE;
 }
 
 /* ---- Tests ---- */
@@ -237,19 +179,19 @@ static bool can_compare(const tl_compiler *self, int node, tl_affinity affinity)
 }
 
 static int add_test(tl_compiler *self, int tested, tl_op op, int operand) {
-    return add_node(self, (tl_node){TL_NODE_TEST, op, (uint8_t)tested, .number = operand});
+    return tl_add_node(self, (tl_node){TL_NODE_TEST, op, (uint8_t)tested, .number = operand});
 }
 
 static int compile_comparison(tl_compiler *self, tl_place place, tl_expr *left, tl_op op, tl_expr *right) {
     static const tl_op mirrored[] = {TL_OP_EQ, TL_OP_NE, TL_OP_GT, TL_OP_GE,
                                      TL_OP_LT, TL_OP_LE, TL_OP_IS, TL_OP_IS_NOT};
-    usage used = usage_of(self, place, right);
-    if (is_operand(usage_of(self, place, left))) {
-        return op < TL_OP_IN && !is_operand(used) ? compile_comparison(self, place, right, mirrored[op], left)
-                                                  : TL_NO_NODE;
+    tl_usage used = usage_of(self, place, right);
+    if (tl_is_operand(usage_of(self, place, left))) {
+        return op < TL_OP_IN && !tl_is_operand(used) ? compile_comparison(self, place, right, mirrored[op], left)
+                                                     : TL_NO_NODE;
     }
     int tested = tl_compile(self, place, left);
-    if (!is_operand(used)) {
+    if (!tl_is_operand(used)) {
         return op < TL_OP_IN ? combine(self, (tl_node){TL_NODE_COMPARE, op}, tested, tl_compile(self, place, right), 0)
                              : TL_NO_NODE;
     }
@@ -263,7 +205,7 @@ static int compile_comparison(tl_compiler *self, tl_place place, tl_expr *left, 
 
 static int compile_in(tl_compiler *self, tl_place place, tl_expr *expr) {
     tl_expr *members = expr->children->next;
-    usage used = begin_usage(self, place);
+    tl_usage used = begin_usage(self, place);
     tl_visit_list(&used.visitor, members);
     if (expr->select) {
         tl_visit_query(&used.visitor, expr->select);
@@ -271,7 +213,7 @@ static int compile_in(tl_compiler *self, tl_place place, tl_expr *expr) {
     int tested = tl_compile(self, place, expr->children);
     /* SQLite turns a list of one into =, or into IN of a subquery. */
     bool is_single = members && !members->next;
-    if (tested == TL_NO_NODE || !is_operand(used) || self->plan.nodes[tested].kind == TL_NODE_OPERAND ||
+    if (tested == TL_NO_NODE || !tl_is_operand(used) || self->plan.nodes[tested].kind == TL_NODE_OPERAND ||
         (expr->select && !can_compare(self, tested, tl_query_fact(self->resolver, expr->select).affinity))) {
         return TL_NO_NODE;
     }
@@ -305,7 +247,7 @@ static int compile_test(tl_compiler *self, tl_place place, tl_expr *expr) {
 /* WHEN, THEN, ..., ELSE, which are also the arguments of iif. */
 static int compile_case(tl_compiler *self, tl_place place, tl_expr *when) {
     if (!when || !when->next) {
-        return when ? tl_compile(self, place, when) : add_node(self, (tl_node){TL_NODE_NULL});
+        return when ? tl_compile(self, place, when) : tl_add_node(self, (tl_node){TL_NODE_NULL});
     }
     int condition = tl_compile(self, place, when);
     int then = tl_compile(self, place, when->next);
@@ -334,8 +276,8 @@ static int compile_call(tl_compiler *self, tl_place place, tl_expr *call) {
         return node;
     }
     if (tl_token_is(name, "arg") && count == 2) {
-        usage used = usage_of(self, place, call->children->next);
-        int key = is_operand(used) ? add_operand(self, used, call->children->next->span, false, false) : TL_NO_NODE;
+        tl_usage used = usage_of(self, place, call->children->next);
+        int key = tl_is_operand(used) ? add_operand(self, used, call->children->next->span, false, false) : TL_NO_NODE;
         self->may_read_any_type = true;
         return combine(self, (tl_node){TL_NODE_ARG, .number = key}, node, 0, 0);
     }
@@ -362,7 +304,7 @@ static int compile_operator(tl_compiler *self, tl_place place, tl_expr *expr) {
     if (expr->kind == TL_EXPR_PREFIX) {
         return tl_token_is(expr->name, "NOT") ? unary(self, TL_NODE_NOT, first)
                : tl_token_is(expr->name, "-")
-                   ? binary(self, TL_NODE_SUBTRACT, add_node(self, (tl_node){TL_NODE_INTEGER}), first)
+                   ? binary(self, TL_NODE_SUBTRACT, tl_add_node(self, (tl_node){TL_NODE_INTEGER}), first)
                    : TL_NO_NODE;
     }
     for (tl_node_kind kind = TL_NODE_ADD; first != TL_NO_NODE && kind <= TL_NODE_OR; kind++) {
@@ -395,7 +337,7 @@ static int compile_varying(tl_compiler *self, tl_place place, tl_expr *expr) {
 
 int tl_compile(tl_compiler *compiler, tl_place place, tl_expr *expr) {
     expr = tl_without_parentheses(expr);
-    usage used = usage_of(compiler, place, expr);
+    tl_usage used = usage_of(compiler, place, expr);
     if (used.has_aggregate || used.has_window || used.cannot_move || !tl_resolver_enter(compiler->resolver)) {
         return TL_NO_NODE;
     }
@@ -423,8 +365,7 @@ static bool takes(const tl_compiler *self, tl_aggregate_kind kind, int first, in
         return false;
     }
     if (kind == TL_BUSY_TIME) {
-        return plan->nodes[first].kind == TL_NODE_COLUMN && tl_node_column_type(plan, first) == TL_INTEGER &&
-               (tl_sql_column_def(plan->table, (unsigned)plan->nodes[first].number)->flags & TL_SORTED) &&
+        return tl_node_is_sorted(plan, first) && tl_node_column_type(plan, first) == TL_INTEGER &&
                is_number(self, second);
     }
     bool takes_text = kind <= TL_COUNT_DISTINCT || kind == TL_LEAST || kind == TL_GREATEST;
@@ -433,13 +374,13 @@ static bool takes(const tl_compiler *self, tl_aggregate_kind kind, int first, in
 }
 
 int tl_compile_aggregate(tl_compiler *compiler, tl_expr *call) {
-    tl_place place = {compiler->levels};
+    tl_place place = {&compiler->top};
     /* A call that names only an outer query's columns, or an alias, is not this query's own. */
-    usage used = begin_usage(compiler, place);
+    tl_usage used = begin_usage(compiler, place);
     tl_visit_parts(&used.visitor, call);
     tl_aggregate_kind kind;
     if (!find_aggregate_kind(call, &kind) || (used.has_outer_column && !used.has_own_column) ||
-        (used.has_outer_column && call->span.first > compiler->levels->core->results_span.end)) {
+        (used.has_outer_column && call->span.first > compiler->top.core->results_span.end)) {
         return TL_NO_NODE;
     }
     int first = call->children ? tl_compile(compiler, place, call->children) : 0;
@@ -465,53 +406,4 @@ int tl_compile_aggregate(tl_compiler *compiler, tl_expr *call) {
     }
     plan->aggregates[plan->aggregate_count] = (tl_aggregate){kind, (uint8_t)first, (uint8_t)second};
     return plan->aggregate_count++;
-}
-
-/* ---- FROM and WHERE ---- */
-
-static bool add_filter(tl_plan *plan, int node) {
-    if (node != TL_NO_NODE && plan->nodes[node].kind == TL_NODE_AND) {
-        return add_filter(plan, plan->nodes[node].a) && add_filter(plan, plan->nodes[node].b);
-    }
-    if (node == TL_NO_NODE || tl_node_is_text(plan, node) || plan->filter_count == TL_MAX_FILTERS) {
-        return false;
-    }
-    plan->filters[plan->filter_count++] = (uint8_t)node;
-    return true;
-}
-
-static bool only_picks(tl_resolver *resolver, const tl_query *query) {
-    tl_core *core = query->cores;
-    if (core->next || query->order || query->limits || core->is_distinct || core->groups || core->having) {
-        return false;
-    }
-    usage used = usage_of_outputs(resolver, core);
-    return !used.has_aggregate && !used.has_window;
-}
-
-bool tl_compile_source(tl_compiler *compiler, tl_core *core) {
-    for (;;) {
-        if (!core->items || core->items->next || compiler->level_count == TL_MAX_LEVELS) {
-            return false;
-        }
-        tl_source *source = tl_resolve_item(compiler->resolver, core->items);
-        compiler->levels[compiler->level_count++] = (tl_level){core, source};
-        if (source->kind == TL_SOURCE_TABLE && !core->items->is_call) {
-            compiler->plan.table = source->table;
-            break;
-        }
-        if (source->kind != TL_SOURCE_QUERY || !only_picks(compiler->resolver, source->definition.select)) {
-            return false;
-        }
-        core = source->definition.select->cores;
-    }
-    compiler->may_read_any_type = compiler->plan.table == TL_TABLE_SLICE_ARG;
-    for (size_t level = compiler->level_count; level--;) {
-        tl_place place = {&compiler->levels[level], true};
-        tl_expr *where = place.level->core->where;
-        if (where && !add_filter(&compiler->plan, tl_compile(compiler, place, where))) {
-            return false;
-        }
-    }
-    return true;
 }

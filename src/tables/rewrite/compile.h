@@ -1,58 +1,54 @@
-/* Turns the expressions of one SELECT into a plan's nodes, where their meaning is certain. */
+/* Turns one SELECT into a plan, where its meaning is certain. */
 #ifndef TL_TABLES_REWRITE_COMPILE_H
 #define TL_TABLES_REWRITE_COMPILE_H
 
 #include "tables/aggregate/plan.h"
-#include "tables/rewrite/edit.h"
+#include "tables/rewrite/usage.h"
 
-enum { TL_MAX_LEVELS = 8, TL_NO_NODE = -1 };
+enum { TL_NO_NODE = -1 };
 
-/* A SELECT with one term in FROM: the next level's query, or for the last level the table. */
-typedef struct tl_level {
-    tl_core *core;
-    tl_source *source;
-} tl_level;
+/* A term of FROM: one of the plan's relations, or a query that only joins, filters and picks columns. A query that is
+ * used twice has two of these. */
+typedef struct tl_term tl_term;
+struct tl_term {
+    tl_item *item;
+    uint8_t relation;
+    tl_core *core;  /* of a query */
+    tl_term *terms; /* of its FROM */
+    tl_term *next;
+};
 
-/* Where an expression stands. */
+/* Where an expression stands: in the query of this term. */
 typedef struct tl_place {
-    const tl_level *level;
+    const tl_term *query;
     bool sees_aliases;
 } tl_place;
 
 typedef struct tl_compiler {
     tl_resolver *resolver;
-    tl_level levels[TL_MAX_LEVELS];
-    size_t level_count;
+    tl_term top;
     const char *operands[TL_MAX_OPERANDS]; /* the constraints that give them, from the operator on */
     uint16_t text_lists;
     bool is_correlated; /* an operand names a column of an outer query */
     bool has_query_list;
     bool may_read_any_type; /* from the arguments of slices */
+    bool reads_query;
     tl_plan plan;
 } tl_compiler;
 
-/* Finds the table under a SELECT, through queries that only pick columns and rows, and compiles every WHERE on the way.
- */
-bool tl_compile_source(tl_compiler *compiler, tl_core *core);
+/* Finds the relations under the top query, how they are joined, and the filters of every WHERE and ON on the way. */
+bool tl_compile_from(tl_compiler *compiler);
 
-/* A node, or TL_NO_NODE. Equal expressions get the same node. */
+/* Each gives a node, or TL_NO_NODE. Equal expressions get the same node. */
 int tl_compile(tl_compiler *compiler, tl_place place, tl_expr *expr);
+int tl_compile_column(tl_compiler *compiler, const tl_term *query, const tl_token *qualifier, tl_text name);
+int tl_add_node(tl_compiler *compiler, tl_node node);
 
 /* The number of the plan's aggregate, or TL_NO_NODE. */
 int tl_compile_aggregate(tl_compiler *compiler, tl_expr *call);
 
-/* Whether a reference in the level's SELECT, or in a subquery of it, names a column of that level's FROM. */
-tl_presence tl_level_has(tl_resolver *resolver, const tl_level *level, const tl_expr *reference);
-
-/* The node of a column of the level's FROM, or TL_NO_NODE. */
-int tl_compile_column(tl_compiler *compiler, const tl_level *level, tl_text name);
-
 /* TL_NULL for a column whose cells differ in type. */
 tl_type tl_node_column_type(const tl_plan *plan, int node);
 bool tl_node_is_text(const tl_plan *plan, int node);
-
-/* Whether the SELECT's own scope has a call to an aggregate, or else to a window function. */
-bool tl_has_aggregate(tl_resolver *resolver, tl_core *core);
-bool tl_has_window(tl_resolver *resolver, tl_core *core);
 
 #endif

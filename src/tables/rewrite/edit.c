@@ -28,6 +28,7 @@ static void visit_core(tl_visitor *visitor, tl_core *core) {
         if (item->select) {
             tl_visit_query(visitor, item->select);
         }
+        tl_visit_expr(visitor, item->on);
         if (visitor->item) {
             visitor->item(visitor, item);
         }

@@ -135,18 +135,17 @@ static tl_item *parse_item(tl_syntax_parser *self, tl_core *core, tl_expr ***oth
 static void parse_from(tl_syntax_parser *self, tl_core *core) {
     tl_item **tail = &core->items;
     tl_expr **others = &core->others;
+    bool is_left = false;
     do {
         tl_item *item = parse_item(self, core, &others);
         *tail = item;
         tail = &item->next;
-        if (tl_syntax_accept(self, "ON")) {
-            tl_expr *condition = tl_parse_expr(self);
-            *others = condition;
-            others = &condition->next;
-        } else if (tl_syntax_accept(self, "USING")) {
-            parse_names(self);
-        }
-        for (; tl_token_is_among(self->at, "NATURAL LEFT RIGHT FULL INNER CROSS OUTER"); self->at++) {
+        item->is_left = is_left;
+        item->on = tl_syntax_accept(self, "ON") ? tl_parse_expr(self) : NULL;
+        core->has_other_joins |= tl_syntax_accept(self, "USING") && parse_names(self).first;
+        for (is_left = false; tl_token_is_among(self->at, "NATURAL LEFT RIGHT FULL INNER CROSS OUTER"); self->at++) {
+            is_left |= tl_token_is(self->at, "LEFT");
+            core->has_other_joins |= tl_token_is_among(self->at, "NATURAL RIGHT FULL");
         }
     } while (tl_syntax_accept(self, ",") || tl_syntax_accept(self, "JOIN"));
 }

@@ -59,6 +59,12 @@ bool tl_item_is_meant(const tl_item *item, const tl_token *qualifier) {
     return !qualifier || (own && tl_same_name(own->name, qualifier->name));
 }
 
+tl_fact tl_item_column(tl_resolver *resolver, tl_item *item, tl_text name, bool by_star) {
+    tl_source *source = tl_resolve_item(resolver, item);
+    return source->kind == TL_SOURCE_TABLE ? table_column(source->table, name, by_star || item->is_call)
+                                           : tl_source_column(resolver, source, name);
+}
+
 /* Where a join has the name twice, which one counts depends on the kind of join. */
 static tl_fact items_column(tl_resolver *self, const tl_core *core, const tl_token *qualifier, tl_text name,
                             bool by_star) {
@@ -67,9 +73,7 @@ static tl_fact items_column(tl_resolver *self, const tl_core *core, const tl_tok
         if (!tl_item_is_meant(item, qualifier)) {
             continue;
         }
-        tl_source *source = tl_resolve_item(self, item);
-        tl_fact own = source->kind == TL_SOURCE_TABLE ? table_column(source->table, name, by_star || item->is_call)
-                                                      : tl_source_column(self, source, name);
+        tl_fact own = tl_item_column(self, item, name, by_star);
         if (own.presence == TL_PRESENT && found.presence == TL_PRESENT) {
             found.affinity = TL_AFFINITY_UNKNOWN;
         } else if (own.presence != TL_ABSENT && found.presence != TL_PRESENT) {

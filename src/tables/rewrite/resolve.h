@@ -83,6 +83,9 @@ typedef struct tl_fact {
 
 tl_fact tl_source_column(tl_resolver *resolver, tl_source *source, tl_text name);
 
+/* A star does not give hidden columns. */
+tl_fact tl_item_column(tl_resolver *resolver, tl_item *item, tl_text name, bool by_star);
+
 /* Whether a reference can mean this term of FROM, by its qualifier. */
 bool tl_item_is_meant(const tl_item *item, const tl_token *qualifier);
 

@@ -41,7 +41,7 @@ static tl_result *result_by_number(const tl_core *core, tl_expr *term) {
 
 static bool add_key(substituter *self, tl_expr *expr, bool sees_aliases) {
     tl_plan *plan = &self->compiler.plan;
-    int node = tl_compile(&self->compiler, (tl_place){self->compiler.levels, sees_aliases}, expr);
+    int node = tl_compile(&self->compiler, (tl_place){&self->compiler.top, sees_aliases}, expr);
     if (node == TL_NO_NODE || plan->nodes[node].kind < TL_NODE_COLUMN || plan->key_count == TL_MAX_KEYS) {
         return false;
     }
@@ -76,8 +76,8 @@ static int key_of(substituter *self, tl_expr *expr, tl_text name) {
     uint8_t nodes = plan->node_count;
     uint8_t operands = plan->operand_count;
     int node = !plan->key_count ? TL_NO_NODE
-               : expr           ? tl_compile(compiler, (tl_place){compiler->levels}, expr)
-                                : tl_compile_column(compiler, compiler->levels, name);
+               : expr           ? tl_compile(compiler, (tl_place){&compiler->top}, expr)
+                                : tl_compile_column(compiler, &compiler->top, NULL, name);
     plan->node_count = nodes;
     plan->operand_count = operands;
     plan->lists &= (uint16_t)((1U << operands) - 1);
@@ -101,10 +101,10 @@ static void add_use(substituter *self, tl_expr *expr, tl_text name, int output) 
 /* A subquery's references stay as they are, and the keys that they may mean keep their names. */
 static bool find_inner_uses(substituter *self, tl_expr *expr) {
     tl_resolver *resolver = self->visitor.resolver;
-    if (expr->kind == TL_EXPR_COLUMN && tl_level_has(resolver, self->compiler.levels, expr) != TL_ABSENT) {
-        /* An aggregate of outer columns would be the outer query's. */
-        add_use(self, NULL, expr->name->name,
-                self->is_in_inner_aggregate ? TL_NO_NODE : key_of(self, NULL, expr->name->name));
+    if (expr->kind == TL_EXPR_COLUMN && tl_may_be_own(resolver, self->core, expr)) {
+        /* An aggregate of outer columns would be the outer query's; and the groups can have only one alias. */
+        bool can_keep = !self->is_in_inner_aggregate && !self->core->items->next;
+        add_use(self, NULL, expr->name->name, can_keep ? key_of(self, NULL, expr->name->name) : TL_NO_NODE);
     } else if (!self->is_in_inner_aggregate && tl_is_aggregate_call(resolver, expr)) {
         self->is_in_inner_aggregate = true;
         tl_visit_parts(&self->visitor, expr);
@@ -127,8 +127,7 @@ static bool find_uses(tl_visitor *visitor, tl_expr *expr) {
     }
     int key = expr->kind == TL_EXPR_LITERAL ? TL_NO_NODE : key_of(self, expr, (tl_text){0});
     /* A column that is no key would be read from any one row of its group. */
-    if (key != TL_NO_NODE ||
-        (expr->kind == TL_EXPR_COLUMN && tl_level_has(visitor->resolver, self->compiler.levels, expr) != TL_ABSENT)) {
+    if (key != TL_NO_NODE || (expr->kind == TL_EXPR_COLUMN && tl_may_be_own(visitor->resolver, self->core, expr))) {
         add_use(self, expr, (tl_text){0}, key);
         return false;
     }
@@ -179,13 +178,11 @@ static bool take_order(substituter *self) {
 static bool is_worth_it(const tl_compiler *compiler) {
     const tl_plan *plan = &compiler->plan;
     const tl_aggregate *only = plan->aggregate_count == 1 && !plan->key_count ? &plan->aggregates[0] : NULL;
-    if (only && (only->kind == TL_LEAST || only->kind == TL_GREATEST) &&
-        plan->nodes[only->first].kind == TL_NODE_COLUMN &&
-        (tl_sql_column_def(plan->table, (unsigned)plan->nodes[only->first].number)->flags & TL_SORTED)) {
+    if (only && (only->kind == TL_LEAST || only->kind == TL_GREATEST) && tl_node_is_sorted(plan, only->first)) {
         return false;
     }
     return (plan->key_count || plan->aggregate_count) &&
-           !(compiler->is_correlated && (plan->is_distinct || compiler->has_query_list));
+           !(compiler->is_correlated && (plan->is_distinct || compiler->has_query_list || plan->relation_count > 1));
 }
 
 /* ---- The new text ---- */
@@ -269,7 +266,8 @@ static void edit(substituter *self, uint64_t number, bool is_whole_statement) {
 }
 
 bool tl_substitute_plan(tl_resolver *resolver, tl_core *core) {
-    bool is_grouped = core->items && !core->items->next && (core->groups || tl_has_aggregate(resolver, core));
+    tl_usage outputs = tl_usage_of_outputs(resolver, core);
+    bool is_grouped = core->items && (core->groups || outputs.has_aggregate);
     substituter *self = is_grouped || core->is_distinct ? tl_resolver_alloc(resolver, sizeof *self) : NULL;
     if (!self) {
         return false;
@@ -279,19 +277,19 @@ bool tl_substitute_plan(tl_resolver *resolver, tl_core *core) {
     self->core = core;
     self->order = query->cores->next ? NULL : query->order;
     self->compiler.resolver = resolver;
+    self->compiler.top.core = core;
     self->compiler.plan.is_distinct = !is_grouped;
-    if (!tl_compile_source(&self->compiler, core) || !add_keys(self) || !find_all_uses(self) ||
-        !is_worth_it(&self->compiler)) {
+    if (!tl_compile_from(&self->compiler) || !add_keys(self) || !find_all_uses(self) || !is_worth_it(&self->compiler)) {
         return false;
     }
     bool is_whole_statement = !query->parent && !query->schema && !query->cores->next;
-    if (is_whole_statement && !(is_grouped && core->is_distinct) && !tl_has_window(resolver, core)) {
+    if (is_whole_statement && !(is_grouped && core->is_distinct) && !outputs.has_window) {
         take_order(self);
     }
     uint64_t number = 0;
     resolver->status =
         resolver->status == TL_OK ? tl_plans_add(resolver->sql, &self->compiler.plan, &number) : resolver->status;
     edit(self, number, is_whole_statement);
-    resolver->sql->paths[TL_PATH_THROUGH_VIEW] += self->compiler.level_count > 1;
+    resolver->sql->paths[TL_PATH_THROUGH_VIEW] += self->compiler.reads_query;
     return true;
 }

@@ -111,6 +111,8 @@ struct tl_item {
     const tl_token *alias;
     tl_query *select;
     bool is_call;
+    bool is_left; /* LEFT JOIN */
+    tl_expr *on;
     tl_core *core;
     tl_source *source; /* once resolved */
     tl_item *next;
@@ -121,13 +123,14 @@ struct tl_core {
     tl_span results_span; /* from SELECT on */
     tl_span windows;      /* the WINDOW clause */
     bool is_distinct;
-    tl_result *results; /* none for VALUES */
+    bool has_other_joins; /* NATURAL, RIGHT, FULL or USING */
+    tl_result *results;   /* none for VALUES */
     tl_item *items;
     tl_expr *where;
     tl_expr *groups;
     tl_expr *having;
     tl_expr *window_terms;
-    tl_expr *others; /* ON, VALUES and the arguments of table functions */
+    tl_expr *others; /* VALUES, and the arguments of table functions */
     tl_query *select;
     tl_core *next;
 };
