@@ -15,7 +15,7 @@ from support import PROGRAM, ROOT
 
 TRAINING = ROOT / "examples" / "training"
 PROMPT = "tracelith> "
-UP, CTRL_C, CTRL_D, CTRL_U = "\x1b[A", "\x03", "\x04", "\x15"
+UP, CTRL_C, CTRL_D = "\x1b[A", "\x03", "\x04"
 
 
 class Terminal:
@@ -167,6 +167,19 @@ class Prompt(TerminalTest):
             lines = terminal.enter("SELECT * FROM v;")
             self.assertEqual([len(line) for line in lines[-3:]], [columns] * 3)
             self.assertTrue(lines[-1].endswith("k…  123456789"))
+
+    def test_editing_goes_on_after_a_stop(self):
+        terminal = self.prompt()
+        terminal.send("SELECT 1 AS a FROM gpu_kerne")
+        terminal.expect("gpu_kerne")
+        terminal.process.send_signal(signal.SIGSTOP)
+        os.waitpid(terminal.process.pid, os.WUNTRACED)
+        modes = termios.tcgetattr(terminal.descriptor)
+        modes[3] |= termios.ICANON | termios.ECHO  # as the user's shell leaves the terminal
+        termios.tcsetattr(terminal.descriptor, termios.TCSANOW, modes)
+        terminal.process.send_signal(signal.SIGCONT)
+        terminal.expect("gpu_kerne")
+        self.assertEqual(terminal.enter("\t LIMIT 1;"), ["a", "-", "1"])
 
     def test_timer_and_explain(self):
         terminal = self.prompt()

@@ -78,6 +78,12 @@ class Loading(support.TestCase):
         self.assertIn("cut\\x1b.json: ", done.stderr)
         self.assertEqual(run(cut, "-e", "SELECT 1", "--strict", status=1).stdout, "")
 
+    def test_sql_files_as_editors_save_them(self):
+        sql = "-- é\n.mode tsv\nSELECT 'é' AS a,\n2 AS b;\n.quit"
+        for content in (sql.encode("utf-8-sig"), sql.replace("\n", "\r\n").encode()):
+            self.assertEqual(run(TRAINING, "-q", self.write("à b.sql", content)).stdout, "a\tb\né\t2\n")
+        self.assertIn("UTF-16", run(TRAINING, "-q", self.write("wide.sql", sql.encode("utf-16")), status=1).stderr)
+
     def test_a_missing_file_is_one_line(self):
         self.assertRegex(run("missing.json", "-e", "SELECT 1", status=1).stderr, r"\Atracelith: missing.json: .*\n\Z")
 
