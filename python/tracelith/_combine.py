@@ -17,7 +17,7 @@ import pyarrow
 
 from ._errors import NoDataError
 from ._tasks import Reader, Report
-from ._trace import Trace, open_quietly
+from ._trace import Trace, open
 
 
 class Combiner(Protocol):
@@ -38,7 +38,7 @@ def _scratch_trace(name: str, columns: Sequence[str], rows: Iterable[Sequence[ob
         with closing(sqlite3.connect(gathered)) as database, database:
             database.execute(f"CREATE TABLE {name} ({', '.join(columns)})")
             database.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * len(columns))})", rows)
-        with open_quietly([empty]) as trace:
+        with open([empty], warn=False) as trace:
             trace.query("ATTACH ? AS gathered", [str(gathered)])
             yield trace
 

@@ -12,7 +12,7 @@ import pyarrow.compute
 from distributed import get_worker
 
 from ._errors import Error, FileError, FormatError, LimitError, NoDataError, OutOfMemoryError
-from ._trace import Parameters, Trace, open_quietly
+from ._trace import Parameters, Trace, open
 
 # These are about one file. Any other error, such as one in the SQL, would be the same for all.
 FILE_ERRORS = (FileError, FormatError, LimitError, NoDataError, OutOfMemoryError)
@@ -67,8 +67,8 @@ def read_file(path: str, absolute_path: str, reader: Reader, options: dict[str, 
     limit = get_worker().memory_manager.memory_limit
     options = {"threads": 1, "max_memory": limit * 4 // 5 if limit else None, "unix_clock": True, **options}
     try:
-        with open_quietly([absolute_path], **options) as trace:
-            piece.warnings += trace._load_warnings()
+        with open([absolute_path], **{**options, "warn": False}) as trace:
+            piece.warnings += trace._load_warnings() if options.get("warn", True) else []
             ranks = "SELECT iif(min(rank) = max(rank), min(rank), NULL), min(epoch_offset IS NOT NULL) FROM trace"
             rank, has_anchor = trace.query(ranks)[0]
             if not has_anchor:

@@ -305,7 +305,7 @@ def _is_shadowed(connection: int, table: str) -> bool:
     return len(_run_sql(connection, sql, [table])) > 0
 
 
-def open_quietly(
+def open(
     paths: Paths,
     *,
     threads: int | None = None,
@@ -315,7 +315,15 @@ def open_quietly(
     comm_pattern: str | None = None,
     unix_clock: bool = False,
     fast_paths: bool = True,
+    warn: bool = True,
 ) -> Trace:
+    """Loads a file, a folder of traces, or several of either, onto one timeline.
+
+    What is repaired or skipped is in the table load_issue. It gives a TraceWarning unless `warn` is false, and with
+    `strict` an error. `max_memory` is in bytes. Annotations that match `step_pattern` are steps, and kernels that match
+    `comm_pattern` are communication; both are POSIX extended regular expressions. `unix_clock` puts even a single file
+    on Unix time, if it says when it was recorded.
+    """
     listed = list_paths(paths)
     if not listed:
         raise UsageError("no trace was given")
@@ -332,36 +340,7 @@ def open_quietly(
         comm_pattern=None if comm_pattern is None else encode(comm_pattern, "comm_pattern"),
         unix_clock=unix_clock,
     )
-    return Trace(listed, options)
-
-
-def open(
-    paths: Paths,
-    *,
-    threads: int | None = None,
-    max_memory: int | None = None,
-    strict: bool = False,
-    step_pattern: str | None = None,
-    comm_pattern: str | None = None,
-    unix_clock: bool = False,
-    fast_paths: bool = True,
-) -> Trace:
-    """Loads a file, a folder of traces, or several of either, onto one timeline.
-
-    What is repaired or skipped gives a TraceWarning, or with `strict` an error. `max_memory` is in bytes. Annotations
-    that match `step_pattern` are steps, and kernels that match `comm_pattern` are communication; both are POSIX
-    extended regular expressions. `unix_clock` puts even a single file on Unix time, if it says when it was recorded.
-    """
-    trace = open_quietly(
-        paths,
-        threads=threads,
-        max_memory=max_memory,
-        strict=strict,
-        step_pattern=step_pattern,
-        comm_pattern=comm_pattern,
-        unix_clock=unix_clock,
-        fast_paths=fast_paths,
-    )
-    for message in trace._load_warnings():
+    trace = Trace(listed, options)
+    for message in trace._load_warnings() if warn else []:
         warnings.warn(message, TraceWarning, stacklevel=2)
     return trace

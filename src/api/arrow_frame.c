@@ -193,7 +193,9 @@ tl_status tl_frame_of_table(tl_dataset *dataset, const char *name, tl_frame **fr
     if (info.is_view) {
         return tl_fail(error, TL_ERROR_USAGE, "%s is a view, not a table; query it with SQL", info.name);
     }
-    TL_TRY(keep_or_release(frame, new_frame(dataset, info.column_count, frame), error));
+    if (new_frame(dataset, info.column_count, frame) != TL_OK) {
+        return keep_or_release(frame, TL_ERROR_MEMORY, error);
+    }
     (*frame)->is_table = true;
     (*frame)->row_count = tl_table_rows(dataset, table);
     tl_column_info column;

@@ -21,6 +21,7 @@ typedef struct prompt {
     tl_script script;
     tl_writer screen;
     EditLine *editor;
+    struct termios editing_modes;
     History *history;
     tl_buffer history_path; /* empty: history is not kept */
     tl_buffer entry;        /* the lines of the statement that is being typed */
@@ -44,29 +45,34 @@ static void wake_up(int number) {
     (void)number;
 }
 
+/* After Ctrl-Z and `fg`, the terminal is as the user's shell left it. */
+static void resume_editing(EditLine *editor) {
+    struct termios now;
+    const struct termios *editing = &prompt_of(editor)->editing_modes;
+    if (tcgetattr(STDIN_FILENO, &now) == 0 && (now.c_lflag & ICANON) && !(editing->c_lflag & ICANON)) {
+        tcsetattr(STDIN_FILENO, TCSADRAIN, editing);
+        el_set(editor, EL_REFRESH);
+    }
+}
+
 /* Waits for a key. False after Ctrl-C. libedit's own signal handling is off: it passes signals on to the whole process
- * group. The signals are blocked outside pselect, so none can slip in between the check and the wait. */
+ * group. The signals are blocked outside pselect, so none can slip in between the checks and the wait. */
 static bool wait_for_key(EditLine *editor) {
     sigset_t blocked;
     sigset_t before;
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGINT);
+    sigaddset(&blocked, SIGCONT);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    struct termios editing;
-    bool has_modes = tcgetattr(STDIN_FILENO, &editing) == 0;
     while (!tl_shell_caught_signal()) {
+        resume_editing(editor);
         fd_set input;
         FD_ZERO(&input);
         FD_SET(STDIN_FILENO, &input);
         if (pselect(STDIN_FILENO + 1, &input, NULL, NULL, NULL, &before) >= 0 || errno != EINTR) {
             break;
         }
-        struct termios now;
         el_resize(editor);
-        if (has_modes && tcgetattr(STDIN_FILENO, &now) == 0 && now.c_lflag != editing.c_lflag) { /* back from Ctrl-Z */
-            tcsetattr(STDIN_FILENO, TCSADRAIN, &editing);
-            el_set(editor, EL_REFRESH);
-        }
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return !tl_shell_caught_signal();
@@ -228,7 +234,7 @@ static tl_status start_editor(prompt *self) {
     el_set(self->editor, EL_PROMPT, prompt_text);
     el_set(self->editor, EL_HIST, history, self->history);
     el_set(self->editor, EL_GETCFN, read_key);
-    el_set(self->editor, EL_ADDFN, "complete", "Complete the word before the cursor", complete);
+    el_wset(self->editor, EL_ADDFN, L"complete", L"Complete the word before the cursor", complete);
     static const char *const bindings[][2] = {
         {"^I", "complete"},
         {"^R", "em-inc-search-prev"},
@@ -294,6 +300,10 @@ static tl_status read_lines(prompt *self, tl_error *error) {
     while (!self->session->quit) {
         tl_shell_forget_signal();
         el_resize(self->editor);
+        el_set(self->editor, EL_PREP_TERM, 1); /* before the prompt shows, or a quick key would be echoed twice */
+        if (tcgetattr(STDIN_FILENO, &self->editing_modes) != 0) {
+            self->editing_modes.c_lflag = ICANON;
+        }
         int length;
         const char *line = el_gets(self->editor, &length);
         if (tl_shell_caught_signal()) {

@@ -139,10 +139,8 @@ tl_status tl_session_feed(tl_session *session, tl_script *script, tl_text line, 
     bool starts = !pending->count;
     script->first_line = starts ? script->line_count : script->first_line;
     if (memchr(line.data, '\0', line.length)) {
-        tl_status status =
-            tl_fail(error, TL_ERROR_USAGE, "this holds a NUL byte, so it is no SQL, or is UTF-16; save it as UTF-8");
-        script->first_line = script->line_count;
-        return print_error_at(session, script, "", "", status, error);
+        return tl_fail(error, TL_ERROR_USAGE, "%s:%zu: a NUL byte, so this is no SQL, or is UTF-16; save it as UTF-8",
+                       script->name ? script->name : "SQL", script->line_count);
     }
     tl_text trimmed = tl_text_trim(line);
     if (starts && tl_text_starts_with(trimmed, ".")) {

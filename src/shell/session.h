@@ -20,7 +20,8 @@ typedef struct tl_script {
     tl_buffer pending;
 } tl_script;
 
-/* The functions that run something print their errors, with the place, and leave the message in `error` empty. */
+/* The functions that run something print the errors of statements and commands, with the place, and then leave
+ * the message in `error` empty. */
 
 /* Takes a line, with its line end unless it is the last, and runs what is then whole. */
 tl_status tl_session_feed(tl_session *session, tl_script *script, tl_text line, tl_error *error);
