@@ -111,6 +111,7 @@ def test_options(training, tmp_path):
 def test_reports(trace):
     assert "gpu_breakdown" in tracelith.reports()
     assert len(trace.report("gpu_breakdown")) == 2
+    trace.interrupt()  # nothing is running, so nothing is cancelled
     chosen = trace.report("gpu_breakdown", rank=[1], from_="20ms", to=90_000_000)
     assert [row[chosen.columns.index("rank")] for row in chosen] == [1]
     assert len(trace.query("SELECT * FROM gpu_breakdown")) == 2

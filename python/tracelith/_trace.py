@@ -152,6 +152,7 @@ class Trace:
 
     def __init__(self, paths: list[str], options: _native.OpenOptions) -> None:
         self._paths = paths
+        self._selected = False  # the connection may still have a report's selection
         self._turn = threading.Lock()  # held while the library works
         self._closing = threading.Lock()  # held for a moment, so that interrupt() never meets a freed handle
         self._handle = library.tl_python_new()
@@ -226,6 +227,8 @@ class Trace:
         def work(connection: int) -> Result:
             if whole and whole[1].lower() in map(str.lower, _TABLES) and not _is_shadowed(connection, whole[1]):
                 return self._table(whole[1])
+            if self._selected:
+                self._select(connection, None)
             return _run_sql(connection, encoded, values)
 
         return self._run(work)
@@ -255,19 +258,24 @@ class Trace:
             warnings.warn(result.note, TraceWarning, stacklevel=2)
         return result
 
+    def _select(self, connection: int, selection: _native.Selection | None) -> None:
+        """A selection is undone before the next query rather than after its report, which Ctrl-C could cut short."""
+        _run_sql(connection, b"SELECT 1")  # a new statement forgets an interrupt that came when nothing ran
+        self._selected = True
+        call(library.tl_select, connection, selection)
+        self._selected = selection is not None
+
     def _report(self, name: str, selection: _native.Selection | None = None) -> Result:
         encoded = encode(name, "the report's name")
-        everything = _selection(None, None, None, None, None)
 
         def work(connection: int) -> Result:
             statement = ctypes.c_void_p()
             try:
-                call(library.tl_select, connection, selection or everything)
+                self._select(connection, selection)
                 call(library.tl_report, connection, encoded, statement)
                 return _collect(statement)
             finally:
                 library.tl_finalize(statement)
-                call(library.tl_select, connection, everything)
 
         return self._run(work)
 
