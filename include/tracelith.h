@@ -210,10 +210,11 @@ TL_API tl_status tl_export(tl_dataset *dataset, const char *path, const tl_expor
 /* Declared by the Arrow C stream interface; the caller provides the struct, and calls its `release`. */
 struct ArrowArrayStream;
 
-/* Streams a statement's rows. On success the stream owns the statement; release it before the connection. */
+/* Runs a statement to its end and streams its rows. On success it finalizes the statement, and the stream depends on
+ * nothing else. */
 TL_API tl_status tl_result_to_arrow(tl_statement *statement, struct ArrowArrayStream *stream, tl_error *error);
 
-/* Streams a whole table, column by column. Release the stream before the dataset. */
+/* Streams a whole table, column by column. Release the stream before the dataset; its batches may outlive both. */
 TL_API tl_status tl_table_to_arrow(tl_dataset *dataset, const char *table, struct ArrowArrayStream *stream,
                                    tl_error *error);
 

@@ -50,7 +50,7 @@ class Kineto(TestCase):
         cases = [
             (
                 "hta-triton",
-                "SELECT min(ts) FROM slice WHERE kind = 'operator'",
+                "SELECT min(ts) FROM step",
                 [(1727743122000000000 + 2413669096090100,)],
             ),
             (

@@ -85,7 +85,7 @@ bool tl_test_is_sound(tl_test_load *load, tl_test_digest *digest) {
 
 const char *tl_test_difference(const tl_test_digest *a, const tl_test_digest *b, bool rows_only) {
     for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
-        bool counts = !rows_only || (table != TL_TABLE_TRACE && table != TL_TABLE_LOAD_ISSUE);
+        bool counts = !rows_only || (table != TL_TABLE_TRACE && table != TL_TABLE_LOAD_ISSUE && table != TL_TABLE_META);
         if (counts && a->tables[table] != b->tables[table]) {
             return tl_table_def_of(table)->name;
         }

@@ -33,7 +33,8 @@ typedef struct tl_test_digest {
 /* Reads every cell. False, with the reason in load->error, if a reference, an order, a text or a parent is wrong. */
 bool tl_test_is_sound(tl_test_load *load, tl_test_digest *digest);
 
-/* The name of the first table that differs, or NULL. With `rows_only`, `trace` and `load_issue` do not count. */
+/* The name of the first table that differs, or NULL. With `rows_only`, those that describe the file itself do not
+ * count. */
 const char *tl_test_difference(const tl_test_digest *a, const tl_test_digest *b, bool rows_only);
 
 #endif

@@ -99,7 +99,8 @@ TL_TEST(compression_changes_nothing)
 static bool has_slice(const tl_cache *whole, const tl_cache *part, uint32_t slice) {
     tl_text name = tl_cache_text(part, TL_U32S(part, SLICE, NAME)[slice]);
     for (uint32_t other = 0; other < TL_ROWS(whole, SLICE); other++) {
-        if (tl_text_equal(name, tl_cache_text(whole, TL_U32S(whole, SLICE, NAME)[other]))) {
+        /* A last line may lack its line end, so nothing shows that the name which ends it was cut. */
+        if (tl_text_starts_with(tl_cache_text(whole, TL_U32S(whole, SLICE, NAME)[other]), name.data)) {
             return true;
         }
     }

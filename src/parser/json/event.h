@@ -72,6 +72,7 @@ typedef struct tl_json_reader {
     tl_string correlation_key, rank_key, thread_ts_key, thread_dur_key;
     TL_VECTOR(tl_json_sighting) sightings;
     bool is_learnable;
+    uint64_t predicted_events;           /* for tests: how many took the fast path */
     struct tl_json_predictor *predictor; /* NULL where there is no fast path */
 } tl_json_reader;
 

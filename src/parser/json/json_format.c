@@ -28,6 +28,7 @@ typedef struct document {
     tl_json_batch batch;
     tl_buffer left_over;
     uint64_t left_over_offset;
+    uint64_t last_event_end; /* of the last chunk that gave an event, or that was outside the events */
     size_t retry_size; /* what is left over must double before it is tried again, which keeps huge values linear */
 } document;
 
@@ -165,6 +166,7 @@ static tl_status take_some(document *self, tl_text *text, uint64_t offset, bool 
         return take_batch(self, &self->batch, text, offset);
     default:
         self->stage = IGNORING;
+        *text = tl_text_after(*text, 1);
         return tl_build_issue(
             self->builder, TL_SEVERITY_ERROR, "trailing_data", 1, (int64_t)offset,
             "the JSON ends at byte %s, and what follows is not loaded; give each trace as a file of its own",
@@ -190,6 +192,7 @@ static tl_status commit_chunk(void *context, const tl_chunk *chunk) {
     tl_buffer *left = &self->left_over;
     tl_text text = chunk->text;
     uint64_t end = chunk->offset + text.length;
+    uint64_t events_before = self->importer.event_count;
     if (left->count) {
         TL_TRY(tl_buffer_append(self->builder->memory, left, text.data, text.length));
         if (left->count < self->retry_size && !chunk->is_last) {
@@ -204,6 +207,16 @@ static tl_status commit_chunk(void *context, const tl_chunk *chunk) {
     for (size_t before = 0; text.length && text.length != before;) {
         before = text.length;
         TL_TRY(take_some(self, &text, end - text.length, chunk->is_last));
+    }
+    if (self->importer.event_count != events_before || self->stage == IN_HEADER) {
+        self->last_event_end = end - text.length;
+    }
+    /* Only an archive made to unpack without end has so much white space or garbage in a row. */
+    bool is_in_value = text.length && (self->stage == IN_HEADER || text.data[0] == '{');
+    if (end - (is_in_value ? text.length : 0) - self->last_event_end > TL_MAX_STRING + 2 * self->builder->chunk_size) {
+        return tl_fail(self->builder->error, TL_ERROR_LIMIT,
+                       "the text after byte %s passes the limit of 64 MiB with no event",
+                       TL_GROUPED(self->last_event_end));
     }
     /* A bare list may lack its closing bracket: tools that append to a trace never write it. */
     self->is_cut_off = text.length || (self->is_object && self->stage < AT_END);

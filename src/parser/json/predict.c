@@ -300,6 +300,7 @@ TL_SIMD tl_status tl_json_predict(tl_json_reader *reader, tl_json_batch *batch, 
             return reader->scanner.status;
         }
         TL_TRY(tl_json_end_event(reader, batch));
+        reader->predicted_events++;
         at = end;
     }
 }
