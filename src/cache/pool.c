@@ -85,8 +85,26 @@ static tl_status add_locked(tl_pool *pool, tl_text bytes, uint64_t hash, tl_stri
     return TL_OK;
 }
 
-static tl_status add_hashed(tl_pool *pool, tl_text bytes, uint64_t hash, tl_string *id) {
+/* An addition takes far less time than going to sleep and being woken, so a thread first waits awake. */
+static void lock_pool(tl_pool *pool) {
+    enum { TRIES = 64, PAUSES = 4 };
+    for (unsigned try = 0; try < TRIES; try++) {
+        if (pthread_mutex_trylock(&pool->lock) == 0) {
+            return;
+        }
+        for (unsigned pause = 0; pause < PAUSES; pause++) {
+#if defined(__x86_64__)
+            __builtin_ia32_pause();
+#elif defined(__aarch64__)
+            __asm__ volatile("isb");
+#endif
+        }
+    }
     pthread_mutex_lock(&pool->lock);
+}
+
+static tl_status add_hashed(tl_pool *pool, tl_text bytes, uint64_t hash, tl_string *id) {
+    lock_pool(pool);
     tl_status status = add_locked(pool, bytes, hash, id);
     pthread_mutex_unlock(&pool->lock);
     return status;

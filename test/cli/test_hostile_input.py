@@ -53,7 +53,7 @@ class Limits(TestCase):
             ("[", EVENT % 1 + ",", "--max-memory"),
             ('[{"name":"', "x", "64 MiB"),
             ("[", " ", "64 MiB"),
-            ("[", "x", "64 MiB"),
+            ("[{},", "x", "64 MiB"),
             ('{"a":[', "1,", "--max-memory"),
         ]
         for start, piece, cause in cases:

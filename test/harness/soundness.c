@@ -48,7 +48,8 @@ static bool is_sound_column(tl_test_load *load, tl_table_id table, unsigned numb
                         : value.type == TL_NULL ? 0
                                                 : (uint64_t)value.integer;
         uint64_t mixed = *hash ^ bits ^ (uint64_t)value.type << 61;
-        *hash = column.def->flags & TL_HIDDEN ? *hash : tl_random_next(&mixed);
+        bool names_the_file = table != TL_TABLE_TRACE && strcmp(column.def->name, "file") == 0;
+        *hash = (column.def->flags & TL_HIDDEN) || names_the_file ? *hash : tl_random_next(&mixed);
         previous = value;
     }
     return true;
