@@ -53,18 +53,23 @@ int64_t tl_loose_key(tl_value value) {
     return key == TL_NULL_I64 ? 0 : key;
 }
 
+/* Without a branch, since NULLs may come in any pattern. */
+TL_INLINE int64_t key_unless(uint64_t cell, uint64_t null_cell) {
+    return (int64_t)(cell ^ ((0 - (uint64_t)(cell == null_cell)) & (null_cell ^ (uint64_t)TL_NULL_I64)));
+}
+
 TL_INLINE int64_t key_at(tl_storage storage, const void *cells, size_t place) {
     switch (storage) {
     case TL_I64:
         return ((const int64_t *)cells)[place];
     case TL_U32:
-        return ((const uint32_t *)cells)[place] == TL_NONE ? TL_NULL_I64 : (int64_t)((const uint32_t *)cells)[place];
+        return key_unless(((const uint32_t *)cells)[place], TL_NONE);
     case TL_F64:
         return tl_key_of_real(((const double *)cells)[place]);
     case TL_STRING:
-        return ((const uint32_t *)cells)[place] ? (int64_t)((const uint32_t *)cells)[place] : TL_NULL_I64;
+        return key_unless(((const uint32_t *)cells)[place], TL_NO_STRING);
     case TL_LABEL:
-        return ((const uint8_t *)cells)[place] ? (int64_t)((const uint8_t *)cells)[place] : TL_NULL_I64;
+        return key_unless(((const uint8_t *)cells)[place], 0);
     default:
         return (int64_t)place;
     }
@@ -106,6 +111,20 @@ TL_INLINE void read_stored_loop(const tl_column *column, tl_rows places, int64_t
 }
 TL_VECTORISED(read_stored, (const tl_column *column, tl_rows places, int64_t *keys), (column, places, keys))
 
+/* Many rows that follow into a small table, as slices do into their tracks: its keys are read once, and looked up. */
+static void read_through(const tl_column *column, unsigned hop, tl_rows places, int64_t *restrict keys) {
+    tl_column rest = *column;
+    rest.hop_count -= hop;
+    memmove((void *)rest.hops, column->hops + hop, rest.hop_count * sizeof *rest.hops);
+    memmove(rest.hop_rows, column->hop_rows + hop, rest.hop_count * sizeof *rest.hop_rows);
+    int64_t known[TL_BLOCK];
+    known[0] = TL_NULL_I64; /* TL_NONE wraps around to here */
+    tl_column_copy_keys(&rest, (tl_rows){.count = column->hop_rows[hop - 1]}, known + 1);
+    for (size_t i = 0; i < places.count; i++) {
+        keys[i] = known[(uint32_t)(places.list[i] + 1)];
+    }
+}
+
 static void read_arguments(const tl_column *column, tl_rows rows, tl_arg_walker *walker, int64_t *keys) {
     const tl_cache *cache = column->cache;
     for (size_t i = 0; i < rows.count; i++) {
@@ -144,6 +163,10 @@ const int64_t *tl_column_keys(const tl_column *column, tl_rows rows, tl_arg_walk
             places[i] = TL_UNLIKELY(rows.list[i] == TL_NONE) ? TL_NONE : targets[rows.list[i]];
         }
         rows.list = rows.list ? places : targets + rows.first;
+        if (column->hop_rows[hop] < rows.count / 2) {
+            read_through(column, hop + 1, rows, buffer);
+            return buffer;
+        }
     }
     if (!rows.list && rows.count && column->origin->storage == TL_I64) {
         return (const int64_t *)column->cells + rows.first;

@@ -5,6 +5,8 @@
 #include "base/dispatch.h"
 #include "tables/statistics.h"
 
+enum { FEW_GROUPS = 10 };
+
 /* ---- The layout ---- */
 
 static unsigned words_for(const tl_accumulator *it) {
@@ -100,6 +102,17 @@ typedef struct summary {
 } summary;
 
 TL_INLINE void summarise_loop(const int64_t *values, size_t count, summary *result) {
+    /* Nearly always no value is NULL, negative or huge, and then the sum is all there is to know. */
+    uint64_t sum = 0;
+    uint64_t bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        sum += (uint64_t)values[i];
+        bits |= (uint64_t)values[i];
+    }
+    if (bits < UINT64_MAX / TL_BLOCK) {
+        *result = (summary){.sum = sum, .size_low = sum};
+        return;
+    }
     summary all = {0};
     for (size_t i = 0; i < count; i++) {
         uint64_t is_null = values[i] == TL_NULL_I64;
@@ -116,30 +129,62 @@ TL_INLINE void summarise_loop(const int64_t *values, size_t count, summary *resu
 }
 TL_VECTORISED(summarise, (const int64_t *values, size_t count, summary *result), (values, count, result))
 
-TL_INLINE void find_extreme_loop(const int64_t *values, size_t count, bool is_least, int64_t *extreme) {
-    /* Flipping every bit reverses the order. */
-    int64_t flip = -(int64_t)is_least;
-    int64_t best = *extreme ^ flip;
-    for (size_t i = 0; i < count; i++) {
-        int64_t value = (int64_t)((uint64_t)values[i] - is_least) ^ flip;
-        best = TL_MAX(best, value);
-    }
-    *extreme = best ^ flip;
-}
-TL_VECTORISED(find_extreme, (const int64_t *values, size_t count, bool is_least, int64_t *extreme),
-              (values, count, is_least, extreme))
-
 /* One accumulator's words in the records of a block's rows. */
 typedef struct targets {
     int64_t *words;
     size_t width;
-    const uint32_t *found;
+    const tl_grouped *grouped;
     size_t count;
 } targets;
 
+/* Of a run, or without runs of a row. */
 TL_INLINE int64_t *target(targets all, size_t i) {
-    return all.words + all.found[i] * all.width;
+    return all.words + all.grouped->groups[i] * all.width;
 }
+
+TL_INLINE int64_t fold(tl_accumulator_kind kind, int64_t state, int64_t value) {
+    switch (kind) {
+    case TL_KEEP_NULLS:
+        return state + (value == TL_NULL_I64);
+    case TL_KEEP_SUM: /* wraps around; the bound tells in the end whether it can have */
+        return (int64_t)((uint64_t)state + (value == TL_NULL_I64 ? 0 : (uint64_t)value));
+    case TL_KEEP_LEAST:
+        return TL_MIN(state, null_last(value));
+    default:
+        return TL_MAX(state, value);
+    }
+}
+
+TL_INLINE void fold_as(tl_accumulator_kind kind, targets all, const int64_t *values) {
+    for (size_t run = 0, row = 0; run < all.grouped->run_count; run++) {
+        int64_t state = *target(all, run);
+        for (size_t end = all.grouped->run_ends[run]; row < end; row++) {
+            state = fold(kind, state, values[row]);
+        }
+        *target(all, run) = state;
+    }
+    for (size_t row = all.grouped->run_count ? all.count : 0; row < all.count; row++) {
+        int64_t *word = target(all, row);
+        int64_t state = fold(kind, *word, values[row]);
+        /* A new extreme is rare, so there a branch is cheaper than a store. */
+        if (kind <= TL_KEEP_SUM || TL_UNLIKELY(state != *word)) {
+            *word = state;
+        }
+    }
+}
+
+TL_INLINE void fold_block_loop(tl_accumulator_kind kind, targets all, const int64_t *values) {
+    if (kind == TL_KEEP_NULLS) {
+        fold_as(TL_KEEP_NULLS, all, values);
+    } else if (kind == TL_KEEP_SUM) {
+        fold_as(TL_KEEP_SUM, all, values);
+    } else if (kind == TL_KEEP_LEAST) {
+        fold_as(TL_KEEP_LEAST, all, values);
+    } else {
+        fold_as(TL_KEEP_GREATEST, all, values);
+    }
+}
+TL_VECTORISED(fold_block, (tl_accumulator_kind kind, targets all, const int64_t *values), (kind, all, values))
 
 static void add_real(int64_t *words, double real, bool compensates) {
     double state[2];
@@ -154,8 +199,9 @@ static void add_real(int64_t *words, double real, bool compensates) {
 
 static void add_slowly(const tl_layout *layout, const tl_accumulator *it, targets all, const int64_t *values,
                        const int64_t *seconds) {
-    for (size_t i = 0; i < all.count; i++) {
-        void *state = target(all, i);
+    for (size_t i = 0, run = 0; i < all.count; i++) {
+        run += all.grouped->run_count && i == all.grouped->run_ends[run];
+        void *state = target(all, all.grouped->run_count ? run : i);
         if (values[i] == TL_NULL_I64) {
             continue;
         }
@@ -176,67 +222,81 @@ static void add_extremes(const tl_accumulator *it, targets all, const int64_t *v
     for (size_t i = 0; it->ranks && i < all.count; i++) {
         ranked[i] = values[i] == TL_NULL_I64 ? TL_NULL_I64 : it->ranks->rank_of_key[values[i]];
     }
-    values = it->ranks ? ranked : values;
-    if (!all.width) {
-        find_extreme(values, all.count, it->kind == TL_KEEP_LEAST, all.words);
+    fold_block(it->kind, all, it->ranks ? ranked : values);
+}
+
+/* With few groups, nearly every row would wait for another's store. A masked sum per group is quicker. */
+TL_INLINE void count_few_loop(targets all, size_t groups, const int64_t *summed, size_t sum_offset) {
+    const uint32_t *found = all.grouped->groups;
+    for (uint32_t group = 0; group < groups; group++) {
+        uint32_t rows = 0;
+        uint64_t sum = 0;
+        for (size_t row = 0; row < all.count; row++) {
+            rows += found[row] == group;
+        }
+        for (size_t row = 0, count = summed && rows ? all.count : 0; row < count; row++) {
+            sum += (uint64_t)summed[row] & (0 - (uint64_t)(found[row] == group));
+        }
+        uint64_t *words = (uint64_t *)all.words + group * all.width;
+        words[0] += rows;
+        words[sum_offset] += sum;
+    }
+}
+TL_VECTORISED(count_few, (targets all, size_t groups, const int64_t *summed, size_t sum_offset),
+              (all, groups, summed, sum_offset))
+
+/* With a sum, which has no NULL, in the same loop: each waits for its last store to the record, and so they overlap. */
+static void count_rows(targets all, size_t groups, const int64_t *summed, size_t sum_offset) {
+    if (!all.grouped->run_count && groups <= FEW_GROUPS) {
+        count_few(all, groups, summed, sum_offset);
         return;
     }
-    /* A new extreme is rare, so a branch is cheaper than a store. */
-    for (size_t i = 0; it->kind == TL_KEEP_LEAST && i < all.count; i++) {
-        if (TL_UNLIKELY(null_last(values[i]) < *target(all, i))) {
-            *target(all, i) = null_last(values[i]);
-        }
+    for (size_t run = 0; run < all.grouped->run_count; run++) {
+        *target(all, run) += all.grouped->run_ends[run] - (run ? all.grouped->run_ends[run - 1] : 0);
     }
-    for (size_t i = 0; it->kind == TL_KEEP_GREATEST && i < all.count; i++) {
-        if (TL_UNLIKELY(values[i] > *target(all, i))) {
-            *target(all, i) = values[i];
-        }
-    }
-}
-
-/* Sums wrap around; the bound tells in the end whether any can have. */
-static void add_integers(const tl_accumulator *it, targets all, const int64_t *values, const summary *block) {
-    if (!all.width) {
-        *all.words = (int64_t)((uint64_t)*all.words + (it->kind == TL_KEEP_SUM ? block->sum : block->nulls));
-    } else if (it->kind == TL_KEEP_SUM) {
-        for (size_t i = 0; i < all.count; i++) {
-            *(uint64_t *)target(all, i) += values[i] == TL_NULL_I64 ? 0 : (uint64_t)values[i];
-        }
-    } else if (block->nulls) {
-        for (size_t i = 0; i < all.count; i++) {
-            *target(all, i) += values[i] == TL_NULL_I64;
+    for (size_t row = all.grouped->run_count ? all.count : 0; row < all.count; row++) {
+        uint64_t *words = (uint64_t *)target(all, row);
+        words[0]++;
+        if (summed) {
+            words[sum_offset] += (uint64_t)summed[row];
         }
     }
 }
 
-void tl_accumulate(const tl_layout *layout, tl_evaluator *evaluator, const tl_groups *groups, const uint32_t *found,
+void tl_accumulate(const tl_layout *layout, tl_evaluator *evaluator, const tl_groups *groups, const tl_grouped *grouped,
                    tl_sum_bound *bounds) {
-    static const uint32_t only_group[TL_BLOCK];
-    targets all = {groups->words.items + layout->rows_word, found ? layout->width : 0, found ? found : only_group,
-                   evaluator->rows.count};
-    for (size_t i = 0; found && !layout->bound->plan.is_distinct && i < all.count; i++) {
-        ++*target(all, i);
-    }
-    *all.words += found ? 0 : (int64_t)all.count;
+    targets rows = {groups->words.items + layout->rows_word, layout->width, grouped, evaluator->rows.count};
+    bool is_counted = layout->bound->plan.is_distinct;
     summary block = {0};
     const int64_t *summarised = NULL;
     for (unsigned i = 0; i < layout->count; i++) {
         const tl_accumulator *it = &layout->accumulators[i];
         const int64_t *values = tl_evaluate(evaluator, it->node);
-        all.words = groups->words.items + it->word;
-        if (it->kind == TL_KEEP_NULLS || (it->kind == TL_KEEP_SUM && !it->is_real)) {
-            if (summarised != values) {
-                summarise(summarised = values, all.count, &block);
-            }
-            add_integers(it, all, values, &block);
+        targets all = {groups->words.items + it->word, rows.width, grouped, rows.count};
+        bool is_integer_sum = it->kind == TL_KEEP_SUM && !it->is_real;
+        if ((it->kind == TL_KEEP_NULLS || is_integer_sum) && summarised != values) {
+            summarise(summarised = values, all.count, &block);
+        }
+        if (is_integer_sum) {
             bounds[i].magnitude += block.size_low + ((unsigned __int128)block.size_high << 32);
             bounds[i].has_negative |= block.signs < 0;
+        }
+        if (is_integer_sum && grouped->run_count == 1) {
+            *(uint64_t *)target(all, 0) += block.sum;
+        } else if (is_integer_sum && !is_counted && !grouped->run_count && !block.nulls) {
+            count_rows(rows, groups->count, values, it->word - layout->rows_word);
+            is_counted = true;
+        } else if (is_integer_sum || (it->kind == TL_KEEP_NULLS && block.nulls)) {
+            fold_block(it->kind, all, values);
         } else if (it->kind == TL_KEEP_LEAST || it->kind == TL_KEEP_GREATEST) {
             add_extremes(it, all, values);
-        } else if (it->kind != TL_KEEP_VALUES) {
+        } else if (it->kind != TL_KEEP_NULLS && it->kind != TL_KEEP_VALUES) {
             add_slowly(layout, it, all, values,
                        it->kind == TL_KEEP_COVERAGE ? tl_evaluate(evaluator, it->second) : values);
         }
+    }
+    if (!is_counted) {
+        count_rows(rows, groups->count, NULL, 0);
     }
 }
 

@@ -50,8 +50,8 @@ typedef struct tl_sum_bound {
     bool has_negative;
 } tl_sum_bound;
 
-/* Adds the evaluator's rows to their groups, or without `found` to the only one. `bounds` has one per accumulator. */
-void tl_accumulate(const tl_layout *layout, tl_evaluator *evaluator, const tl_groups *groups, const uint32_t *found,
+/* Adds the evaluator's rows to their groups. `bounds` has one per accumulator. */
+void tl_accumulate(const tl_layout *layout, tl_evaluator *evaluator, const tl_groups *groups, const tl_grouped *grouped,
                    tl_sum_bound *bounds);
 
 void tl_record_merge(const tl_layout *layout, int64_t *into, const int64_t *from);

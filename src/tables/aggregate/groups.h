@@ -2,7 +2,7 @@
 #ifndef TL_TABLES_AGGREGATE_GROUPS_H
 #define TL_TABLES_AGGREGATE_GROUPS_H
 
-#include "base/vector.h"
+#include "cache/keys.h"
 
 typedef struct tl_groups {
     tl_memory *memory;
@@ -15,6 +15,8 @@ typedef struct tl_groups {
     size_t count;
     uint32_t *slots; /* a group's number, and one */
     size_t mask;
+    uint32_t *direct; /* the same without a hash, where there is one key and it is small */
+    size_t direct_count;
 } tl_groups;
 
 TL_INLINE int64_t *tl_group_record(const tl_groups *groups, size_t group) {
@@ -23,6 +25,16 @@ TL_INLINE int64_t *tl_group_record(const tl_groups *groups, size_t group) {
 
 /* Gives the group of each of `count` rows, whose key k is `keys[k][row]`. New groups are numbered as they are met. */
 tl_status tl_groups_find(tl_groups *groups, const int64_t *const *keys, size_t count, uint32_t *found);
+
+/* A block's rows by group. Neighbours often share one, as in time buckets, and are then taken a run at a time. */
+typedef struct tl_grouped {
+    size_t run_count; /* 0 unless the rows come in long runs */
+    uint16_t run_ends[TL_BLOCK];
+    uint32_t groups[TL_BLOCK]; /* per run, or else per row */
+} tl_grouped;
+
+/* As tl_groups_find, for a block that is not empty. Without keys, it is one run of the only group. */
+tl_status tl_groups_sort_out(tl_groups *groups, const int64_t *const *keys, size_t count, tl_grouped *grouped);
 
 /* Adds a record without a slot: the one group of a query that has no keys. */
 tl_status tl_groups_add_only(tl_groups *groups);

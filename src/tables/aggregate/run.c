@@ -27,7 +27,7 @@ typedef struct runner {
 
 /* ---- The passes ---- */
 
-static tl_status find_groups(const runner *self, share *own, uint32_t *found) {
+static tl_status find_groups(const runner *self, share *own, tl_grouped *grouped) {
     const tl_plan *plan = &self->bound->plan;
     const int64_t *keys[TL_MAX_KEYS];
     for (size_t key = 0; key < plan->key_count; key++) {
@@ -35,16 +35,18 @@ static tl_status find_groups(const runner *self, share *own, uint32_t *found) {
     }
     size_t next = own->groups.count;
     tl_rows rows = own->evaluator->rows;
-    TL_TRY(tl_groups_find(&own->groups, keys, rows.count, found));
-    for (size_t i = 0; plan->is_distinct && next < own->groups.count && i < rows.count; i++) {
-        if (found[i] == next) {
-            tl_group_record(&own->groups, next++)[self->layout.first_row_word] = tl_row_at(rows, i);
+    TL_TRY(tl_groups_sort_out(&own->groups, keys, rows.count, grouped));
+    for (size_t i = 0; plan->is_distinct && next < own->groups.count; i++) {
+        if (grouped->groups[i] == next) {
+            size_t place = grouped->run_count && i ? grouped->run_ends[i - 1] : i;
+            tl_group_record(&own->groups, next++)[self->layout.first_row_word] = tl_row_at(rows, place);
         }
     }
     return TL_OK;
 }
 
-static void place_values(const runner *self, const share *own, const uint32_t *found) {
+static void place_values(const runner *self, const share *own, const tl_grouped *grouped) {
+    size_t count = own->evaluator->rows.count;
     for (unsigned number = 0; number < self->layout.count; number++) {
         const tl_accumulator *it = &self->layout.accumulators[number];
         if (it->kind != TL_KEEP_VALUES) {
@@ -53,24 +55,28 @@ static void place_values(const runner *self, const share *own, const uint32_t *f
         const int64_t *values = tl_evaluate(own->evaluator, it->node);
         int64_t *restrict kept = self->values[number];
         int64_t *places = own->groups.words.items + it->word;
-        for (size_t i = 0, count = own->evaluator->rows.count, width = self->layout.width; i < count; i++) {
-            if (values[i] != TL_NULL_I64) {
-                kept[places[found ? found[i] * width : 0]++] = values[i];
+        size_t width = self->layout.width;
+        for (size_t step = 0, row = 0; row < count; step++) {
+            int64_t place = places[grouped->groups[step] * width];
+            for (size_t end = grouped->run_count ? grouped->run_ends[step] : row + 1; row < end; row++) {
+                if (values[row] != TL_NULL_I64) {
+                    kept[place++] = values[row];
+                }
             }
+            places[grouped->groups[step] * width] = place;
         }
     }
 }
 
 static tl_status take_block(const runner *self, share *own, size_t place) {
-    uint32_t buffer[TL_BLOCK];
-    uint32_t *found = self->bound->plan.key_count ? buffer : NULL;
+    tl_grouped grouped;
     tl_evaluator_move(own->evaluator, place);
     if (own->evaluator->rows.count) {
-        TL_TRY(found ? find_groups(self, own, found) : TL_OK);
+        TL_TRY(find_groups(self, own, &grouped));
         if (self->is_second_pass) {
-            place_values(self, own, found);
+            place_values(self, own, &grouped);
         } else {
-            tl_accumulate(&self->layout, own->evaluator, &own->groups, found, own->bounds);
+            tl_accumulate(&self->layout, own->evaluator, &own->groups, &grouped, own->bounds);
         }
     }
     return own->evaluator->is_beyond ? TL_BEYOND_THE_LOOPS : tl_sql_check(self->bound->sql);
