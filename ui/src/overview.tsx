@@ -4,7 +4,7 @@ import { type Changes, showMatch, showRow, showTrack } from "./common/address";
 import { type Cell, call, type Result, records, type Trace, type Tracks } from "./common/api";
 import { formatCount, formatDuration, formatQuantity, plural, shortName } from "./common/format";
 import { type Loaded, useLoaded } from "./common/hooks";
-import { Failure, Go, Spinner } from "./common/widgets";
+import { Failure, Go, LongName, Spinner } from "./common/widgets";
 
 const PARTS = {
   compute: "Compute",
@@ -141,7 +141,7 @@ function TopNames({ table, title }: { table: string; title: string }) {
             class="bar-row named"
             title={name ?? ""}
           >
-            <span class="clip">{shortName(name ?? "")}</span>
+            <LongName name={shortName(name ?? "")} />
             <span class="bar-track">
               <span class="bar" style={{ width: `${(100 * (total ?? 0)) / (tops[0]?.total || 1)}%` }} />
             </span>

@@ -3,6 +3,7 @@ import { useMemo, useRef, useState } from "preact/hooks";
 import type { Cell } from "./api";
 import { formatCell, formatCount, formatQuantity, formatTick, isTimestamp, roundStep, shortName } from "./format";
 import { useSize } from "./hooks";
+import { LongName } from "./widgets";
 
 export const PLOTS = ["bar", "line", "histogram"] as const;
 export type PlotKind = (typeof PLOTS)[number];
@@ -79,7 +80,7 @@ function Bars({ x, y }: { x: Series; y: Series }) {
         const start = (value < 0 ? -length : 0) - low;
         return (
           <div class="bar-row" key={i} title={label}>
-            <span class="clip">{shortName(label)}</span>
+            <LongName name={shortName(label)} />
             <span class="bar-track">
               <span
                 class="bar"

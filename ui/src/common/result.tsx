@@ -48,7 +48,7 @@ function linker({ columns, statement }: Result, origin: bigint) {
 }
 
 function sorted(select: Source, sort: Sort): Source {
-  // The semicolon may be followed by a comment, and the last line may be one.
+  // The last line may be a comment, so the parenthesis gets a line of its own.
   const inner = select.body?.replace(/;\s*$/, "").replace(/^[\s;]+/, "");
   const order = `${sort.column + 1}${sort.descending ? " DESC" : ""}`;
   return { ...select, body: `SELECT * FROM (\n${inner}\n) ORDER BY ${order}` };

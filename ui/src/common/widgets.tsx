@@ -96,4 +96,15 @@ export function Failure({ error }: { error: ApiError }) {
   );
 }
 
+/** A name that loses its middle when there is no room, since kernels often differ only at the end. */
+export function LongName({ name }: { name: string }) {
+  const cut = name.length > 30 && !/[<(]/.test(name) ? name.length - 10 : name.length;
+  return (
+    <span class="long-name">
+      <span class="clip">{name.slice(0, cut)}</span>
+      {name.slice(cut)}
+    </span>
+  );
+}
+
 export const Spinner = () => <div class="spinner" role="status" aria-label="Loading" />;

@@ -57,6 +57,15 @@ function bareNames(tables: Table[]) {
   };
 }
 
+/** Chromium, left to type over a selection, copies its style into an attribute, against the content security policy. */
+const typeOverSelection = EditorView.domEventHandlers({
+  beforeinput(event, view) {
+    if (event.inputType !== "insertText" || !event.data || view.state.selection.main.empty) return false;
+    view.dispatch(view.state.replaceSelection(event.data), { userEvent: "input.type", scrollIntoView: true });
+    return true;
+  },
+});
+
 /**
  * The editor lives in a shadow root. There CodeMirror uses constructed style sheets, where in the document it would
  * add a <style> element, which the content security policy forbids.
@@ -84,6 +93,7 @@ export function createEditor(host: HTMLElement, text: string, tables: Table[], r
         ...defaultKeymap,
         ...historyKeymap,
       ]),
+      typeOverSelection,
       lineNumbers(),
       history(),
       drawSelection(),

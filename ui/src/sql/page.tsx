@@ -18,13 +18,6 @@ ORDER BY total_dur DESC`;
 
 const sourceOf = (body: string): Source => ({ route: "query", parameters: { session }, body });
 
-/** SQL keeps a unit only for a column that is taken as it stands; `total_dur` and the like say theirs by name. */
-function withUnits(result: Result): Result {
-  const guess = (name: string) =>
-    /(^|_)(dur|ns)$|^(sum|avg|min|max|median)\(dur\)$/i.test(name) ? "ns" : /(^|_)bytes$/i.test(name) ? "bytes" : "";
-  return { ...result, units: result.columns.map((name, i) => result.units[i] || guess(name)) };
-}
-
 function Schema({ tables, onPick }: { tables: Table[]; onPick: (table: Table) => void }) {
   const [filter, setFilter] = useState("");
   const matches = (name: string) => name.toLowerCase().includes(filter.toLowerCase());
@@ -118,7 +111,7 @@ function Workbench({ trace, tables }: { trace: Trace; tables: Table[] }) {
     if (run.cancelled) throw new ApiError("The query was cancelled.", "no_data");
     try {
       const result = await call<Result>("query", { session, limit: PAGE_ROWS }, signal, run.sql);
-      return { result: withUnits(result), number: run.number };
+      return { result, number: run.number };
     } catch (failure) {
       if (failure instanceof ApiError && failure.offset !== undefined) pointAt(editor.current, run, failure.offset);
       throw failure;

@@ -3,8 +3,9 @@
 const THEME_COLORS = ["surface", "raised", "line", "grid", "text", "muted", "accent", "marked", "ink"] as const;
 
 /** Oranges are kept for communication and reds for late frames, so that both stand out. */
-const HUES = [255, 175, 300, 140, 225, 330, 195, 115, 275, 160, 240, 315];
-const [COMMUNICATION, COPY, LATE, QUIET, DIMMED] = [0, 1, 2, 3, 4];
+const HUES = [255, 175, 300, 140, 225, 330, 195, 350, 275, 160, 240, 315];
+const [COMMUNICATION, COPY, LATE, QUIET] = [0, 1, 2, 3];
+export const DIMMED = 4;
 const SPECIAL_COUNT = 5;
 
 export interface Colors extends Record<(typeof THEME_COLORS)[number], string> {
@@ -26,8 +27,6 @@ export function readColors(theme: string): Colors {
     slices: [...special, style.getPropertyValue("--dimmed"), ...named],
   };
 }
-
-export { DIMMED };
 
 /** A place in `Colors.slices`. Numbers in a name do not count, so that every step has the same colour. */
 export function colorOf(name: string): number {

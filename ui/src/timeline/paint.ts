@@ -52,6 +52,7 @@ export class Painter {
     const { timeline, context, colors } = this;
     const { width, height, scrollTop } = timeline;
     context.font = `11px ${colors.font}`;
+    context.textRendering = "optimizeSpeed"; // no ligatures: "128x64" is a name, not a product
     context.textBaseline = "middle";
     this.prepareLabels();
     const ticks = ticksOf(timeline.from, timeline.to, width);

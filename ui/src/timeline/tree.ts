@@ -73,6 +73,7 @@ export function* descendants(nodes: TreeNode[]): Generator<TreeNode> {
 export const tracksUnder = (node: TreeNode) => [...descendants([node])].flatMap((one) => one.track ?? []);
 
 const isGpu = (node: TreeNode) => /(^|\.)g\d+$/.test(node.key);
+const isHardware = (node: TreeNode) => isGpu(node) || node.key.endsWith("cpu");
 const isProcess = (node: TreeNode) => /(^|\.)p\d+$/.test(node.key);
 
 /** Puts GPUs first, and keeps a first look short where there are very many processes or counters. */
@@ -91,11 +92,10 @@ function tidy(parent: TreeNode) {
   const processes = parent.children.filter(isProcess).map((node) => ({ node, weight: weightOf(node) }));
   if (processes.length > OPEN_PROCESSES) {
     processes.sort((a, b) => b.weight - a.weight);
-    for (const { node } of processes.slice(OPEN_PROCESSES)) node.startsCollapsed = true;
     const open = processes.slice(0, OPEN_PROCESSES).map(({ node }) => node);
-    const others = parent.children.filter((node) => !isProcess(node));
-    const rest = parent.children.filter((node) => isProcess(node) && node.startsCollapsed);
-    parent.children = [...others, ...open, ...rest];
+    const rest = parent.children.filter((node) => !isHardware(node) && !open.includes(node));
+    parent.children = [...parent.children.filter(isHardware), ...open, ...rest];
+    for (const node of rest) node.startsCollapsed ||= !node.track?.lanes;
   }
 }
 

@@ -1,0 +1,13 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { formatCell, formatDuration, formatExact, formatTick, shortName } from "../src/common/format";
+
+test("times and names read as people write them", () => {
+  assert.equal(formatExact(1_727_745_522_000_000_001n), "1727745522.000\u202f000\u202f001 s");
+  assert.deepEqual([0, 999, 1500, -2_000_000].map(formatExact), ["0 ns", "999 ns", "1.500 µs", "-2 ms"]);
+  assert.deepEqual([7, 1234, 147_340_000].map(formatDuration), ["7 ns", "1.234 µs", "147.3 ms"]);
+  assert.equal(formatTick(300_000, 2e6), "0.3 ms");
+  assert.deepEqual([formatCell(1500, "dur", "ns"), formatCell(1500, "start_ts", "ns")], ["1.500 µs", "1500"]);
+  assert.equal(shortName("void at::native::(anonymous namespace)::fill<float>(int)"), "fill<float>(int)");
+  assert.equal(shortName("aten::copy_"), "aten::copy_");
+});

@@ -1,0 +1,3 @@
+import "./format";
+import "./timeline";
+import "./tables";

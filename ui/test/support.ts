@@ -1,0 +1,139 @@
+import assert from "node:assert/strict";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, type TestContext } from "node:test";
+import type { Locator, Page } from "playwright-core";
+import { launchBrowser, startServer } from "./browser.mjs";
+
+const ROOT = process.env.TRACELITH_ROOT ?? "..";
+const PROGRAM = process.env.TRACELITH ?? join(ROOT, "build/tracelith");
+const PATIENCE_MS = 20_000;
+export const EXAMPLE = join(ROOT, "examples/training");
+export const CORPUS = process.env.TRACELITH_CORPUS ?? join(ROOT, "../shared/corpus");
+export const needsCorpus = { skip: !existsSync(CORPUS) && "there is no corpus of real traces; set TRACELITH_CORPUS" };
+
+const browser = await launchBrowser();
+const folder = mkdtempSync(join(tmpdir(), "tracelith-ui-"));
+after(async () => {
+  await browser.close();
+  rmSync(folder, { recursive: true });
+});
+
+export function writeTrace(name: string, text: string): string {
+  writeFileSync(join(folder, name), text);
+  return join(folder, name);
+}
+
+/** Retries `check` until it stops throwing. */
+export async function eventually(check: () => Promise<unknown>) {
+  for (const deadline = Date.now() + PATIENCE_MS; ; ) {
+    try {
+      return await check();
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+      await new Promise((resolve) => setTimeout(resolve, 25));
+    }
+  }
+}
+
+export async function shows(locator: Locator, expected: string | RegExp) {
+  await eventually(async () => {
+    const text = (await locator.innerText()).replace(/\s+/g, " ");
+    assert.ok(typeof expected === "string" ? text.includes(expected) : expected.test(text), `${expected} in: ${text}`);
+  });
+}
+
+/** A page on its own server. An exception, or a breach of the content security policy, fails the test. */
+export class View {
+  readonly canvas: Locator;
+  readonly panel: Locator;
+  readonly inView: Locator;
+  readonly rows: Locator;
+
+  private constructor(
+    readonly page: Page,
+    readonly url: string,
+  ) {
+    this.canvas = page.locator("canvas[aria-label=Tracks]");
+    this.panel = page.getByRole("region", { name: "Selection" });
+    this.inView = page.getByLabel("In view");
+    this.rows = page.locator("main:not([hidden]) tbody tr[aria-rowindex]");
+  }
+
+  static async open(test: TestContext, trace: string, fragment = "#timeline") {
+    const server = await startServer(PROGRAM, trace);
+    const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+    const problems: string[] = [];
+    page.setDefaultTimeout(PATIENCE_MS);
+    page.on("pageerror", (error) => problems.push(String(error.stack)));
+    page.on("console", (message) => {
+      if (message.type() === "error" && !message.text().includes("status of 40")) problems.push(message.text());
+    });
+    page.on("request", (request) => {
+      if (!request.url().includes(new URL(server.url).origin)) problems.push(`a request to ${request.url()}`);
+    });
+    test.after(async () => {
+      await page.close();
+      server.stop();
+      assert.deepEqual(problems, []);
+    });
+    await page.goto(server.url + fragment);
+    const view = new View(page, server.url);
+    if (fragment.startsWith("#timeline")) await view.drawn();
+    return view;
+  }
+
+  /** The first row of a query, with every cell as text. */
+  async sql(sql: string): Promise<string[]> {
+    const headers = { Authorization: `Bearer ${new URL(this.url).searchParams.get("token")}` };
+    const response = await fetch(new URL("/api/query?format=raw_csv", this.url), {
+      method: "POST",
+      headers,
+      body: sql,
+    });
+    return (await response.text()).split("\n")[1]?.split(",") ?? [];
+  }
+
+  async drawn() {
+    await this.page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+    await this.canvas.and(this.page.locator("[aria-busy=false]")).waitFor();
+  }
+
+  track(name: string) {
+    return this.page.locator(".track", { hasText: name }).first();
+  }
+
+  /** The point on the screen that is `share` of the way across a lane of a track. */
+  async point(track: string, share: number, lane = 0): Promise<[number, number]> {
+    const [canvas, row] = [await this.canvas.boundingBox(), await this.track(track).boundingBox()];
+    assert.ok(canvas && row);
+    return [canvas.x + share * canvas.width, row.y + 12 + 18 * lane];
+  }
+
+  /** How many pixels of a lane are coloured, as slices are and as the background and the grid are not. */
+  async coloredPixels(track: string, lane = 0): Promise<number> {
+    const [, y] = await this.point(track, 0, lane);
+    return this.canvas.evaluate((canvas: HTMLCanvasElement, screenY) => {
+      const top = Math.round(screenY - canvas.getBoundingClientRect().top) + 7;
+      const data = canvas.getContext("2d")?.getImageData(0, top, canvas.width, 1).data ?? [];
+      let count = 0;
+      for (let at = 0; at < data.length; at += 4) {
+        const channels = data.slice(at, at + 3);
+        count += Number(Math.max(...channels) - Math.min(...channels) > 25);
+      }
+      return count;
+    }, y);
+  }
+
+  parameter(name: string) {
+    return this.page.evaluate((key) => new URLSearchParams(location.hash.split("?")[1]).get(key), name);
+  }
+
+  async runSql(sql: string) {
+    await this.page.getByRole("textbox", { name: "SQL" }).click();
+    await this.page.keyboard.press("ControlOrMeta+a");
+    await this.page.keyboard.insertText(sql);
+    await this.page.keyboard.press("ControlOrMeta+Enter");
+  }
+}
