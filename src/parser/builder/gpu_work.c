@@ -34,13 +34,25 @@ tl_kernel_config tl_kernel_config_of(tl_string name) {
     return config;
 }
 
+/* Some libraries' kernels reach a trace with their names still mangled. */
+static tl_status add_short_name(tl_cache *cache, tl_text name, tl_string *id) {
+    tl_buffer demangled = {0};
+    tl_status status = tl_demangle(cache->memory, name, &demangled);
+    tl_text whole = {demangled.items, demangled.count};
+    if (status == TL_OK) {
+        status = tl_pool_add(&cache->pools->strings, tl_short_name(tl_utf8_is_valid(whole) ? whole : name), id);
+    }
+    TL_VECTOR_FREE(&demangled);
+    return status;
+}
+
 static tl_status add_config(tl_cache *cache, const tl_kernel_config *config, uint32_t *row) {
     tl_table *table = &cache->tables[TL_TABLE_KERNEL_CONFIG];
     TL_TRY(tl_table_add(table, row));
     tl_text name = tl_cache_text(cache, config->name);
     tl_string short_name = config->short_name;
     if (!short_name && config->name) {
-        TL_TRY(tl_pool_add(&cache->pools->strings, tl_short_name(name), &short_name));
+        TL_TRY(add_short_name(cache, name, &short_name));
     }
     uint64_t both = (uint64_t)config->static_smem + config->dynamic_smem;
     uint32_t shared_memory =
