@@ -31,7 +31,7 @@ static size_t level_size(const tl_lane *lane, unsigned level) {
     return lane->items.count >> (level * TL_LANE_FANOUT_BITS);
 }
 
-tl_status tl_lane_seal(tl_memory *memory, tl_lane *lane) {
+static tl_status build_levels(tl_memory *memory, tl_lane *lane) {
     size_t total = 0;
     unsigned levels = 0;
     while (level_size(lane, levels + 1)) {
@@ -63,7 +63,38 @@ tl_status tl_lane_seal(tl_memory *memory, tl_lane *lane) {
     return TL_OK;
 }
 
+/* The finest tier has a pixel for every ITEMS_PER_PIXEL items, so all tiers together stay a fraction of the lane. */
+static tl_status build_tiers(tl_memory *memory, tl_lane *lane) {
+    enum { ITEMS_PER_PIXEL = 16, FEWEST_PIXELS = 64 };
+    size_t pixels = lane->items.count / ITEMS_PER_PIXEL;
+    if (pixels < FEWEST_PIXELS) {
+        return TL_OK;
+    }
+    int64_t from = lane->items.items[0].start;
+    int64_t to = lane->items.items[lane->items.count - 1].start;
+    lane->tier_pixel = (to - from) / (int64_t)pixels + 1;
+    for (; pixels >= FEWEST_PIXELS; pixels /= 2) {
+        tl_lane_walk walk;
+        tl_lane_walk_begin(&walk, lane, from, to, lane->tier_pixel << lane->tiers.count);
+        TL_TRY(TL_PUSH(memory, &lane->tiers, (tl_mark_vector){0}));
+        tl_mark_vector *tier = &lane->tiers.items[lane->tiers.count - 1];
+        for (tl_mark mark; tl_lane_walk_next(&walk, &mark);) {
+            TL_TRY(TL_PUSH(memory, tier, mark));
+        }
+    }
+    return TL_OK;
+}
+
+tl_status tl_lane_seal(tl_memory *memory, tl_lane *lane) {
+    TL_TRY(build_levels(memory, lane));
+    return build_tiers(memory, lane);
+}
+
 void tl_lane_free(tl_lane *lane) {
+    for (size_t i = 0; i < lane->tiers.count; i++) {
+        TL_VECTOR_FREE(&lane->tiers.items[i]);
+    }
+    TL_VECTOR_FREE(&lane->tiers);
     TL_VECTOR_FREE(&lane->items);
     tl_free(lane->summaries);
 }
@@ -90,6 +121,12 @@ TL_INLINE void read_ahead(tl_lane_walk *walk, size_t first) {
     if (first == lane->items.count) {
         return;
     }
+    if (walk->next) {
+        if (walk->next->summary.start <= walk->to) {
+            *ahead = *walk->next++;
+        }
+        return;
+    }
     unsigned aligned = first ? (unsigned)__builtin_ctzll(first) / TL_LANE_FANOUT_BITS : lane->levels;
     unsigned level = TL_MIN(aligned, lane->levels);
     for (; level; level--) {
@@ -108,6 +145,25 @@ TL_INLINE void read_ahead(tl_lane_walk *walk, size_t first) {
     }
 }
 
+/* The mark that holds an item, in the coarsest tier whose pixels are no wider than `pixel`; NULL if there is none. */
+static const tl_mark *find_in_tier(const tl_lane *lane, size_t item, int64_t pixel) {
+    if (!lane->tiers.count || pixel < lane->tier_pixel) {
+        return NULL;
+    }
+    size_t doublings = (size_t)(63 - __builtin_clzll((uint64_t)(pixel / lane->tier_pixel)));
+    const tl_mark_vector *tier = &lane->tiers.items[TL_MIN(doublings, lane->tiers.count - 1)];
+    size_t low = 0;
+    for (size_t high = tier->count; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        if (tier->items[middle].first <= item) {
+            low = middle;
+        } else {
+            high = middle;
+        }
+    }
+    return &tier->items[low];
+}
+
 void tl_lane_walk_begin(tl_lane_walk *walk, const tl_lane *lane, int64_t from, int64_t to, int64_t pixel) {
     *walk = (tl_lane_walk){.lane = lane, .to = to, .pixel = pixel};
     const tl_lane_summary *summaries = lane->summaries;
@@ -119,6 +175,7 @@ void tl_lane_walk_begin(tl_lane_walk *walk, const tl_lane *lane, int64_t from, i
     if (first && (lane->source == TL_SOURCE_COUNTER || lane->items.items[first - 1].end >= from)) {
         first--;
     }
+    walk->next = find_in_tier(lane, first, pixel);
     read_ahead(walk, first);
 }
 

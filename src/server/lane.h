@@ -4,6 +4,9 @@
  * A lane holds intervals that do not overlap, or a counter's samples, in order of time. Above them stand levels of
  * summaries, each of TL_LANE_FANOUT of the level below. A walk takes the largest summary that fits in a pixel, so its
  * cost follows the pixels; and since every item is in exactly one mark, nothing vanishes however short it is.
+ *
+ * Summaries are cut by count, so a walk must descend to the items at each gap that is wider than a pixel. Far zoomed
+ * out that is most of its work, so there it reads a tier instead: marks made beforehand, for pixels nearly as wide.
  */
 #ifndef TL_SERVER_LANE_H
 #define TL_SERVER_LANE_H
@@ -54,20 +57,6 @@ typedef struct tl_lane_summary {
     };
 } tl_lane_summary;
 
-typedef struct tl_lane {
-    tl_lane_source source;
-    TL_VECTOR(tl_lane_item) items;
-    tl_lane_summary *summaries; /* level 1, then level 2, ... */
-    unsigned levels;
-} tl_lane;
-
-/* Builds the levels, once all items are there. */
-tl_status tl_lane_seal(tl_memory *memory, tl_lane *lane);
-void tl_lane_free(tl_lane *lane);
-
-/* The first item that starts at `time` or later; the number of items if there is none. */
-size_t tl_lane_first_from(const tl_lane *lane, int64_t time);
-
 /* What is drawn: one item, or several that together are no wider than a pixel. */
 typedef struct tl_mark {
     tl_lane_summary summary;
@@ -75,9 +64,28 @@ typedef struct tl_mark {
     size_t count;
 } tl_mark;
 
+typedef TL_VECTOR(tl_mark) tl_mark_vector;
+
+typedef struct tl_lane {
+    tl_lane_source source;
+    TL_VECTOR(tl_lane_item) items;
+    tl_lane_summary *summaries; /* level 1, then level 2, ... */
+    unsigned levels;
+    TL_VECTOR(tl_mark_vector) tiers; /* the whole lane's marks for pixels of tier_pixel, of twice that, ... */
+    int64_t tier_pixel;
+} tl_lane;
+
+/* Builds the levels and the tiers, once all items are there. */
+tl_status tl_lane_seal(tl_memory *memory, tl_lane *lane);
+void tl_lane_free(tl_lane *lane);
+
+/* The first item that starts at `time` or later; the number of items if there is none. */
+size_t tl_lane_first_from(const tl_lane *lane, int64_t time);
+
 typedef struct tl_lane_walk {
     const tl_lane *lane;
     const tl_lane_summary *levels[TL_LANE_MAX_LEVELS + 1];
+    const tl_mark *next; /* in a tier; NULL where the levels are read */
     int64_t to;
     int64_t pixel;
     tl_mark ahead; /* read but not yet given; its count is 0 at the end */

@@ -64,10 +64,10 @@ static void check_window(const tl_lane *lane, int64_t from, int64_t to, int64_t 
     tl_lane_walk_begin(&walk, lane, from, to, pixel);
     int64_t marks = 0;
     for (tl_mark mark; tl_lane_walk_next(&walk, &mark); marks++) {
-        CHECK_EQ(mark.first, next);
+        CHECK(marks ? mark.first == next : mark.first <= next && next < mark.first + mark.count);
         CHECK(mark.count == 1 || mark.summary.end - mark.summary.start <= pixel);
         check_mark(lane, &mark);
-        next += mark.count;
+        next = mark.first + mark.count;
     }
     CHECK(next == lane->items.count || items[next].start > to);
     CHECK(!pixel || marks <= 2 * ((to - from) / pixel) + 4);
@@ -78,7 +78,7 @@ TL_TEST(every_item_of_a_window_is_in_one_mark_and_marks_follow_the_pixels)
     for (uint64_t seed = 0; seed < 200; seed++) {
         tl_test_context("seed %" PRIu64, seed);
         uint64_t random = seed;
-        size_t count = seed < 20 ? seed : (size_t)below(&random, 6000);
+        size_t count = seed < 20 ? seed : (size_t)below(&random, 20000);
         tl_lane lane = make_lane(&random, seed % 2 ? TL_SOURCE_COUNTER : TL_SOURCE_SLICE, count);
         int64_t end = (count ? lane.items.items[count - 1].start : 0) + 1000;
         check_window(&lane, 0, end, end);

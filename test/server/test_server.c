@@ -12,10 +12,22 @@ static const char system_trace[] =
     " app-10 ( 10) [000] .... 1.000009: sched_switch: prev_comm=app prev_pid=10 prev_prio=120 prev_state=S ==> "
     "next_comm=swapper next_pid=0 next_prio=120\n";
 
+/* Long enough to have tiers. */
+static const char *write_long_lane(void) {
+    tl_buffer text = {0};
+    for (int i = 1; i <= 3000; i++) {
+        CHECK_OK(tl_buffer_printf(tl_test_memory(), &text, "%c{\"ph\":\"X\",\"name\":\"a\",\"ts\":%d,\"dur\":1}",
+                                  i > 1 ? ',' : '[', 2 * i));
+    }
+    const char *path = tl_test_write("long.json", (tl_text){text.items, text.count});
+    TL_VECTOR_FREE(&text);
+    return path;
+}
+
 TL_TEST(each_failed_allocation_of_the_index_is_an_error_without_a_leak)
 {
     const char *paths[] = {tl_test_source("examples/training/rank0.json"),
-                           tl_test_write("system.txt", tl_text_of(system_trace))};
+                           tl_test_write("system.txt", tl_text_of(system_trace)), write_long_lane()};
     for (size_t i = 0; i < TL_COUNT(paths); i++) {
         tl_test_trace trace = tl_test_open(paths[i]);
         for (uint64_t failing = 1, allocations = 1; failing <= allocations + 1; failing++) {
