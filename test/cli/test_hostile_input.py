@@ -156,3 +156,32 @@ class ChangingFiles(TestCase):
                 stdout, _ = process.communicate(timeout=120)
                 change.join()
             self.assertEqual((process.returncode, stdout.splitlines()[-1]), (0, "1"))
+
+
+class ManyLayouts(TestCase):
+    def test_keys_in_another_order_in_every_event(self):
+        shuffle = random.Random(2)
+
+        def shuffled(fields):
+            return dict(shuffle.sample(list(fields.items()), len(fields)))
+
+        count = 30000
+        events = [
+            shuffled(
+                {
+                    "ph": "X",
+                    "name": "a",
+                    "pid": 1,
+                    "tid": 2,
+                    "ts": n,
+                    "dur": 3,
+                    "args": shuffled({"name": 4, "ts": [5], "dur": "6"}),
+                }
+            )
+            for n in range(count)
+        ]
+        sql = "SELECT count(*), sum(ts), sum(dur), sum(arg(id, 'name') + arg(id, 'ts[0]') + arg(id, 'dur')) FROM slice WHERE name = 'a'"
+        self.assertEqual(
+            query(self.write("a.json", json.dumps(events)), sql),
+            [(count, sum(range(count)) * 1000, count * 3000, count * 15)],
+        )

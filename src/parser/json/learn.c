@@ -2,9 +2,11 @@
 #include "parser/json/predictor.h"
 
 enum {
-    MOST_GAP_BYTES = 1 << 20,
+    MOST_TREE_BYTES = 1 << 19,
+    MOST_LOOSE_GAPS = 128,
+    MOST_LOOSE_MATCHES = 1 << 21,
     LONGEST_GAP = 1024,
-    MOST_ALTERNATIVES = 24,
+    MOST_ALTERNATIVES = 48,
     FEWEST_ARRAYS = 256,
     MOST_ARRAYS = 1 << 14,
     MOST_ARRAY_BYTES = 4 << 20,
@@ -63,47 +65,56 @@ static tl_json_gap *new_gap(tl_json_predictor *self, tl_text text, tl_json_sight
     return gap;
 }
 
-/* The link to the gap with this text among its alternatives, or to where it belongs: before any that begins it, which
- * would match in its place. NULL if there are too many. */
-static tl_json_gap **place_among(tl_json_gap **link, tl_text text) {
-    for (unsigned tried = 0; *link; link = &(*link)->alternative) {
-        if ((*link)->length <= text.length && memcmp((*link)->text, text.data, (*link)->length) == 0) {
-            break;
-        }
-        if (++tried == MOST_ALTERNATIVES) {
-            return NULL;
-        }
+/* Finds the gap with this text among the alternatives at `link`, or adds it before any that begins it, which would
+ * match in its place. `gap` is NULL if there is no room. */
+static tl_status find_gap(tl_json_predictor *self, tl_json_gap **link, unsigned most, tl_text text,
+                          tl_json_sighting value, tl_json_gap **gap) {
+    *gap = NULL;
+    for (; *link && most && ((*link)->length > text.length || memcmp((*link)->text, text.data, (*link)->length) != 0);
+         most--) {
+        link = &(*link)->alternative;
     }
-    return link;
+    if (!most || text.length > LONGEST_GAP) {
+        return TL_OK;
+    }
+    if (!*link || (*link)->length != text.length) {
+        tl_json_gap *added = new_gap(self, text, value);
+        if (!added) {
+            return TL_ERROR_MEMORY;
+        }
+        added->alternative = *link;
+        *link = added;
+    }
+    *gap = *link;
+    return TL_OK;
 }
 
 tl_status tl_json_learn(tl_json_reader *reader, const char *before) {
     tl_json_predictor *self = reader->predictor;
-    if (self->gaps.total > MOST_GAP_BYTES) {
-        tl_arena_free(&self->gaps);
-        self->first = NULL;
-    }
+    bool is_loose = self->gaps.total > MOST_TREE_BYTES;
     tl_json_sighting end = {reader->scanner.at, reader->scanner.at, TL_FIELD_END};
-    tl_json_gap **link = &self->first;
+    tl_json_gap **link = is_loose ? &self->loose[TL_BEFORE_EVENT] : &self->first;
     for (size_t i = 0; i <= reader->sightings.count; i++) {
         tl_json_sighting value = i < reader->sightings.count ? reader->sightings.items[i] : end;
-        tl_text text = tl_text_between(before, value.begin);
-        link = text.length <= LONGEST_GAP ? place_among(link, text) : NULL;
-        if (!link) {
+        tl_json_gap *gap;
+        TL_TRY(find_gap(self, link, is_loose ? MOST_LOOSE_GAPS : MOST_ALTERNATIVES,
+                        tl_text_between(before, value.begin), value, &gap));
+        if (!gap) {
             break;
         }
-        if (!*link || (*link)->length != text.length) {
-            tl_json_gap *gap = new_gap(self, text, value);
-            if (!gap) {
-                return TL_ERROR_MEMORY;
-            }
-            gap->alternative = *link;
-            *link = gap;
-        }
-        link = &(*link)->next;
+        link = is_loose ? &self->loose[tl_gap_start_after(value.field)] : &gap->next;
         before = value.end;
     }
     return TL_OK;
+}
+
+void tl_json_review_gaps(tl_json_predictor *predictor) {
+    if (predictor->loose_matches > MOST_LOOSE_MATCHES || predictor->gaps.total > 4 * MOST_TREE_BYTES) {
+        tl_arena_free(&predictor->gaps);
+        predictor->first = NULL;
+        predictor->loose_matches = 0;
+        memset(predictor->loose, 0, sizeof predictor->loose);
+    }
 }
 
 static tl_status remember_array(tl_json_predictor *self, tl_json_known_array array, uint64_t hash) {

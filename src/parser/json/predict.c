@@ -267,20 +267,30 @@ TL_SIMD TL_INLINE const char *read_value(tl_json_reader *reader, tl_json_event *
     return TL_LIKELY(end) ? end : read_plainly(reader, gap, at);
 }
 
+TL_SIMD static tl_json_gap *match_loosely(tl_json_predictor *self, const tl_json_gap *previous, const char *at) {
+    tl_json_gap *gap = self->loose[previous ? tl_gap_start_after(previous->field) : TL_BEFORE_EVENT];
+    for (tl_bytes bytes = tl_bytes_at(at); gap && !matches(gap, at, bytes);) {
+        gap = gap->alternative;
+    }
+    self->loose_matches += gap != NULL;
+    return gap;
+}
+
 TL_SIMD TL_INLINE const char *read_event(tl_json_reader *reader, const char *at) {
     tl_json_event *event = reader->event;
-    for (tl_json_gap *gap = reader->predictor->first, *first = NULL;; gap = gap->next) {
+    for (tl_json_gap *gap = reader->predictor->first, *previous = NULL;; previous = gap, gap = gap->next) {
         tl_bytes bytes = tl_bytes_at(at);
         while (gap && !matches(gap, at, bytes)) {
             gap = gap->alternative;
         }
+        gap = TL_LIKELY(gap) ? gap : match_loosely(reader->predictor, previous, at);
         if (TL_UNLIKELY(!gap)) {
             return NULL;
         }
-        first = first ? first : gap;
+        event->offset += previous ? 0 : gap->brace;
         at += gap->length;
         if (gap->field == TL_FIELD_END) {
-            event->offset += first->brace;
+
             return TL_UNLIKELY(reader->scanner.repairs || reader->scanner.strings.repairs) ? NULL : at;
         }
         at = read_value(reader, event, gap, at);
@@ -291,6 +301,7 @@ TL_SIMD TL_INLINE const char *read_event(tl_json_reader *reader, const char *at)
 }
 
 TL_SIMD tl_status tl_json_predict(tl_json_reader *reader, tl_json_batch *batch, const char *text) {
+    tl_json_review_gaps(reader->predictor);
     for (const char *at = reader->scanner.at;;) {
         TL_TRY(TL_RESERVE(reader->scanner.memory, &batch->events, 1));
         tl_json_begin_event(reader, batch, (size_t)(at - text));

@@ -35,9 +35,19 @@ typedef struct tl_json_known_array {
     tl_args group;
 } tl_json_known_array;
 
+/* Where a gap starts, which is all that its meaning depends on. */
+typedef enum tl_gap_start { TL_BEFORE_EVENT, TL_AFTER_FIELD, TL_AFTER_ARG, TL_GAP_STARTS } tl_gap_start;
+
+TL_INLINE tl_gap_start tl_gap_start_after(tl_json_field field) {
+    return field == TL_FIELD_ARG ? TL_AFTER_ARG : TL_AFTER_FIELD;
+}
+
 typedef struct tl_json_predictor {
     tl_memory *memory;
     tl_json_gap *first;
+    /* Once the tree is full, as when each event has its keys in another order, gaps are listed by their start alone. */
+    tl_json_gap *loose[TL_GAP_STARTS];
+    size_t loose_matches;
     tl_arena gaps;
     tl_json_known_array *arrays;
     size_t array_mask;
@@ -53,6 +63,9 @@ void tl_json_predictor_free(tl_json_predictor *predictor);
 
 /* Learns the layout of the event that the plain reader has just read. The previous one ended at `before`. */
 tl_status tl_json_learn(tl_json_reader *reader, const char *before);
+
+/* Between events: starts afresh if the full tree has long been of no use, since the trace may have changed. */
+void tl_json_review_gaps(tl_json_predictor *predictor);
 
 /* Reads the array at the scanner as a group, and remembers it by `text` if that holds all of it. */
 tl_json_result tl_json_learn_array(tl_json_reader *reader, tl_string key, tl_text text, uint64_t hash);
