@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/map.h"
+#include "base/pipeline.h"
 #include "base/sort.h"
 #include "server/packer.h"
 
@@ -14,7 +15,7 @@ const char *const tl_source_tables[TL_SOURCE_COUNT] = {
     [TL_SOURCE_COUNTER] = "counter",
 };
 
-enum { ROWS_AT_ONCE = 1024, MOST_NAMES = INT32_MAX };
+enum { ROWS_AT_ONCE = 4096, MOST_READERS = 3, MOST_NAMES = INT32_MAX };
 enum { TS, TRACK, SIZE, LABEL, DETAIL, COLUMN_COUNT };
 
 static const char *const source_columns[TL_SOURCE_COUNT][COLUMN_COUNT] = {
@@ -30,8 +31,15 @@ typedef struct track_state {
     size_t first_lane;
 } track_state;
 
+typedef struct piece {
+    uint64_t first;
+    size_t count;
+    tl_value *cells; /* one column after another */
+} piece;
+
 typedef struct builder {
     tl_memory *memory;
+    unsigned threads;
     const tl_dataset *dataset;
     tl_lane_index *timeline;
     tl_error *error;
@@ -39,9 +47,14 @@ typedef struct builder {
     tl_map names_by_thread;
     /* The rest is for one table. */
     tl_lane_source source;
+    size_t table;
+    uint64_t rows;
+    uint64_t rows_taken;
+    size_t rows_at_once;
+    piece *pieces;
     track_state *states;
-    uint32_t *row_lanes; /* so that a slice goes below its parent */
-    tl_value *cells[COLUMN_COUNT];
+    uint32_t *row_lanes;                 /* so that a slice goes below its parent */
+    const tl_value *cells[COLUMN_COUNT]; /* of the piece that is being added */
 } builder;
 
 size_t tl_find_table(const char *name) {
@@ -55,12 +68,12 @@ size_t tl_find_table(const char *name) {
 }
 
 /* A column that the table lacks reads as NULL. */
-static tl_status read_cells(builder *self, size_t table, const char *name, uint64_t first, size_t count,
+static tl_status read_cells(const builder *self, size_t table, const char *name, uint64_t first, size_t count,
                             tl_value *cells) {
     tl_column_info info;
     for (size_t column = 0; name && tl_schema_column(table, column, &info); column++) {
         if (strcmp(info.name, name) == 0) {
-            return tl_table_read(self->dataset, table, column, first, count, cells, self->error);
+            return tl_table_read(self->dataset, table, column, first, count, cells, NULL);
         }
     }
     memset(cells, 0, count * sizeof *cells);
@@ -99,17 +112,16 @@ static tl_status read_bounds(builder *self) {
 
 /* The dataset keeps each text once, so its address tells it from all others. */
 static tl_status intern(builder *self, tl_text text, uint32_t *name) {
-    uint32_t *known;
-    TL_TRY(tl_map_entry(self->memory, &self->names_by_address, (uintptr_t)text.data, text.length, &known));
-    if (*known == TL_NONE) {
-        if (self->timeline->names.count == MOST_NAMES) {
-            return tl_fail(self->error, TL_ERROR_LIMIT, "the timeline takes at most %s names", TL_GROUPED(MOST_NAMES));
-        }
-        TL_TRY(TL_PUSH(self->memory, &self->timeline->names, text));
-        *known = (uint32_t)self->timeline->names.count - 1;
+    *name = tl_map_get(&self->names_by_address, (uintptr_t)text.data, text.length);
+    if (TL_LIKELY(*name != TL_NONE)) {
+        return TL_OK;
     }
-    *name = *known;
-    return TL_OK;
+    if (self->timeline->names.count == MOST_NAMES) {
+        return tl_fail(self->error, TL_ERROR_LIMIT, "the timeline takes at most %s names", TL_GROUPED(MOST_NAMES));
+    }
+    *name = (uint32_t)self->timeline->names.count;
+    TL_TRY(TL_PUSH(self->memory, &self->timeline->names, text));
+    return tl_map_put(self->memory, &self->names_by_address, (uintptr_t)text.data, text.length, *name);
 }
 
 /* Leaves `name` alone for the idle thread, whose time is shown as a gap. */
@@ -232,51 +244,90 @@ static tl_status add_rows_by_time(builder *self, size_t count) {
     return status;
 }
 
-static tl_status add_rows(builder *self, size_t table, uint64_t rows, size_t at_once) {
-    for (uint64_t first = 0; first < rows; first += at_once) {
-        size_t count = (size_t)TL_MIN(rows - first, at_once);
-        for (size_t i = 0; i < COLUMN_COUNT; i++) {
-            TL_TRY(read_cells(self, table, source_columns[self->source][i], first, count, self->cells[i]));
-        }
-        if (self->source == TL_SOURCE_FRAME) {
-            return add_rows_by_time(self, count);
-        }
-        for (size_t i = 0; i < count; i++) {
-            TL_TRY(add_row(self, i, first + i));
-        }
+/* Pieces of the table are read on several threads, and added in their order. */
+static tl_status take_piece(void *context, size_t slot, bool *filled) {
+    builder *self = context;
+    piece *next = &self->pieces[slot];
+    next->first = self->rows_taken;
+    next->count = (size_t)TL_MIN(self->rows - self->rows_taken, self->rows_at_once);
+    self->rows_taken += next->count;
+    *filled = next->count != 0;
+    if (*filled && !next->cells) {
+        next->cells = tl_alloc(self->memory, self->rows_at_once, COLUMN_COUNT * sizeof *next->cells);
+        return next->cells ? TL_OK : TL_ERROR_MEMORY;
+    }
+    return TL_OK;
+}
+
+static tl_status read_piece(void *context, size_t slot, unsigned worker) {
+    (void)worker;
+    const builder *self = context;
+    const piece *rows = &self->pieces[slot];
+    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+        TL_TRY(read_cells(self, self->table, source_columns[self->source][i], rows->first, rows->count,
+                          rows->cells + i * rows->count));
+    }
+    return TL_OK;
+}
+
+static tl_status add_piece(void *context, size_t slot) {
+    builder *self = context;
+    const piece *rows = &self->pieces[slot];
+    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+        self->cells[i] = rows->cells + i * rows->count;
+    }
+    if (self->source == TL_SOURCE_FRAME) {
+        return add_rows_by_time(self, rows->count);
+    }
+    for (size_t i = 0; i < rows->count; i++) {
+        TL_TRY(add_row(self, i, rows->first + i));
     }
     return TL_OK;
 }
 
 static tl_status add_table(builder *self, tl_lane_source source) {
-    size_t table = tl_find_table(tl_source_tables[source]);
-    uint64_t rows = table == SIZE_MAX ? 0 : tl_table_rows(self->dataset, table);
     size_t track_count = self->timeline->track_count;
-    if (!rows || !track_count) {
+    self->source = source;
+    self->table = tl_find_table(tl_source_tables[source]);
+    self->rows = tl_table_rows(self->dataset, self->table);
+    self->rows_taken = 0;
+    if (!self->rows || !track_count) {
         return TL_OK;
     }
-    size_t at_once = source == TL_SOURCE_FRAME ? rows : ROWS_AT_ONCE; /* frames alone are not in order of time */
-    tl_value *cells = tl_alloc(self->memory, at_once, COLUMN_COUNT * sizeof *cells);
-    self->source = source;
+    self->rows_at_once = source == TL_SOURCE_FRAME ? self->rows : ROWS_AT_ONCE; /* frames are not in order of time */
+    tl_pipeline pipeline = {self, TL_MIN(self->threads, MOST_READERS), .fill = take_piece, .work = read_piece,
+                            .commit = add_piece};
+    size_t slots = tl_pipeline_slots(pipeline.threads);
+    self->pieces = tl_alloc_zero(self->memory, slots, sizeof *self->pieces);
     self->states = tl_alloc_zero(self->memory, track_count, sizeof *self->states);
-    self->row_lanes = tl_alloc_zero(self->memory, source == TL_SOURCE_COUNTER ? 1 : rows, sizeof *self->row_lanes);
+    self->row_lanes =
+        tl_alloc_zero(self->memory, source == TL_SOURCE_COUNTER ? 1 : self->rows, sizeof *self->row_lanes);
     tl_status status = TL_ERROR_MEMORY;
-    if (cells && self->states && self->row_lanes) {
-        for (size_t i = 0; i < COLUMN_COUNT; i++) {
-            self->cells[i] = cells + i * at_once;
-        }
+    if (self->pieces && self->states && self->row_lanes) {
         for (size_t track = 0; track < track_count; track++) {
             self->states[track].first_lane = self->timeline->tracks[track].count;
         }
-        status = add_rows(self, table, rows, at_once);
+        status = tl_pipeline_run(&pipeline);
         for (size_t track = 0; track < track_count; track++) {
             tl_packer_free(&self->states[track].packer);
         }
+        for (size_t slot = 0; slot < slots; slot++) {
+            tl_free(self->pieces[slot].cells);
+        }
     }
-    tl_free(cells);
+    tl_free(self->pieces);
     tl_free(self->states);
     tl_free(self->row_lanes);
     return status;
+}
+
+static tl_status seal_track(void *context, size_t track, unsigned worker) {
+    (void)worker;
+    const builder *self = context;
+    for (size_t i = 0; i < self->timeline->tracks[track].count; i++) {
+        TL_TRY(tl_lane_seal(self->memory, &self->timeline->tracks[track].items[i]));
+    }
+    return TL_OK;
 }
 
 static tl_status build(builder *self) {
@@ -293,8 +344,7 @@ static tl_status build(builder *self) {
     }
     for (size_t track = 0; track < track_count; track++) {
         for (size_t i = 0; i < timeline->tracks[track].count; i++) {
-            tl_lane *lane = &timeline->tracks[track].items[i];
-            TL_TRY(tl_lane_seal(self->memory, lane));
+            const tl_lane *lane = &timeline->tracks[track].items[i];
             if (lane->items.count) { /* an expected frame may end after everything that happened */
                 const tl_lane_item *last = &lane->items.items[lane->items.count - 1];
                 int64_t end = lane->source == TL_SOURCE_COUNTER ? last->start : last->end;
@@ -302,12 +352,13 @@ static tl_status build(builder *self) {
             }
         }
     }
-    return TL_OK;
+    return tl_parallel_for(self->threads, track_count, seal_track, self);
 }
 
-tl_status tl_lane_index_build(tl_memory *memory, const tl_dataset *dataset, tl_lane_index *timeline, tl_error *error) {
+tl_status tl_lane_index_build(tl_memory *memory, unsigned threads, const tl_dataset *dataset, tl_lane_index *timeline,
+                              tl_error *error) {
     *timeline = (tl_lane_index){0};
-    builder self = {memory, dataset, timeline, error};
+    builder self = {memory, threads, dataset, timeline, error};
     tl_status status = build(&self);
     tl_map_free(&self.names_by_address);
     tl_map_free(&self.names_by_thread);

@@ -21,7 +21,8 @@ typedef struct tl_lane_index {
 extern const char *const tl_source_tables[TL_SOURCE_COUNT];
 
 /* The dataset must outlive the timeline, which is to be freed even after a failure. */
-tl_status tl_lane_index_build(tl_memory *memory, const tl_dataset *dataset, tl_lane_index *timeline, tl_error *error);
+tl_status tl_lane_index_build(tl_memory *memory, unsigned threads, const tl_dataset *dataset, tl_lane_index *timeline,
+                              tl_error *error);
 void tl_lane_index_free(tl_lane_index *timeline);
 
 /* `ts` as a time of the timeline; negative if it is before the origin. */

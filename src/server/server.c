@@ -2,6 +2,7 @@
 #include <microhttpd.h>
 #include <unistd.h>
 
+#include "base/parallel.h"
 #include "server/access.h"
 #include "server/page.h"
 #include "server/request.h"
@@ -259,8 +260,9 @@ tl_status tl_server_create(tl_memory *memory, const tl_server_options *options, 
 }
 
 tl_status tl_server_start(tl_server *server, tl_dataset *dataset, tl_error *error) {
+    unsigned threads = server->options.threads ? server->options.threads : tl_core_count();
     server->dataset = dataset;
-    TL_TRY(tl_lane_index_build(server->memory, dataset, &server->timeline, error));
+    TL_TRY(tl_lane_index_build(server->memory, threads, dataset, &server->timeline, error));
     TL_TRY(tl_jobs_start(&server->jobs, dataset, &server->options, error));
     /* clang-format off */
     server->daemon = MHD_start_daemon(

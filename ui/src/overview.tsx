@@ -1,7 +1,7 @@
 /** Where the time went, as charts that lead into the timeline. */
 import type { ComponentChildren } from "preact";
 import { type Changes, showMatch, showRow, showTrack } from "./common/address";
-import { type Cell, call, type Result, records, type Trace, type Tracks } from "./common/api";
+import { type Cell, call, isGpuWork, type Result, records, type Trace, type Tracks } from "./common/api";
 import { formatCount, formatDuration, formatQuantity, plural, shortName } from "./common/format";
 import { type Loaded, useLoaded } from "./common/hooks";
 import { Failure, Go, LongName, Spinner } from "./common/widgets";
@@ -38,6 +38,14 @@ interface Advice {
   remedy: string;
   sql: string | null;
   slice_id: number | null;
+}
+
+interface Frame {
+  id: number;
+  dur: number;
+  late: number | null;
+  vsync: number | null;
+  process: string | number | null;
 }
 
 interface Top {
@@ -154,6 +162,36 @@ function TopNames({ table, title }: { table: string; title: string }) {
   );
 }
 
+function SlowFrames() {
+  const rows = useLoaded("frames", async (signal) => {
+    const sql = `SELECT f.id, f.dur, f.flag = 1 AS late, f.vsync, coalesce(p.name, p.pid) AS process
+      FROM frame_slice f JOIN process p USING (ipid)
+      WHERE f.type = 0 AND f.flag IS NOT 2 AND f.dur > 0 ORDER BY f.dur DESC LIMIT 12`;
+    return records<Frame>(await call<Result>("query", {}, signal, sql));
+  });
+  return (
+    <Card title="Slowest frames" hint="late ones in red" report="frames" rows={rows}>
+      {(frames) =>
+        frames.map(({ id, dur, late, vsync, process }) => (
+          <Go key={id} page="timeline" changes={showRow("frame_slice", id)} class="bar-row named">
+            <span class="clip">
+              {process} <span class="muted">vsync {vsync}</span>
+            </span>
+            <span class="bar-track">
+              <span
+                class={late ? "bar overdue" : "bar"}
+                style={{ width: `${(100 * dur) / (frames[0]?.dur ?? dur)}%` }}
+              />
+            </span>
+            <span class="number muted">{late ? "late" : ""}</span>
+            <span class="number">{formatDuration(dur)}</span>
+          </Go>
+        ))
+      }
+    </Card>
+  );
+}
+
 function Finding({ advice }: { advice: Advice }) {
   return (
     <article class="finding">
@@ -200,7 +238,7 @@ function GpuCards({ tracks }: { tracks: Tracks }) {
         <Card title="Steps" hint="the GPU work that each one launched" report="step_sum" rows={steps}>
           {(rows) => (
             <Stacks
-              rows={rows}
+              rows={[...rows].sort((a, b) => a.step - b.step)}
               label={(row) =>
                 `Step ${row.step}${several ? ` · ${ownerOf(row.rank === null ? row : { ...row, device: null })}` : ""}`
               }
@@ -218,7 +256,7 @@ function GpuCards({ tracks }: { tracks: Tracks }) {
   );
 }
 
-export const hasGpuWork = ({ tracks }: Tracks) => tracks.some((track) => track.kind === "stream" && track.events);
+export const hasGpuWork = ({ tracks }: Tracks) => tracks.some(isGpuWork);
 
 export function OverviewPage({ trace, tracks }: { trace: Trace; tracks: Tracks }) {
   const ranks = new Set(tracks.tracks.map((track) => track.rank).filter((rank) => rank !== null));
@@ -244,6 +282,7 @@ export function OverviewPage({ trace, tracks }: { trace: Trace; tracks: Tracks }
           </div>
         ))}
       </div>
+      {tracks.tracks.some((track) => track.kind === "frame") && <SlowFrames />}
       {hasGpuWork(tracks) ? <GpuCards tracks={tracks} /> : <TopNames table="slice" title="Top slices" />}
     </div>
   );

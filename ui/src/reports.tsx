@@ -82,9 +82,10 @@ export function ReportsPage({ trace }: { trace: Trace }) {
   if (!value) return <Spinner />;
   const named = (name?: string) => value.reports.find((report) => report.name === name);
   const chosen = named(address.get("report")) ?? named("gpu_breakdown") ?? value.reports[0];
+  const sorted = [...value.reports].sort((a, b) => (a.name < b.name ? -1 : 1));
   const sections = [
-    ["Analyses", value.reports.filter((report) => !isNsight(report))],
-    ["As in Nsight Systems", value.reports.filter(isNsight)],
+    ["Analyses", sorted.filter((report) => !isNsight(report))],
+    ["As in Nsight Systems", sorted.filter(isNsight)],
   ] as const;
   return (
     <div class="split">

@@ -173,9 +173,13 @@ test("of a thousand tracks only those in sight exist; they scroll, pin and colla
 test("scheduling and frames are drawn and can be selected", needsCorpus, async (t) => {
   const view = await View.open(t, join(CORPUS, "ftrace/harmony-rs-11-frames.ftrace"));
   assert.ok((await view.coloredPixels("CPU 0")) > 200);
-  const [id, ts] = await view.sql("SELECT id, ts FROM frame_slice WHERE type = 0 ORDER BY dur DESC");
+  const [id, ts] = await view.sql("SELECT id, ts FROM frame_slice WHERE type = 0 AND flag != 2 ORDER BY dur DESC");
   await view.page.goto(`${view.url}#timeline?select=frame_slice:${id}`);
   await shows(view.panel, new RegExp(`frame.*ts ${ts}.*vsync`));
+  await view.page.keyboard.press("Escape");
+  await view.page.keyboard.press("1");
+  await view.page.getByRole("region", { name: "Slowest frames" }).getByRole("link", { name: "vsync" }).first().click();
+  await shows(view.panel, `ts ${ts}`);
 });
 
 test("names stay text, and load warnings are shown", async (t) => {

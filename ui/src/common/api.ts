@@ -53,6 +53,10 @@ export interface Track {
   events: number;
 }
 
+/** A stream has a second track, for the time that it spent waiting. */
+export const isGpuWork = (track: Track) =>
+  track.kind === "stream" && track.events > 0 && !track.name?.endsWith("waits");
+
 export interface Tracks {
   tracks: Track[];
   processes: { id: number; pid: Cell; name: string | null }[];

@@ -24,7 +24,7 @@ function Schema({ tables, onPick }: { tables: Table[]; onPick: (table: Table) =>
   const shown = tables.filter((table) => matches(table.name) || table.columns.some((column) => matches(column.name)));
   const sections = [
     ["Tables", shown.filter((table) => table.rows)],
-    ["Views", shown.filter((table) => table.rows === null)],
+    ["Views", shown.filter((table) => table.rows === null).sort((a, b) => a.name.localeCompare(b.name))],
     ["Empty in this trace", shown.filter((table) => table.rows === 0)],
   ] as const;
   return (

@@ -1,6 +1,6 @@
 /** The whole trace in a strip: how busy GPUs and host are, and which part is in view. */
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Track } from "../common/api";
+import { isGpuWork, type Track } from "../common/api";
 import { clamp } from "../common/format";
 import { useLoaded } from "../common/hooks";
 import type { Colors } from "./colors";
@@ -22,7 +22,7 @@ function bandsOf(timeline: Timeline) {
   });
   const cpus = band("CPU", (track) => track.kind === "cpu");
   const host = cpus.list ? cpus : band("Host", (track) => track.gpu_id === null && track.kind !== "counter");
-  const gpus = band("GPU", (track) => track.kind === "stream" && !track.name?.endsWith("waits"));
+  const gpus = band("GPU", isGpuWork);
   return [gpus, host].filter(({ list }) => list);
 }
 
@@ -61,7 +61,7 @@ export function Minimap({ timeline, colors, width }: { timeline: Timeline; color
           context.fillRect(i * BUCKET_PIXELS, 2 + (band + 1) * height - bar, BUCKET_PIXELS, bar);
         });
       });
-      context.globalAlpha = 0.65;
+      context.globalAlpha = 0.5;
       context.fillStyle = colors.raised;
       context.fillRect(0, 0, left, HEIGHT);
       context.fillRect(right, 0, width, HEIGHT);

@@ -4,11 +4,12 @@ import { clamp, formatExact, formatQuantity, formatTick, roundStep, shortName } 
 import { type Colors, colorOf, DIMMED } from "./colors";
 import { BUSY, COUNT, DURATION, type Frame, LAST, type Lane, LEAST, laneKey, MOST, NAME, START, STRIDE } from "./marks";
 import { type Placed, RULER_HEIGHT, type Span, type Timeline } from "./state";
-import { LANE_HEIGHT, listIncludes, ROW_PADDING } from "./tree";
+import { LANE_HEIGHT, listIncludes, ROW_PADDING, tracksUnder } from "./tree";
 
 const SLICE_HEIGHT = LANE_HEIGHT - 1;
 const LEAST_LABEL_WIDTH = 22;
 const TICK_SPACING = 110;
+const TICK_LABEL_WIDTH = 70;
 const ARROW_RELATIONS: Record<string, "in" | "out"> = { launch: "in", flow_in: "in", launched: "out", flow_out: "out" };
 
 /** Sizes a canvas for the screen's density, and gives a context that counts in CSS pixels. */
@@ -215,7 +216,8 @@ export class Painter {
     if (area) {
       const [left, right] = [this.x(area.start), this.x(area.end)];
       for (const { row, y } of rows) {
-        const id = row.node.track?.id;
+        const { node } = row;
+        const id = (row.collapsed && !node.track ? tracksUnder(node)[0] : node.track)?.id;
         const top = row.pinned ? y : Math.max(y, scrollTop);
         const inside = !area.tracks || (id !== undefined && listIncludes(area.tracks, id));
         if (inside) this.fill(this.colors.accent, left, top, right - left, y + row.height - top, 0.16);
@@ -283,18 +285,23 @@ export class Painter {
       context.fillStyle = colors.muted;
       context.fillText(ticks.label(time), x + 5, RULER_HEIGHT / 2);
     }
-    if (timeline.marked) this.paintMeasure(timeline.marked, colors.marked);
-    if (timeline.area) this.paintMeasure(timeline.area, colors.accent);
+    if (timeline.marked) this.paintMeasure(timeline.marked, colors.marked, ticks.times);
+    if (timeline.area) this.paintMeasure(timeline.area, colors.accent, ticks.times);
   }
 
   /** A span on the ruler, with its length. */
-  private paintMeasure({ start, end }: Span, color: string) {
+  private paintMeasure({ start, end }: Span, color: string, ticks: number[]) {
     const { context, timeline } = this;
     const [left, right] = [Math.max(this.x(start), 0), Math.min(this.x(end), timeline.width)];
     if (left > right) return;
     const text = formatExact(end - start);
     const width = context.measureText(text).width + 12;
     const x = clamp((left + right - width) / 2, 0, timeline.width - width);
+    // Whole labels of ticks give way, so that no stray end of one reads as part of this.
+    const covered = ticks
+      .map((time) => Math.round(timeline.xOf(time)))
+      .filter((at) => at < x + width && at + TICK_LABEL_WIDTH > x);
+    for (const at of covered) this.fill(this.colors.surface, at + 1, 0, TICK_LABEL_WIDTH, RULER_HEIGHT - 4);
     this.fill(color, left, RULER_HEIGHT - 4, right - left + 1, 3);
     this.fill(color, x, 4, width, RULER_HEIGHT - 8);
     context.fillStyle = this.colors.surface;

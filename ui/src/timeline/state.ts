@@ -261,7 +261,7 @@ export class Timeline {
       if (collapsed ? holdsTracks : isCollapsible(node)) this.setCollapsed(node, collapsed);
     }
     this.layOut();
-    this.changed();
+    this.scrollTo(0);
   }
 
   isPinned(track: number) {
