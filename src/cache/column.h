@@ -11,6 +11,7 @@ typedef struct tl_column {
     const tl_cache *cache;
     tl_table_id table;
     unsigned number;
+    bool is_loose;               /* its text is read as loose keys (keys.h) */
     const tl_column_def *def;    /* as its table declares it */
     const tl_column_def *origin; /* that which holds the cells; never TL_FOLLOWS */
     const void *cells;

@@ -19,7 +19,7 @@ struct tl_indexes {
     unsigned threads;
     pthread_mutex_t building;
     index_slot of_slices[TL_SLICE_INDEXES];
-    index_slot of_tables[TL_TABLE_COUNT]; /* each an array of column_slots */
+    index_slot of_tables[TL_TABLE_COUNT]; /* each has the column_slots of its columns, as they are and loose */
 
     pthread_mutex_t args_lock;
     tl_map arg_places;
@@ -55,7 +55,7 @@ void tl_indexes_free(tl_indexes *indexes) {
         tl_free(indexes->of_slices[kind]);
     }
     for (size_t table = 0; table < TL_TABLE_COUNT; table++) {
-        free_slots(indexes->of_tables[table], TL_MAX_COLUMNS);
+        free_slots(indexes->of_tables[table], 2 * TL_MAX_COLUMNS);
     }
     for (size_t i = 0; i < indexes->args.count; i++) {
         free_slots(indexes->args.items[i], 1);
@@ -96,14 +96,14 @@ tl_status tl_index_of_slices(tl_index_user user, tl_slice_index_kind kind, tl_in
 }
 
 static tl_status build_slots(const tl_index_job *job, void **slots) {
-    *slots = tl_alloc_zero(job->cache->memory, TL_MAX_COLUMNS, sizeof(column_slots));
+    *slots = tl_alloc_zero(job->cache->memory, 2 * TL_MAX_COLUMNS, sizeof(column_slots));
     return *slots ? TL_OK : TL_ERROR_MEMORY;
 }
 
-static tl_status slots_of(tl_index_user user, tl_table_id table, unsigned column, column_slots **slots) {
+static tl_status slots_of(tl_index_user user, const tl_column *column, column_slots **slots) {
     void *all = NULL;
-    TL_TRY(obtain(user, &user.indexes->of_tables[table], build_slots, (tl_index_job){0}, &all));
-    *slots = (column_slots *)all + column;
+    TL_TRY(obtain(user, &user.indexes->of_tables[column->table], build_slots, (tl_index_job){0}, &all));
+    *slots = (column_slots *)all + 2 * column->number + column->is_loose;
     return TL_OK;
 }
 
@@ -139,7 +139,7 @@ static tl_index_job job_for(const tl_column *column) {
 
 tl_status tl_index_if_earned(tl_index_user user, const tl_column *column, size_t rows, const tl_key_index **index) {
     column_slots *slots = NULL;
-    TL_TRY(slots_of(user, column->table, column->number, &slots));
+    TL_TRY(slots_of(user, column, &slots));
     return by_key_if_earned(user, slots, job_for(column), rows, index);
 }
 
@@ -239,7 +239,7 @@ static tl_status build_ranks(const tl_index_job *job, void **index) {
 
 tl_status tl_index_ranks(tl_index_user user, const tl_column *column, const tl_ranks **ranks) {
     column_slots *slots = NULL;
-    TL_TRY(slots_of(user, column->table, column->number, &slots));
+    TL_TRY(slots_of(user, column, &slots));
     void *found = NULL;
     TL_TRY(obtain(user, &slots->other, build_ranks, job_for(column), &found));
     *ranks = found;

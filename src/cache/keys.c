@@ -3,6 +3,9 @@
 #include "base/dispatch.h"
 
 tl_key_kind tl_column_key_kind(const tl_column *column) {
+    if (column->is_loose) {
+        return TL_KEYS_LOOSE;
+    }
     switch (column->origin->storage) {
     case TL_F64:
         return TL_KEYS_REAL;
@@ -26,6 +29,20 @@ static int64_t loose_key_of_real(double real) {
     return real >= -0x1p63 && real < 0x1p63 && real == (double)(int64_t)real ? (int64_t)real : tl_key_of_real(real);
 }
 
+/* Setting one bit of each byte makes the cases of a letter the same. NOCASE also stops at a NUL. */
+static uint64_t hash_any_case(tl_text text) {
+    size_t length = strnlen(text.data, text.length);
+    for (; length && text.data[length - 1] == ' '; length--) {
+    }
+    uint64_t hash = length;
+    for (size_t at = 0; at < length; at += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, text.data + at, TL_MIN(length - at, sizeof word));
+        hash = tl_fold_multiply(hash ^ (word | 0x2020202020202020U), 0x9e3779b97f4a7c15U);
+    }
+    return hash;
+}
+
 static int64_t loose_key_of_text(tl_text text) {
     tl_text bare = text;
     for (; bare.length && (tl_is_space(bare.data[0]) || bare.data[0] == '+'); bare = tl_text_after(bare, 1)) {
@@ -40,7 +57,7 @@ static int64_t loose_key_of_text(tl_text text) {
             return loose_key_of_real(real);
         }
     }
-    return (int64_t)tl_hash_bytes(text.data, text.length, 0x243f6a8885a308d3U);
+    return (int64_t)hash_any_case(text);
 }
 
 int64_t tl_loose_key(tl_value value) {
@@ -141,7 +158,7 @@ static void read_arguments(const tl_column *column, tl_rows rows, tl_arg_walker 
 
 static int64_t computed_key(const tl_column *column, uint32_t row) {
     tl_value value = tl_column_value(column, row);
-    return column->origin->computed->type == TL_REAL && value.type == TL_REAL ? tl_key_of_real(value.real)
+    return value.type == TL_REAL && column->origin->computed->type == TL_REAL ? tl_key_of_real(value.real)
                                                                               : tl_loose_key(value);
 }
 
@@ -150,7 +167,7 @@ const int64_t *tl_column_keys(const tl_column *column, tl_rows rows, tl_arg_walk
         read_arguments(column, rows, walker, buffer);
         return buffer;
     }
-    if (column->origin->storage == TL_COMPUTED) {
+    if (column->origin->storage == TL_COMPUTED || column->is_loose) {
         for (size_t i = 0; i < rows.count; i++) {
             buffer[i] = computed_key(column, tl_row_at(rows, i));
         }

@@ -38,7 +38,7 @@ TL_INLINE double tl_real_of_key(int64_t key) {
     return real;
 }
 
-/* Values that SQLite may find equal, under any affinity, have the same loose key. */
+/* Values that SQLite may find equal, under any affinity and collation, have the same loose key. */
 int64_t tl_loose_key(tl_value value);
 
 /* The text of a key of a column of strings or labels. */

@@ -21,6 +21,7 @@ typedef struct table_cursor {
     tl_u32_vector found;
     tl_u32_vector sorted;
     tl_predicate predicates[TL_MAX_FILTERS];
+    tl_column loose_columns[TL_MAX_FILTERS];
     uint32_t buffer[TL_BLOCK];
 } table_cursor;
 
@@ -122,6 +123,11 @@ static tl_status begin_scan(table_cursor *self, sqlite3_value **arguments) {
     tl_scan_begin(&self->scan, table->sql, rows);
     for (size_t i = 0; i < self->plan.constraint_count; i++) {
         tl_column *column = &table->columns[self->plan.constraints[i].column];
+        if (self->plan.constraints[i].is_loose) {
+            self->loose_columns[i] = *column;
+            column = &self->loose_columns[i];
+            column->is_loose = true;
+        }
         tl_comparison comparison = {tl_column_key_kind(column), column, self->plan.constraints[i].op,
                                     arguments[self->plan.argument_count + i]};
         TL_TRY(tl_sql_column_fill(table->sql, column));

@@ -49,6 +49,7 @@ typedef struct tl_table_plan {
     struct tl_planned_constraint {
         uint8_t column;
         uint8_t op;
+        bool is_loose;
     } constraints[TL_MAX_FILTERS];
     struct tl_planned_term {
         uint8_t column;

@@ -17,6 +17,7 @@ typedef struct offer {
     int number;
     unsigned column;
     tl_op op;
+    bool is_loose;           /* text under another collation than BINARY: only candidates for a join can be found */
     sqlite3_value *constant; /* NULL unless the operand is a literal */
 } offer;
 
@@ -80,7 +81,7 @@ static bool can_judge(const planner *self, offer it) {
     if (kind == TL_KEYS_LOOSE && !is_equality(it.op) && it.op != TL_OP_IN) {
         return false;
     }
-    return kind <= TL_KEYS_REAL || sqlite3_stricmp(sqlite3_vtab_collation(self->info, it.number), "BINARY") == 0;
+    return !it.is_loose || (is_equality(it.op) && !it.constant && self->table->table != TL_TABLE_SLICE_ARG);
 }
 
 /* On text, an operand's affinity and the collation of != are not told, so only some literals are judged for good. */
@@ -106,14 +107,18 @@ static void gather_offers(planner *self) {
     for (int i = 0; i < TL_MIN(info->nConstraint, 32); i++) {
         offer it = {i, (unsigned)info->aConstraint[i].iColumn};
         if (self->plan.argument_count + self->offer_count == TL_MAX_FILTERS || !info->aConstraint[i].usable ||
-            !op_of(info, i, &it.op) || it.column >= self->table->column_count || !can_judge(self, it)) {
+            !op_of(info, i, &it.op) || it.column >= self->table->column_count) {
             continue;
         }
-        if (it.op != TL_OP_IN && it.op < TL_OP_IS_NULL && sqlite3_vtab_rhs_value(info, i, &it.constant) != SQLITE_OK) {
-            it.constant = NULL;
-            self->varies = true;
-            self->is_probe |= is_equality(it.op);
+        bool varies =
+            it.op != TL_OP_IN && it.op < TL_OP_IS_NULL && sqlite3_vtab_rhs_value(info, i, &it.constant) != SQLITE_OK;
+        it.is_loose = it.op < TL_OP_LIKE && tl_is_text_kind(tl_column_key_kind(&self->table->columns[it.column])) &&
+                      sqlite3_stricmp(sqlite3_vtab_collation(info, i), "BINARY") != 0;
+        if (!can_judge(self, it)) {
+            continue;
         }
+        self->varies |= varies;
+        self->is_probe |= varies && is_equality(it.op);
         self->offers[self->offer_count++] = it;
     }
 }
@@ -291,7 +296,7 @@ static void take_constraints(planner *self) {
         }
         bool omit = !plain && is_judged_exactly(self, it);
         self->plan.constraints[self->plan.constraint_count++] =
-            (struct tl_planned_constraint){(uint8_t)it.column, (uint8_t)it.op};
+            (struct tl_planned_constraint){(uint8_t)it.column, (uint8_t)it.op, it.is_loose};
         int place = self->plan.argument_count + self->plan.constraint_count;
         self->info->aConstraintUsage[it.number] = (struct sqlite3_index_constraint_usage){place, omit};
         sqlite3_vtab_in(self->info, it.number, it.op == TL_OP_IN);

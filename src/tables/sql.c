@@ -61,10 +61,6 @@ void tl_sql_close(tl_sql *sql) {
         tl_free(added->state);
     }
     TL_VECTOR_FREE(&sql->extensions);
-    for (size_t i = 0; i < sql->defined_views.count; i++) {
-        tl_free(sql->defined_views.items[i]);
-    }
-    TL_VECTOR_FREE(&sql->defined_views);
 }
 
 void *tl_sql_extension_state(const tl_sql *sql, const tl_extension *extension) {
@@ -107,41 +103,39 @@ static tl_status run_built(tl_sql *sql, char *text, tl_error *error) {
 
 tl_status tl_sql_define_view(tl_sql *sql, const char *name, const tl_column_info *columns, size_t column_count,
                              const char *select, tl_error *error) {
-    TL_TRY(TL_RESERVE(sql->memory, &sql->defined_views, 1));
-    char *kept = tl_strdup(sql->memory, name);
-    if (!kept) {
-        return TL_ERROR_MEMORY;
-    }
     sqlite3_str *text = sqlite3_str_new(NULL);
     sqlite3_str_appendf(text, "CREATE VIEW main.\"%w\"", name);
     for (size_t column = 0; column < column_count; column++) {
         sqlite3_str_appendf(text, "%s\"%w\"%s", column ? ", " : "(", columns[column].name,
                             column + 1 == column_count ? ")" : "");
     }
-    sqlite3_str_appendf(text, " AS /* built-in */ %s", select);
+    sqlite3_str_appendf(text, TL_BUILT_IN_MARK "%s", select);
     tl_status status = run_built(sql, sqlite3_str_finish(text), error);
     if (status != TL_OK) {
-        tl_free(kept);
         tl_error_prefix(error, name);
-        return status;
     }
-    sql->defined_views.items[sql->defined_views.count++] = kept;
-    return TL_OK;
+    return status;
 }
 
-static tl_status forget_view(tl_sql *sql, size_t place, tl_error *error) {
-    char **views = sql->defined_views.items;
-    TL_TRY(run_built(sql, sqlite3_mprintf("DROP VIEW IF EXISTS main.\"%w\"", views[place]), error));
-    tl_free(views[place]);
-    views[place] = views[--sql->defined_views.count];
-    return TL_OK;
+/* Drops the built-in view of that name, or without one all of them. */
+static tl_status drop_views(tl_sql *sql, const char *name, bool *dropped, tl_error *error) {
+    static const char query[] =
+        "SELECT group_concat(printf('DROP VIEW main.\"%w\"', name), ';') FROM main.sqlite_master "
+        "WHERE type = 'view' AND instr(sql, '" TL_BUILT_IN_MARK "') "
+        "AND name = coalesce(?, name) COLLATE NOCASE";
+    sqlite3_stmt *rows = NULL;
+    int code = sqlite3_prepare_v2(sql->db, query, -1, &rows, NULL);
+    code = code == SQLITE_OK ? sqlite3_bind_text(rows, 1, name, -1, SQLITE_STATIC) : code;
+    code = code == SQLITE_OK ? sqlite3_step(rows) : code;
+    tl_status status = code == SQLITE_ROW ? TL_OK : tl_sql_failure(sql, code, error);
+    *dropped = code == SQLITE_ROW && sqlite3_column_type(rows, 0) == SQLITE_TEXT;
+    char *drops = *dropped ? sqlite3_mprintf("%s", sqlite3_column_text(rows, 0)) : NULL;
+    sqlite3_finalize(rows);
+    return *dropped ? run_built(sql, drops, error) : status;
 }
 
 tl_status tl_sql_forget_views(tl_sql *sql, tl_error *error) {
-    while (sql->defined_views.count) {
-        TL_TRY(forget_view(sql, 0, error));
-    }
-    return TL_OK;
+    return drop_views(sql, NULL, &(bool){false}, error);
 }
 
 static tl_status define(tl_sql *sql, const char *name, bool *defined, tl_error *error) {
@@ -164,15 +158,11 @@ static tl_status remedy(tl_sql *sql, const char *complaint, bool *remedied, tl_e
         sscanf(complaint, "no such table: %255[^\n]", name) == 1) {
         return define(sql, name, remedied, error);
     }
-    if (strstr(complaint, " already exists") && sscanf(complaint, "view %255s", name) == 1) {
+    if ((strstr(complaint, " already exists") && sscanf(complaint, "view %255s", name) == 1) ||
+        sscanf(complaint, "use DROP VIEW to delete view %255s", name) == 1) {
         char *bare = name + strspn(name, "\"`[");
         bare[strcspn(bare, "\"`]")] = '\0';
-        for (size_t i = 0; i < sql->defined_views.count; i++) {
-            if (sqlite3_stricmp(sql->defined_views.items[i], bare) == 0) {
-                *remedied = true;
-                return forget_view(sql, i, error);
-            }
-        }
+        return drop_views(sql, bare, remedied, error);
     }
     return TL_OK;
 }
@@ -184,10 +174,7 @@ void tl_sql_tidy(tl_sql *sql) {
     }
 }
 
-tl_status tl_sql_prepare_written(tl_sql *sql, const char *text, const char **rest, sqlite3_stmt **statement,
-                                 tl_error *error) {
-    tl_sql_tidy(sql);
-    tl_limits_wake(sql);
+static tl_status prepare(tl_sql *sql, const char *text, const char **rest, sqlite3_stmt **statement, tl_error *error) {
     for (;;) {
         int code = sqlite3_prepare_v2(sql->db, text, -1, statement, rest);
         if (code == SQLITE_OK) {
@@ -206,6 +193,33 @@ tl_status tl_sql_prepare_written(tl_sql *sql, const char *text, const char **res
             return status;
         }
     }
+}
+
+/* table_info does not complain about a view that is yet to be created; it finds no columns. */
+static bool define_described_views(tl_sql *sql, tl_text text) {
+    bool describes = tl_text_find_any_case(text, "table_info") || tl_text_find_any_case(text, "table_xinfo");
+    for (size_t i = 0; describes && i < tl_view_count; i++) {
+        char select[LONGEST_TABLE_NAME];
+        sqlite3_stmt *unused = NULL;
+        if (tl_text_find_any_case(text, tl_views[i].name)) {
+            snprintf(select, sizeof select, "SELECT * FROM \"%s\"", tl_views[i].name);
+            prepare(sql, select, NULL, &unused, NULL);
+            sqlite3_finalize(unused);
+        }
+    }
+    return describes;
+}
+
+tl_status tl_sql_prepare_written(tl_sql *sql, const char *text, const char **rest, sqlite3_stmt **statement,
+                                 tl_error *error) {
+    tl_sql_tidy(sql);
+    tl_limits_wake(sql);
+    TL_TRY(prepare(sql, text, rest, statement, error));
+    if (*statement && define_described_views(sql, tl_text_of(sqlite3_sql(*statement)))) {
+        sqlite3_finalize(*statement);
+        return prepare(sql, text, rest, statement, error);
+    }
+    return TL_OK;
 }
 
 tl_status tl_sql_prepare(tl_sql *sql, const char *text, const char **rest, sqlite3_stmt **statement, tl_error *error) {

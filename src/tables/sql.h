@@ -9,14 +9,15 @@
 #include "tables/limits.h"
 
 /* The fast paths. A connection counts how often it took each, so that tests can tell that they tried them all. */
-#define TL_PATHS(X)                                                                                                    \
-    X(SEARCH)                                                                                                          \
-    X(INDEX)                                                                                                           \
-    X(LIST_LOOKUP)                                                                                                     \
-    X(ARG_KEY)                                                                                                         \
-    X(RANGE_FILTER) X(SET_FILTER) X(TEXT_FILTER) X(SELECTIVITY) X(NATURAL_ORDER) X(TOP) X(SORT) X(AGGREGATE) X(GROUPS) \
-        X(DISTINCT) X(PARALLEL) X(COMPUTED_FILTER) X(JOIN) X(COLLECT) X(ORDERED_GROUPS) X(REUSED_GROUPS)               \
-            X(THROUGH_VIEW) X(INSIDE_VIEW) X(FALLBACK)
+#define TL_PATHS(X)                                                                                                \
+    X(SEARCH)                                                                                                      \
+    X(INDEX)                                                                                                       \
+    X(LIST_LOOKUP)                                                                                                 \
+    X(ARG_KEY)                                                                                                     \
+    X(RANGE_FILTER)                                                                                                \
+    X(SET_FILTER) X(TEXT_FILTER) X(SELECTIVITY) X(NATURAL_ORDER) X(TOP) X(SORT) X(AGGREGATE) X(GROUPS) X(DISTINCT) \
+        X(PARALLEL) X(COMPUTED_FILTER) X(JOIN) X(COLLECT) X(ORDERED_GROUPS) X(REUSED_GROUPS) X(THROUGH_VIEW)       \
+            X(INSIDE_VIEW) X(FALLBACK)
 
 #define TL_PATH(name) TL_PATH_##name,
 typedef enum tl_path { TL_PATHS(TL_PATH) TL_PATH_COUNT } tl_path;
@@ -82,7 +83,6 @@ struct tl_sql {
     uint64_t last_plan;
     char *aggregate_names; /* separated by blanks; read when first needed */
     TL_VECTOR(tl_extension_state) extensions;
-    TL_VECTOR(char *) defined_views;
 };
 
 /* `sql` must not move afterwards. Close it even if this fails. */
@@ -108,6 +108,9 @@ void tl_sql_tidy(tl_sql *sql);
 
 /* Runs every statement of `text`, and drops their rows. */
 tl_status tl_sql_run(tl_sql *sql, const char *text, tl_error *error);
+
+/* Stands in the text of built-in views in sqlite_master, and tells them from the user's. */
+#define TL_BUILT_IN_MARK " AS /* built-in */ "
 
 /* Creates a view that gives way to a user's table of that name. `columns` may be NULL. */
 tl_status tl_sql_define_view(tl_sql *sql, const char *name, const tl_column_info *columns, size_t column_count,

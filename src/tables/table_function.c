@@ -78,8 +78,7 @@ static void plan_lookup(const registration *of, sqlite3_index_info *info, int gi
         sqlite3_value *constant = NULL;
         if (constraint->usable && constraint->iColumn >= 0 && constraint->iColumn < of->column_count &&
             (constraint->op == SQLITE_INDEX_CONSTRAINT_EQ || constraint->op == SQLITE_INDEX_CONSTRAINT_IS) &&
-            sqlite3_vtab_rhs_value(info, i, &constant) != SQLITE_OK && !sqlite3_vtab_in(info, i, -1) &&
-            sqlite3_stricmp(sqlite3_vtab_collation(info, i), "BINARY") == 0) {
+            sqlite3_vtab_rhs_value(info, i, &constant) != SQLITE_OK && !sqlite3_vtab_in(info, i, -1)) {
             info->aConstraintUsage[i].argvIndex = given + 1;
             info->idxNum |= (constraint->iColumn + 1) << TL_MAX_ARGUMENTS;
             info->estimatedCost /= 100;

@@ -212,7 +212,9 @@ tl_test_statement tl_test_random_join(uint64_t *random) {
                          : TEXT("(SELECT %s AS x FROM %s WHERE %.*s %% 37 = 1) o", a, outer->name,
                                 (int)strcspn(outer->numbers, " "), outer->numbers);
     const char *op = one_in(random, 4) ? comparison(random) : "=";
-    const char *on = one_in(random, 2) ? TEXT("i.%s %s o.x", b, op) : TEXT("o.x %s i.%s", op, b);
+    const char *on = one_in(random, 8)   ? TEXT("i.%s = o.x COLLATE %s", b, PICK("NOCASE", "RTRIM"))
+                     : one_in(random, 2) ? TEXT("i.%s %s o.x", b, op)
+                                         : TEXT("o.x %s i.%s", op, b);
     on = one_in(random, 2) ? on
                            : TEXT("%s AND %s", on,
                                   one_in(random, 4) && inner == &sources[6] ? "key = 'b'" : condition(random, inner));

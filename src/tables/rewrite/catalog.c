@@ -90,7 +90,7 @@ static void parse_view(tl_resolver *self, tl_catalog_entry *entry) {
                              : status;
     note(self, status);
     view->kind = view->definition.select ? TL_SOURCE_QUERY : TL_SOURCE_UNKNOWN;
-    view->built_in = strstr(entry->creation, " AS /* built-in */ ") ? tl_view_find(entry->source.name.data) : NULL;
+    view->built_in = strstr(entry->creation, TL_BUILT_IN_MARK) ? tl_view_find(entry->source.name.data) : NULL;
     entry->creation = "";
 }
 

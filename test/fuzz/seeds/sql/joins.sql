@@ -1,0 +1,1 @@
+WITH k(i, d) AS (SELECT launch_id, dur FROM gpu_kernel WHERE grid_x > ?) SELECT p.name, max(d), stddev(abs(s.dur)) FROM k JOIN slice s ON s.id = k.i LEFT JOIN slice p ON p.id = s.parent_id GROUP BY p.name;

@@ -1,0 +1,1 @@
+SELECT track_id, (SELECT "name" FROM track WHERE id = [track_id]), total(CAST(dur AS REAL)) FROM (SELECT * FROM slice WHERE name NOT IN (SELECT name FROM gpu_slice)) GROUP BY track_id UNION ALL SELECT DISTINCT depth, kind, rank FROM slice;

@@ -1,0 +1,163 @@
+/* Which statements run on the columns, and that names keep their meaning when they do. */
+#include "tables/random_trace.h"
+
+typedef struct pair {
+    tl_test_trace fast;
+    tl_test_trace plain;
+} pair;
+
+static pair begin(void) {
+    tl_test_trace fast = tl_test_random_trace(5, 400, 1);
+    return (pair){fast, tl_test_connect(fast, (tl_connect_options){.plain = true})};
+}
+
+static void run_on_both(pair both, const char *sql) {
+    tl_test_query(both.fast, sql);
+    tl_test_query(both.plain, sql);
+}
+
+static void end(pair both) {
+    CHECK_EQ(both.fast.connection->sql.refused_rewrites, 0);
+    tl_disconnect(both.plain.connection);
+    tl_test_close(both.fast);
+}
+
+static const char *plan_of(tl_test_trace trace, const char *sql) {
+    tl_statement *statement = NULL;
+    CHECK_OK(tl_explain(trace.connection, sql, &statement, NULL));
+    const char *lines = "";
+    for (bool has_row; CHECK_OK(tl_step(statement, &has_row, NULL)), has_row;) {
+        lines = tl_test_printf("%s%s\n", lines, tl_result_value(statement, 0).text);
+    }
+    tl_finalize(statement);
+    return lines;
+}
+
+/* `plans` is how many aggregates run on the columns. */
+static void check(pair both, int plans, const char *sql) {
+    tl_test_context("%s", sql);
+    CHECK_STR(tl_test_query(both.fast, sql), tl_test_query(both.plain, sql));
+    int found = 0;
+    for (const char *at = plan_of(both.fast, sql); (at = strstr(at, "on the columns: ")); at++) {
+        found++;
+    }
+    CHECK_EQ(found, plans);
+    CHECK(!strstr(plan_of(both.plain, sql), "on the columns"));
+}
+
+TL_TEST(aggregates_are_found_wherever_they_stand)
+{
+    pair both = begin();
+    run_on_both(both, "CREATE VIEW sums(n, s) AS SELECT name, sum(dur) FROM slice GROUP BY name;"
+                      "CREATE TEMP VIEW big AS SELECT * FROM sums WHERE s > 900; CREATE TABLE kept(a, b)");
+    check(both, 3,
+          "SELECT (SELECT count(*) FROM slice), (SELECT count(*) FROM slice_arg), (SELECT count(*) FROM flow)");
+    check(both, 1, "select COUNT( * ) /* ; */ from main.\"SLICE\" as [s] -- x\n where `s`.Dur>=1e+2;");
+    check(both, 1, "SELECT big.n, s FROM big");
+    check(both, 1, "SELECT \"sum(dur)\", \"count(*) + 1\" FROM (SELECT sum(dur), count(*) + 1 FROM slice)");
+    check(both, 1, "SELECT \"(SELECT max(dur) FROM slice)\" FROM (SELECT (SELECT max(dur) FROM slice))");
+    check(both, 2,
+          "SELECT kind, count(*) FROM slice GROUP BY 1 UNION ALL SELECT name, count(*) FROM gpu_slice GROUP BY name "
+          "ORDER BY kind, 2");
+    check(both, 2, "SELECT name, 100.0 * sum(dur) / (SELECT sum(dur) FROM slice) FROM slice GROUP BY name");
+    check(both, 1,
+          "SELECT kind, rank() OVER w, sum(sum(dur)) OVER () FROM slice GROUP BY kind WINDOW w AS (ORDER BY count(*)) "
+          "ORDER BY 1");
+    check(both, 1,
+          "SELECT track_id, (SELECT name FROM track WHERE id = s.track_id), count(*) FROM slice s GROUP BY track_id");
+    check(both, 1, "SELECT ts / 100 * 100, count(*) AS n FROM slice GROUP BY ts / 100 HAVING n > 9 ORDER BY n DESC");
+    check(both, 1, "SELECT DISTINCT count(*) FROM slice GROUP BY name ORDER BY 1");
+    check(both, 1, "SELECT count(*) FROM slice HAVING max(dur) < 0");
+    check(both, 1,
+          "SELECT name, count(*) FROM selected_slice WHERE arg(id, 'a') > 3 GROUP BY 1 ORDER BY 1 COLLATE NOCASE DESC, "
+          "2");
+    check(both, 1,
+          "WITH RECURSIVE r(n) AS (SELECT count(*) FROM slice UNION ALL SELECT n / 2 FROM r WHERE n) SELECT * FROM r");
+    check(both, 1, "SELECT s.name, sum(k.ts - s.ts) FROM slice s JOIN gpu_kernel k ON k.launch_id = s.id GROUP BY 1");
+    check(both, 1, "INSERT INTO kept(a, b) SELECT kind, max(dur) FROM slice GROUP BY kind");
+    check(both, 0, "SELECT * FROM kept");
+    run_on_both(both, "CREATE TABLE made AS SELECT name, depth, sum(dur), avg(dur) AS mean FROM slice GROUP BY 1, 2");
+    check(both, 0, "SELECT name, type FROM pragma_table_info('made')");
+    end(both);
+}
+
+TL_TEST(what_is_not_certain_runs_the_plain_way)
+{
+    pair both = begin();
+    check(both, 0, "SELECT name, max(dur) FROM slice");
+    check(both, 0, "SELECT kind, group_concat(depth), count(*) FROM slice GROUP BY kind");
+    check(both, 0, "SELECT count(*) FROM slice GROUP BY name COLLATE NOCASE");
+    check(both, 0, "SELECT count(*) FROM slice WHERE random() * 0 = depth");
+    check(both, 0, "SELECT count(*) FROM slice WHERE rowid < 7");
+    check(both, 0, "SELECT sum(DISTINCT depth) FROM slice");
+    check(both, 0, "SELECT count(*) FROM (SELECT * FROM slice LIMIT 5)");
+    check(both, 0, "SELECT count(*) FROM slice a JOIN slice b ON a.name = b.name");
+    check(both, 0, "SELECT count(*) FROM flow RIGHT JOIN slice ON slice.id = slice_in");
+    check(both, 0, "SELECT (SELECT sum(t.id) FROM slice) FROM track t");
+    check(both, 0, "SELECT depth, (SELECT sum(s.depth)) FROM slice s GROUP BY depth");
+    check(both, 0, "SELECT depth, (SELECT dur) FROM slice GROUP BY depth");
+    check(both, 0, "SELECT max(ts) FROM slice");
+    run_on_both(both, "PRAGMA case_sensitive_like = 1");
+    check(both, 1, "SELECT count(*) FROM slice WHERE name LIKE '%nccl%'");
+    check(both, 0, "SELECT name FROM slice WHERE name LIKE '%nccl%'");
+    end(both);
+}
+
+TL_TEST(names_that_shadow_ours_are_respected)
+{
+    pair both = begin();
+    run_on_both(both, "CREATE VIEW total AS SELECT count(*) AS n FROM slice WHERE id < (SELECT count(id) FROM flow)");
+    check(both, 0, "WITH slice(dur) AS (VALUES (1), (2)) SELECT sum(dur) FROM slice");
+    check(both, 2, "WITH slice(id) AS (VALUES (1)), flow(id) AS (VALUES (1)) SELECT n FROM total");
+    check(both, 0,
+          "WITH c(x) AS (VALUES (9)), few AS (SELECT * FROM slice WHERE id < (SELECT x FROM c))"
+          "SELECT (WITH c(x) AS (VALUES (99)) SELECT count(*) FROM few)");
+    check(both, 1, "SELECT depth AS dur, count(*) FROM slice WHERE dur > 5 GROUP BY depth ORDER BY dur DESC");
+    run_on_both(both, "CREATE TEMP TABLE slice AS SELECT 7 AS id, 8 AS dur");
+    check(both, 0, "SELECT count(*), sum(dur) FROM slice");
+    check(both, 1, "SELECT count(*), sum(dur) FROM main.slice");
+    check(both, 2, "SELECT n FROM total");
+    run_on_both(both, "CREATE TABLE main.slice AS SELECT 1 AS id; ATTACH ':memory:' AS other; CREATE VIEW "
+                      "other.counter AS SELECT 5 AS value");
+    check(both, 1, "SELECT n FROM total");
+    check(both, 0, "SELECT sum(value) FROM counter");
+    end(both);
+}
+
+TL_TEST(a_table_made_after_preparing_is_seen)
+{
+    tl_test_trace trace = tl_test_random_trace(5, 400, 1);
+    tl_statement *statement = NULL;
+    CHECK_OK(tl_prepare(trace.connection, "SELECT count(*) FROM slice", NULL, &statement, NULL));
+    tl_test_query(trace, "CREATE TEMP TABLE slice(a); INSERT INTO slice VALUES (1)");
+    bool has_row = false;
+    CHECK_OK(tl_step(statement, &has_row, NULL));
+    CHECK_EQ(tl_result_value(statement, 0).integer, 1);
+    tl_finalize(statement);
+    tl_test_close(trace);
+}
+
+TL_TEST(overflow_is_judged_as_sqlite_does)
+{
+    pair both = begin();
+    check(both, 1, "SELECT max(ts * 9223372036854775807), min(dur - 9223372036854775807 - 1) FROM slice");
+    check(both, 1, "SELECT avg(ts + 9007199254740993), total(ts + 9007199254740993) FROM slice");
+    CHECK_STR(tl_test_sql_error(both.fast, "SELECT sum(id + 9223372036854770000) FROM slice", TL_ERROR_SQL),
+              "integer overflow");
+    CHECK_EQ(both.fast.connection->sql.paths[TL_PATH_FALLBACK], 3);
+    end(both);
+}
+
+TL_TEST(the_plan_tells_searches_and_orders)
+{
+    tl_test_trace trace = tl_test_random_trace(5, 400, 1);
+    CHECK_STR(plan_of(trace, "SELECT * FROM slice WHERE ts > 5 ORDER BY ts DESC"),
+              "row by row in SQLite\n  SCAN slice: search ts > ?; backwards\n");
+    CHECK_STR(plan_of(trace, "SELECT * FROM slice WHERE name GLOB '*a' ORDER BY dur LIMIT 1"),
+              "row by row in SQLite\n  SCAN slice: filter name GLOB ?; sort by dur\n");
+    CHECK_CONTAINS(plan_of(trace, "SELECT * FROM slice s JOIN gpu_slice w ON w.launch_id = s.id WHERE s.id = 5"),
+                   "w: look up launch_id = ?");
+    CHECK_CONTAINS(tl_test_sql_error(trace, "SELECT * FROM tl_aggregate WHERE tl_plan = 1", TL_ERROR_SQL),
+                   "no query solution");
+    tl_test_close(trace);
+}
