@@ -91,4 +91,22 @@ TL_TEST(json_that_is_no_trace_is_refused)
     }
     CHECK_CONTAINS(tl_test_open_error(tl_test_write("cut.json", TL_LITERAL("{\"traceEvents\":[{\"ph")), NULL),
                    "cut off at byte 20, before any event");
+    CHECK_CONTAINS(tl_test_open_error(tl_test_write("log.json", TL_LITERAL("saving\n{\"traceEvents\":[]}")), NULL),
+                   "other text before its JSON");
+}
+
+TL_TEST(whole_numbers_may_have_a_point_or_quotes)
+{
+    tl_test_trace trace = tl_test_open_text(
+        "{\"distributedInfo\":{\"rank\":3.0},\"deviceProperties\":[{\"id\":1.0,\"numSms\":\"20\"}],\"traceEvents\":["
+        "{\"ph\":\"X\",\"cat\":\"cuda_runtime\",\"ts\":1,\"dur\":1,\"args\":{\"correlation\":\"8\"}},"
+        "{\"ph\":\"X\",\"cat\":\"kernel\",\"pid\":1.0,\"ts\":2,\"dur\":1,\"args\":{\"correlation\":8.0,\"stream\":7.0}}"
+        ","
+        "{\"ph\":\"X\",\"cat\":\"kernel\",\"pid\":1.0,\"ts\":3,\"dur\":1,\"args\":{\"correlation\":8.0,\"stream\":7.0}}"
+        ","
+        "{\"ph\":\"X\",\"cat\":\"kernel\",\"pid\":1.0,\"ts\":4,\"dur\":1,\"args\":{\"correlation\":8.0,\"stream\":7.0}}"
+        "]}");
+    CHECK_QUERY(trace, "SELECT DISTINCT rank, device, stream, launch_id FROM gpu_kernel; SELECT sm_count FROM gpu",
+                "3|1|7|0\n20");
+    tl_test_close(trace);
 }

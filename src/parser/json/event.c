@@ -151,7 +151,7 @@ static tl_json_result read_arg(tl_json_reader *reader, tl_string key) {
     size_t quote = *begin == '"';
     int64_t number;
     if ((key == reader->correlation_key || key == reader->rank_key) &&
-        tl_parse_integer(tl_text_between(begin + quote, scanner->at - quote), &number)) {
+        tl_parse_scaled(tl_text_between(begin + quote, scanner->at - quote), 0, &number)) {
         tl_json_note_integer(reader, key, number);
     }
     return TL_JSON_OK;

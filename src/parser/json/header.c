@@ -16,11 +16,8 @@ static tl_json_result read_rank(tl_builder *builder, tl_json_scanner *scanner, t
     tl_string key;
     TL_JSON_TRY(read_record(builder, scanner, words, &args));
     TL_JSON_TRY(tl_json_check(scanner, tl_build_string(builder, TL_LITERAL("rank"), &key)));
-    tl_value rank = tl_arg_find(builder->cache->pools, args.count ? words->items + args.place : NULL, key);
-    int64_t number = rank.type == TL_INTEGER ? rank.integer : -1;
-    if (rank.type == TL_TEXT && !tl_parse_integer((tl_text){rank.text, rank.length}, &number)) {
-        number = -1;
-    }
+    const uint32_t *record = args.count ? words->items + args.place : NULL;
+    int64_t number = tl_json_whole_number(tl_arg_find(builder->cache->pools, record, key));
     builder->rank = number >= 0 && number < TL_NONE ? (uint32_t)number : builder->rank;
     return TL_JSON_OK;
 }
@@ -87,14 +84,16 @@ static bool read_device(const tl_cache *cache, tl_arg_reader *reader, tl_arg *ar
             return true;
         }
         key = tl_text_after(key, prefix);
-        bool is_integer = arg->type == TL_ARG_U32 || arg->type == TL_ARG_I64;
-        properties->id = is_integer && tl_text_is(key, ".id") ? (int64_t)arg->bits : properties->id;
-        properties->name =
-            arg->type == TL_ARG_TEXT && tl_text_is(key, ".name") ? (tl_string)arg->bits : properties->name;
-        properties->sm_count =
-            arg->type == TL_ARG_U32 && tl_text_is(key, ".numSms") ? (uint32_t)arg->bits : properties->sm_count;
-        properties->memory_bytes =
-            is_integer && tl_text_is(key, ".totalGlobalMem") ? (int64_t)arg->bits : properties->memory_bytes;
+        int64_t number = tl_json_whole_number(tl_arg_value(cache->pools, *arg));
+        if (tl_text_is(key, ".id")) {
+            properties->id = number;
+        } else if (tl_text_is(key, ".name") && arg->type == TL_ARG_TEXT) {
+            properties->name = (tl_string)arg->bits;
+        } else if (tl_text_is(key, ".numSms") && number >= 0 && number < TL_NONE) {
+            properties->sm_count = (uint32_t)number;
+        } else if (tl_text_is(key, ".totalGlobalMem")) {
+            properties->memory_bytes = number;
+        }
     } while (tl_arg_next(reader, arg));
     return false;
 }

@@ -255,10 +255,19 @@ static void free_worker(void *state) {
 
 /* ---- The format ---- */
 
+/* A log line, a comment or a Markdown fence, and then a trace. A page of systrace may hold one too. */
+static bool has_text_before(tl_text head) {
+    const char *first = tl_json_skip_space(head.data);
+    const char *brace = tl_text_find(head, "\n{");
+    tl_text key;
+    return !strchr("{[<", *first) && brace && tl_json_key_follows(brace + 2, &key) &&
+           tl_json_header_of(key) != TL_HEADER_UNKNOWN;
+}
+
 static tl_match detect(tl_text head) {
     const char *first = tl_json_skip_space(head.data);
     if (*first != '{' && *first != '[') {
-        return TL_MATCH_NO;
+        return has_text_before(head) ? TL_MATCH_MAGIC : TL_MATCH_NO;
     }
     const char *second = tl_json_skip_space(first + 1);
     if (*second && (*first == '{' ? *second != '"' && *second != '}' : *second != '{' && *second != ']')) {
@@ -277,6 +286,10 @@ static bool is_one_event_a_line(tl_text head) {
 
 static tl_status read_document(document *self, tl_input *input) {
     tl_builder *builder = self->builder;
+    if (has_text_before(tl_input_head(input))) {
+        return tl_fail(builder->error, TL_ERROR_FORMAT,
+                       "there is other text before its JSON; delete the lines above the first `{`");
+    }
     TL_TRY(tl_json_importer_init(&self->importer, builder));
     self->importer.path = tl_input_path(input);
     TL_TRY(tl_json_reader_init(&self->reader, builder->memory, builder->cache->pools, builder->plain));

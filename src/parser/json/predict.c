@@ -152,11 +152,10 @@ TL_SIMD static const char *read_other_number(tl_json_reader *reader, tl_string k
     int64_t integer;
     double real;
     tl_status status;
-    if (!ends_number(at[text.length])) {
+    if (!ends_number(at[text.length]) || key == reader->correlation_key || key == reader->rank_key) {
         return NULL;
     }
     if (tl_parse_integer(text, &integer)) {
-        tl_json_note_integer(reader, key, integer);
         status = tl_arg_add_integer(&reader->args, key, integer);
     } else if (tl_parse_real(text, &real)) {
         status = tl_arg_add_real(&reader->args, key, real);

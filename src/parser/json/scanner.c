@@ -175,6 +175,17 @@ tl_json_result tl_json_flatten(tl_json_scanner *scanner, tl_json_place place, un
     }
 }
 
+int64_t tl_json_whole_number(tl_value value) {
+    int64_t number;
+    if (value.type == TL_REAL && value.real > -1e18 && value.real < 1e18) {
+        return (int64_t)value.real;
+    }
+    if (value.type == TL_TEXT && tl_parse_scaled((tl_text){value.text, value.length}, 0, &number)) {
+        return number;
+    }
+    return value.type == TL_INTEGER ? value.integer : TL_NULL_I64;
+}
+
 static tl_json_result flatten_whole(tl_json_scanner *scanner, const tl_buffer *text, tl_text key,
                                     tl_arg_writer *writer) {
     scanner->at = tl_json_skip_space(text->items);

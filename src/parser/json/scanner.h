@@ -91,6 +91,9 @@ tl_json_result tl_json_read_scalar(tl_json_scanner *scanner, tl_json_place place
 tl_json_result tl_json_flatten(tl_json_scanner *scanner, tl_json_place place, unsigned depth, tl_text key,
                                tl_arg_writer *writer);
 
+/* 3, 3.0 and "3" are all 3: data frames and templates write them so. TL_NULL_I64 for anything else. */
+int64_t tl_json_whole_number(tl_value value);
+
 /* Flattens a whole JSON text. If it is none, `is_json` is false and nothing is added. */
 tl_status tl_json_flatten_text(tl_pools *pools, tl_text json, tl_text key, tl_arg_writer *writer, bool *is_json);
 

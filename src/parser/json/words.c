@@ -36,16 +36,8 @@ static tl_arg known_arg(const tl_known_args *known, tl_json_word key) {
 
 int64_t tl_known_integer(const tl_json_importer *importer, const tl_known_args *known, tl_json_word key) {
     tl_arg arg = known_arg(known, key);
-    if (TL_LIKELY(arg.type == TL_ARG_U32 || arg.type == TL_ARG_I64)) {
-        return (int64_t)arg.bits;
-    }
-    tl_value value = tl_arg_value(importer->builder->cache->pools, arg);
-    int64_t number;
-    if (value.type == TL_REAL && value.real > -1e18 && value.real < 1e18) {
-        return (int64_t)value.real;
-    }
-    return value.type == TL_TEXT && tl_parse_integer((tl_text){value.text, value.length}, &number) ? number
-                                                                                                   : TL_NULL_I64;
+    return TL_LIKELY(arg.type == TL_ARG_U32) ? (int64_t)arg.bits
+                                             : tl_json_whole_number(tl_arg_value(importer->builder->cache->pools, arg));
 }
 
 tl_string tl_known_text(const tl_known_args *known, tl_json_word key) {
