@@ -142,6 +142,18 @@ TL_TEST(a_device_number_is_that_of_its_process)
                "100|0|Old\n200|1|NULL");
 }
 
+TL_TEST(a_wait_lies_on_the_gpu_of_its_context)
+{
+    tl_test_trace trace = open_changed(
+        "INSERT INTO CUPTI_ACTIVITY_KIND_SYNCHRONIZATION SELECT 20000, 20001, 0, contextId, streamId, NULL, globalPid, "
+        "2, NULL FROM CUPTI_ACTIVITY_KIND_KERNEL WHERE deviceId = 1 LIMIT 1");
+    CHECK_QUERY(trace,
+                "SELECT g.device, g.name FROM slice s JOIN track t ON t.id = track_id JOIN gpu g ON g.id = gpu_id "
+                "WHERE s.kind = 'sync' ORDER BY s.id; SELECT count(*) FROM gpu",
+                "0|Small GPU\n0|Small GPU\n1|Large GPU\n2");
+    tl_test_close(trace);
+}
+
 TL_TEST(nothing_private_is_loaded)
 {
     tl_test_trace trace = open_changed("");

@@ -12,7 +12,7 @@ enum { DEVICE = TL_NSYS_END + 1, CONTEXT, GREEN_CONTEXT, STREAM, CORRELATION, PR
 enum { RECENT_STREAMS = 64 };
 
 typedef struct recent_stream {
-    int64_t process, device, stream;
+    int64_t process, device, context, stream;
     uint32_t track;
     bool is_set;
 } recent_stream;
@@ -31,17 +31,31 @@ typedef struct recent_work {
     recent_kernel kernels[1 << RECENT_KERNEL_BITS];
 } recent_work;
 
+/* Some exports give every wait device 0. Its context tells better, once work has shown which device that is on. */
+static tl_status look_up_track(tl_nsys *nsys, recent_stream *found, bool for_waits) {
+    uint64_t process = tl_nsys_process_key(found->process);
+    int64_t device = found->device;
+    if (for_waits) {
+        uint32_t known = tl_map_get(&nsys->context_devices, process, (uint64_t)found->context);
+        device = known == TL_NONE ? device : known;
+    } else if (found->context > 0 && (uint64_t)device < TL_NONE) {
+        TL_TRY(tl_map_put(nsys->memory, &nsys->context_devices, process, (uint64_t)found->context, (uint32_t)device));
+    }
+    return tl_nsys_stream_track(nsys, found->process, device, found->stream == NO_STREAM ? TL_NULL_I64 : found->stream,
+                                for_waits, &found->track);
+}
+
 TL_INLINE tl_status find_track(tl_nsys *nsys, const tl_row *row, bool for_waits, uint32_t *track) {
     int64_t process = tl_row_integer(row, PROCESS);
     int64_t device = tl_row_integer(row, DEVICE);
+    int64_t context = tl_row_integer(row, CONTEXT);
     int64_t stream = tl_row_integer(row, STREAM);
     recent_stream *recent = ((recent_work *)nsys->table.state)->streams;
     recent += ((uint64_t)stream + tl_nsys_process_key(process) * 7) % RECENT_STREAMS;
     if (TL_UNLIKELY(!recent->is_set || recent->process != process || recent->device != device ||
-                    recent->stream != stream)) {
-        *recent = (recent_stream){process, device, stream, .is_set = true};
-        TL_TRY(tl_nsys_stream_track(nsys, process, device, stream == NO_STREAM ? TL_NULL_I64 : stream, for_waits,
-                                    &recent->track));
+                    recent->context != context || recent->stream != stream)) {
+        *recent = (recent_stream){process, device, context, stream, .is_set = true};
+        TL_TRY(look_up_track(nsys, recent, for_waits));
     }
     *track = recent->track;
     return TL_OK;

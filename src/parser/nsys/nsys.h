@@ -58,6 +58,7 @@ typedef struct tl_nsys {
     TL_VECTOR(tl_nsys_hardware) hardware;
     tl_map hardware_by_id, hardware_by_cuda_device, hardware_by_process;
     tl_map gpus, gpus_by_hardware, claimed_gpus, stream_names;
+    tl_map context_devices; /* by process and context */
 } tl_nsys;
 
 /* A global id holds the tid in its low 24 bits, the pid in the next 24, and above them the machine. */

@@ -58,6 +58,7 @@ static void release(tl_nsys *nsys) {
         &nsys->claimed_gpus,
         &nsys->stream_names,
         &nsys->nvtx_thread_names,
+        &nsys->context_devices,
     };
     for (size_t map = 0; map < TL_COUNT(maps); map++) {
         tl_map_free(maps[map]);
