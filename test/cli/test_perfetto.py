@@ -320,6 +320,12 @@ class Clocks(PerfettoCase):
         self.load(snapshot((3, 100), (6, 1100), primary=3), *MAIN, event(1500, INSTANT, 2, "e") | {58: 6})
         self.check("SELECT ts FROM slice", [(500,)])
 
+    def test_a_snapshot_holds_however_many_others_follow(self):
+        private = [snapshot((3, 200), (64, 0)) | {10: sequence} for sequence in range(2, 3000)]
+        marker = {1: 5000, 2: 1, 3: {2: "B|1|x"}}
+        self.load(snapshot((3, 100), (6, 1100), (1, 10**18), primary=3), *private, {1: {1: 0, 2: marker}})
+        self.check("SELECT ts, epoch_offset FROM slice, trace", [(4000, 10**18 - 100)])
+
     def test_a_clock_without_a_snapshot_is_reported_only_beside_others(self):
         stray = event(7, INSTANT, 2, "e") | {58: 3}
         self.load(*MAIN, stray)
@@ -380,6 +386,26 @@ class Gpu(PerfettoCase):
             [("cuLaunchKernel", "add(float*)"), ("Binning", "add(float*)"), ("add(float*)", "cuStreamSynchronize")],
         )
 
+    def test_each_process_numbers_its_stages(self):
+        packets = []
+        for pid in (10, 20):
+            packets += [
+                thread(pid, pid, pid, "main") | {12: {23: {1: pid, 2: pid}}},
+                event(pid, INSTANT, pid, f"launch {pid}", {3000: {1: 1}}),
+                {8: 100 + pid, 53: {1: 1, 2: 5, 5: pid, 17: f"work {pid}"}},
+                event(200 + pid, INSTANT, pid, f"wait {pid}", {3000: {2: 1}}),
+            ]
+        self.load(*packets)
+        self.check(
+            ARROWS + " ORDER BY 1",
+            [("launch 10", "work 10"), ("launch 20", "work 20"), ("work 10", "wait 10"), ("work 20", "wait 20")],
+        )
+
+    def test_each_machine_numbers_its_gpus(self):
+        stage = {8: 10, 53: {1: 1, 2: 5, 11: 3}}
+        self.load(stage, stage | {98: 7})
+        self.check("SELECT gpu_id, device FROM gpu_slice ORDER BY 1", [(0, 3), (1, 3)])
+
     def test_render_stages_in_their_old_form(self):
         names = {2: [{1: "q0"}, {1: "q1"}], 3: [{1: "Vertex"}, {1: "Fragment"}]}
         self.load({8: 0, 53: {7: names}}, {8: 10, 53: {1: 1, 2: 5, 3: 1, 4: 1}})
@@ -407,6 +433,12 @@ class KernelEvents(PerfettoCase):
             [("my_event", '{"count":3,"who":"me"}'), ("event_999", '{"2":5}')],
         )
         self.check(ISSUES, [])
+
+    def test_fields_that_are_left_out_are_counted(self):
+        fields = [{1: f"f{number}", 4: number} for number in range(40)]
+        events = [{1: 1, 999: dict.fromkeys(range(1, 41), 1)}, {1: 2, 327: {1: "wide", 2: fields}}]
+        self.load({1: {1: 0, 2: events}})
+        self.check(f"SELECT count(*) FROM ftrace_event; {ISSUES}", [(2,), ("unsupported_field", 2)])
 
     def test_bundles_move_onto_the_traces_clock(self):
         marker = {1: 5000, 2: 1, 3: {2: "B|1|x"}}

@@ -49,6 +49,25 @@ static tl_status add_reading(tl_clocks *clocks, tl_clock_scope scope, tl_proto e
     return TL_PUSH(clocks->memory, &clocks->readings, (tl_clock_reading){clock->reading, place, clock->snapshot});
 }
 
+/* Takes note of how the first machine's built-in clocks stand to each other in the snapshot that was just read. */
+static void note_offsets(tl_clocks *clocks) {
+    const tl_clock *held[TL_BUILT_IN_CLOCKS] = {NULL};
+    for (uint32_t id = 1; id < TL_BUILT_IN_CLOCKS; id++) {
+        uint32_t place = tl_map_get(&clocks->places, 0, id);
+        if (place != TL_NONE && clocks->clocks.items[place].snapshot == clocks->snapshot_count) {
+            held[id] = &clocks->clocks.items[place];
+        }
+    }
+    for (uint32_t from = 1; from < TL_BUILT_IN_CLOCKS; from++) {
+        for (uint32_t to = 1; held[from] && to < TL_BUILT_IN_CLOCKS; to++) {
+            if (held[to]) {
+                uint64_t offset = (uint64_t)held[to]->reading - (uint64_t)held[from]->reading;
+                clocks->offsets[from][to] = (tl_known_offset){(int64_t)offset, true};
+            }
+        }
+    }
+}
+
 tl_status tl_clocks_add_snapshot(tl_clocks *clocks, tl_clock_scope scope, tl_proto snapshot) {
     for (tl_proto_field field; tl_proto_next(&snapshot, &field);) {
         if (field.number == TL_PB_SNAPSHOT_CLOCK) {
@@ -57,6 +76,7 @@ tl_status tl_clocks_add_snapshot(tl_clocks *clocks, tl_clock_scope scope, tl_pro
             clocks->primary = (uint32_t)field.value;
         }
     }
+    note_offsets(clocks);
     clocks->snapshot_count++;
     return TL_OK;
 }
@@ -66,26 +86,10 @@ static uint32_t primary_id(const tl_clocks *clocks) {
 }
 
 bool tl_clock_offset(const tl_clocks *clocks, uint32_t id, int64_t *offset) {
-    *offset = 0;
-    uint32_t from = tl_map_get(&clocks->places, 0, id);
-    uint32_t to = tl_map_get(&clocks->places, 0, primary_id(clocks));
-    if (id == primary_id(clocks) || from == TL_NONE || to == TL_NONE) {
-        return id == primary_id(clocks);
-    }
-    /* Sequences add snapshots of their own clocks in between; so look back a little for one that holds both. */
-    enum { READINGS_TO_TRY = 4096 };
-    const tl_clock_reading *seen[2] = {NULL, NULL};
-    for (size_t at = clocks->readings.count; at-- > 0 && clocks->readings.count - at < READINGS_TO_TRY;) {
-        const tl_clock_reading *reading = &clocks->readings.items[at];
-        if (reading->clock == from || reading->clock == to) {
-            seen[reading->clock == to] = reading;
-        }
-        if (seen[0] && seen[1] && seen[0]->snapshot == seen[1]->snapshot) {
-            *offset = (int64_t)((uint64_t)seen[1]->time - (uint64_t)seen[0]->time);
-            return true;
-        }
-    }
-    return false;
+    uint32_t primary = primary_id(clocks);
+    tl_known_offset found = primary < TL_BUILT_IN_CLOCKS ? clocks->offsets[id][primary] : (tl_known_offset){0};
+    *offset = found.offset;
+    return found.is_known || id == primary;
 }
 
 /* The end of the readings of the snapshot whose first is `begin`. */

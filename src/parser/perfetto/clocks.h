@@ -34,6 +34,14 @@ typedef struct tl_clock_step {
     uint32_t clock;
 } tl_clock_step;
 
+/* Above the ids of the operating system's clocks and of the processor's counter. */
+enum { TL_BUILT_IN_CLOCKS = 12 };
+
+typedef struct tl_known_offset {
+    int64_t offset;
+    bool is_known;
+} tl_known_offset;
+
 /* All zero but for `memory` is a trace without snapshots. */
 typedef struct tl_clocks {
     tl_memory *memory;
@@ -43,6 +51,7 @@ typedef struct tl_clocks {
     TL_VECTOR(tl_clock) clocks;
     TL_VECTOR(tl_clock_reading) readings;
     TL_VECTOR(tl_clock_step) steps;
+    tl_known_offset offsets[TL_BUILT_IN_CLOCKS][TL_BUILT_IN_CLOCKS]; /* by the ids of two clocks, from and to */
 } tl_clocks;
 
 /* Who stamped a packet: each machine has its own clocks, and some clocks are private to a sequence. */
@@ -63,8 +72,8 @@ TL_INLINE int64_t tl_clock_advance(tl_clocks *clocks, uint32_t clock, uint64_t t
 
 tl_status tl_clocks_add_snapshot(tl_clocks *clocks, tl_clock_scope scope, tl_proto snapshot);
 
-/* What to add to a time of the first machine's clock `id`, by the latest snapshot so far. False, and 0, if that does
- * not tell. */
+/* What to add to a time of the first machine's built-in clock `id`, by the latest snapshot so far that holds it and
+ * the trace's. False, and 0, if there is none. */
 bool tl_clock_offset(const tl_clocks *clocks, uint32_t id, int64_t *offset);
 
 /* Once all snapshots are in: finds each clock's way to the trace's. */

@@ -27,6 +27,7 @@ tl_status tl_perfetto_gpu(tl_importer *self, const tl_lane *lane, uint32_t *gpu_
     tl_cache *cache = self->builder->cache;
     uint64_t key = gpu_key(lane->machine, (uint64_t)lane->device);
     TL_TRY(tl_build_gpu(self->builder, lane->machine ? (int64_t)key : lane->device, TL_NONE, gpu_id));
+    TL_I64S(cache, GPU, DEVICE)[*gpu_id] = lane->device;
     uint32_t name = tl_map_get(&self->gpu_names, key, 0);
     TL_U32S(cache, GPU, NAME)[*gpu_id] = name == TL_NONE ? TL_NO_STRING : name;
     return TL_OK;

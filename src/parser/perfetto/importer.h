@@ -280,6 +280,9 @@ tl_status tl_perfetto_read_render_stage(tl_importer *self, tl_proto event);
 tl_status tl_perfetto_build_stage(tl_importer *self, tl_render_stage *stage, uint32_t slice);
 tl_status tl_perfetto_link_stages(tl_importer *self);
 
+/* Enters a slice in `submissions` or `stage_slices`. */
+tl_status tl_perfetto_note_stage_id(tl_importer *self, tl_map *slices, uint64_t id, uint32_t slice);
+
 /* ---- rocm.c: the track events of rocprofv3 and rocprof-sys ---- */
 
 typedef enum tl_rocm_role { TL_ROCM_NOTHING, TL_ROCM_API, TL_ROCM_MARKER, TL_ROCM_KERNEL, TL_ROCM_COPY } tl_rocm_role;

@@ -138,6 +138,16 @@ static tl_field value_of(tl_text key, const tl_proto_field *field) {
     return (tl_field){key, field->type == TL_WIRE_BYTES ? field->bytes : (tl_text){NULL, 0}, (int64_t)field->value};
 }
 
+/* `rest` is what was left of an event when MAX_FIELDS had been read. */
+static tl_status write_fields(tl_importer *self, tl_origin at, tl_text name, const tl_field *fields, size_t count,
+                              tl_proto rest) {
+    if (self->damaged) {
+        return TL_OK;
+    }
+    TL_TRY(rest.at == rest.end ? TL_OK : tl_perfetto_count_unsupported_field(self));
+    return tl_system_event(&self->system_writer, at, name, fields, count);
+}
+
 /* An event that we have no layout for is named by its number, and so are its fields. */
 static tl_status write_event(tl_importer *self, tl_origin at, uint32_t number, tl_proto body) {
     const layout *known = find_layout(number);
@@ -160,7 +170,7 @@ static tl_status write_event(tl_importer *self, tl_origin at, uint32_t number, t
         (void)snprintf(numbers[MAX_FIELDS], sizeof *numbers, "event_%" PRIu32, number);
     }
     tl_text name = tl_text_of(known ? known->name : numbers[MAX_FIELDS]);
-    return self->damaged ? TL_OK : tl_system_event(&self->system_writer, at, name, fields, count);
+    return write_fields(self, at, name, fields, count, body);
 }
 
 /* An event that names itself and its fields. */
@@ -178,7 +188,7 @@ static tl_status write_generic(tl_importer *self, tl_origin at, tl_proto body) {
             }
         }
     }
-    return self->damaged ? TL_OK : tl_system_event(&self->system_writer, at, name, fields, count);
+    return write_fields(self, at, name, fields, count, body);
 }
 
 static tl_status write_scheduling(tl_importer *self, tl_origin at, uint32_t number, tl_proto body) {

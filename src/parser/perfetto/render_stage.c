@@ -198,9 +198,31 @@ tl_status tl_perfetto_read_render_stage(tl_importer *self, tl_proto event) {
     return tl_perfetto_queue(self, queued);
 }
 
+/* ---- Links. Each process may number its stages anew, so one of the same process comes before any other. ---- */
+
+static uint32_t process_of(const tl_importer *self, uint32_t slice) {
+    const tl_cache *cache = self->builder->cache;
+    uint32_t track = TL_U32S(cache, SLICE, TRACK_ID)[slice];
+    if (track == TL_NONE) { /* an async slice gets its track after the replay */
+        return TL_NONE;
+    }
+    uint32_t itid = TL_U32S(cache, TRACK, ITID)[track];
+    return itid == TL_NONE ? TL_U32S(cache, TRACK, IPID)[track] : TL_U32S(cache, THREAD, IPID)[itid];
+}
+
+tl_status tl_perfetto_note_stage_id(tl_importer *self, tl_map *slices, uint64_t id, uint32_t slice) {
+    TL_TRY(tl_map_put(self->memory, slices, id, process_of(self, slice), slice));
+    return tl_map_put(self->memory, slices, id, TL_NONE, slice);
+}
+
+static uint32_t find_by_stage_id(const tl_importer *self, const tl_map *slices, uint64_t id, uint32_t asking_slice) {
+    uint32_t slice = tl_map_get(slices, id, process_of(self, asking_slice));
+    return slice == TL_NONE ? tl_map_get(slices, id, TL_NONE) : slice;
+}
+
 tl_status tl_perfetto_build_stage(tl_importer *self, tl_render_stage *stage, uint32_t slice) {
     tl_gpu_work work = {slice, stage->context, TL_NONE, TL_NONE, TL_NULL_I64};
-    TL_TRY(stage->has_id ? tl_map_put(self->memory, &self->stage_slices, stage->id, 0, slice) : TL_OK);
+    TL_TRY(stage->has_id ? tl_perfetto_note_stage_id(self, &self->stage_slices, stage->id, slice) : TL_OK);
     if (stage->config == TL_NONE) {
         return tl_build_gpu_work(self->builder, &work, TL_WORK_RENDER, &stage->row);
     }
@@ -209,16 +231,19 @@ tl_status tl_perfetto_build_stage(tl_importer *self, tl_render_stage *stage, uin
 }
 
 tl_status tl_perfetto_link_stages(tl_importer *self) {
+    tl_cache *cache = self->builder->cache;
     for (size_t at = 0; at < self->stages.count; at++) {
         const tl_render_stage *stage = &self->stages.items[at];
         if (stage->row != TL_NONE && stage->has_id) {
-            TL_U32S(self->builder->cache, GPU_SLICE, LAUNCH_ID)
-            [stage->row] = tl_map_get(&self->submissions, stage->id, 0);
+            uint32_t slice = TL_U32S(cache, GPU_SLICE, SLICE_ID)[stage->row];
+            uint32_t launch = find_by_stage_id(self, &self->submissions, stage->id, slice);
+            TL_U32S(cache, GPU_SLICE, LAUNCH_ID)[stage->row] = launch;
         }
     }
     for (size_t at = 0; at < self->waits.count; at++) {
-        uint32_t awaited = tl_map_get(&self->stage_slices, self->waits.items[at].stage_id, 0);
-        TL_TRY(awaited != TL_NONE ? tl_build_flow(self->builder, awaited, self->waits.items[at].slice) : TL_OK);
+        tl_stage_wait wait = self->waits.items[at];
+        uint32_t awaited = find_by_stage_id(self, &self->stage_slices, wait.stage_id, wait.slice);
+        TL_TRY(awaited != TL_NONE ? tl_build_flow(self->builder, awaited, wait.slice) : TL_OK);
     }
     return TL_OK;
 }

@@ -75,7 +75,7 @@ static tl_status apply_extra(replay *self, const tl_extra *extra, uint32_t slice
         return join(self, BY_BIND_ID, extra->value, slice, extra->kind != TL_EXTRA_BIND_OUT,
                     extra->kind != TL_EXTRA_BIND_IN);
     case TL_EXTRA_SUBMITS:
-        return tl_map_put(importer->memory, &importer->submissions, extra->value, 0, slice);
+        return tl_perfetto_note_stage_id(importer, &importer->submissions, extra->value, slice);
     case TL_EXTRA_AWAITS:
         return TL_PUSH(importer->memory, &importer->waits, (tl_stage_wait){extra->value, slice});
     case TL_EXTRA_STAGE:
