@@ -141,6 +141,10 @@ class Htrace(TestCase):
         for content, slices, issues in [
             (section(first + second)[:-3], 1, [("truncated", 1)]),
             (section(first + second, length=0), 2, []),
+            (section(b"") + section(first, length=0) + section(second), 2, []),
+            (section(first, length=0) + section(second)[:9], 1, [("truncated", 1)]),
+            (section(plugin("ftrace-plugin", cpu(0, event(1, 10, 999, *range(40))))), 0, [("unsupported_field", 1)]),
+            (section(plugin("mock-plugin", message((4, numbered(1, 3, 9, 5))))), 1, [("negative_duration", 1)]),
             (section(first + broken + second), 3, [("bad_packet", 1)]),
             (section(first + b"\xff\xff\xff\x7f" + second), 1, [("corrupt", 1)]),
             (section(first) + b"?" * 2000, 1, [("corrupt", 1)]),

@@ -112,7 +112,11 @@ TL_TEST(a_cut_off_last_line_is_dropped_and_a_whole_one_kept)
 {
     check(MARKER "a-1 [000] 1.1: sched_switch: prev_comm=a prev_p", "SELECT count(*) FROM ftrace_event;" ISSUES,
           tl_test_printf("0\ntruncated|1|%zu", strlen(MARKER)));
-    check(MARKER "app-7 (7) [001] .... 1.000003: tracing_mark_write: E|7", SLICES ";" ISSUES, "1000001000|2000|draw");
+    check(MARKER "app-7 (7) [001] .... 1.000003: tracing_mark_write: E|7", SLICES ";" ISSUES,
+          tl_test_printf("1000001000|2000|draw\nno_line_end|1|%zu", strlen(MARKER)));
+    check(MARKER "a-1 [000] 2.0: tracing_mark_write: B|1|dr", "SELECT severity, kind FROM load_issue",
+          "info|no_line_end");
+    check(MARKER "# the end", ISSUES, "");
 }
 
 TL_TEST(both_forms_of_systrace_page_are_read)
@@ -126,6 +130,9 @@ TL_TEST(both_forms_of_systrace_page_are_read)
           "a-1 [000] 1.0: tracing_mark_write: B|1|draw\\n\\\r\n"
           "a-1 [000] 2.0: tracing_mark_write: E\\n\";\n  other();\n</script>",
           SLICES ";" ISSUES, "1000000000|1000000000|draw");
+    check("<html>\n<script class=\"trace-data\">\n" MARKER "</script><script class=\"trace-data\">\n"
+          "app-7 (7) [001] .... 1.000003: tracing_mark_write: E|7</script>",
+          SLICES ";" ISSUES, "1000001000|2000|draw");
     const char *page = tl_test_write("page.html", TL_LITERAL("<html><body>hello</body></html>"));
     CHECK_CONTAINS(tl_test_open_error(page, NULL), "holds no ftrace text");
 }

@@ -31,6 +31,11 @@ static tl_status parse_chunk(void *context, const tl_chunk *chunk, void *worker)
 static tl_status commit_chunk(void *context, const tl_chunk *chunk) {
     stream *from = context;
     from->size = chunk->offset + chunk->text.length;
+    /* Text within a page or an archive needs no such warning: its wrapping shows whether it is whole. */
+    tl_tally unended = ((const tl_line_batch *)chunk->batch)->unended_lines;
+    TL_TRY(
+        tl_build_issue(from->builder, TL_SEVERITY_INFO, "no_line_end", unended.count, unended.offset,
+                       "the last line has no line end; it was loaded, but its last name or number may be cut short"));
     return tl_commit_lines(from->system, from->builder, chunk->batch);
 }
 

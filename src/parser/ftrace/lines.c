@@ -245,6 +245,8 @@ static tl_status read_last_line(tl_line_reader *reader, tl_text line, tl_line_ba
         batch->events.bad_events = before.events.bad_events;
         batch->events.bad_markers = before.events.bad_markers;
         tl_tally_add(&batch->cut_lines, 1, reader->writer.offset);
+    } else if (batch->events.events.count > before.events.events.count) {
+        tl_tally_add(&batch->unended_lines, 1, reader->writer.offset);
     }
     return TL_OK;
 }
@@ -282,5 +284,6 @@ tl_status tl_commit_lines(tl_system *system, tl_builder *builder, tl_line_batch 
     TL_TRY(report(builder, &batch->lost_events, "lost_events",
                   "the kernel's buffer overflowed and events were lost; record with a larger one"));
     TL_TRY(report(builder, &batch->cut_lines, "truncated", "the last line is cut off; loaded the events before it"));
+    batch->unended_lines = (tl_tally){0};
     return tl_system_commit(system, &batch->events);
 }

@@ -10,6 +10,7 @@ typedef struct tl_line_batch {
     tl_tally bad_lines;
     tl_tally lost_events;
     tl_tally cut_lines;
+    tl_tally unended_lines; /* that were read all the same; tl_commit_lines does not report them */
 } tl_line_batch;
 
 /* One thread's state. All zero is one that has not been used. */

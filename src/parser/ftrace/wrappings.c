@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <zlib.h>
 
+#include "base/zlib_memory.h"
 #include "parser/ftrace/text.h"
 
 /* ---- HTML ---- */
@@ -36,7 +37,7 @@ static char *undo_string(char *at, const char *end) {
 }
 
 /* Where a block's text begins, if one begins on this line. The viewer's own code names both forms, but never first on
- * a line. */
+ * a line or right after a block. */
 static const char *block_start(tl_text line, bool *is_legacy) {
     line = tl_text_trim(line);
     if (starts_in_any_case(line, "<script>")) {
@@ -66,16 +67,19 @@ static tl_status read_block(tl_system *system, tl_builder *builder, tl_text bloc
 tl_status tl_read_html(tl_system *system, tl_builder *builder, tl_buffer *page) {
     const char *end = page->items + page->count;
     bool found = false;
+    const char *line_end = page->items;
     for (const char *at = page->items; at < end;) {
-        const char *line_end = memchr(at, '\n', (size_t)(end - at));
+        /* Many blocks may share a line, whose end is then looked for once. */
+        line_end = line_end && line_end <= at ? memchr(at, '\n', (size_t)(end - at)) : line_end;
         bool is_legacy;
         const char *start = block_start(tl_text_between(at, line_end ? line_end : end), &is_legacy);
         at = line_end ? line_end + 1 : end;
         if (start) {
             const char *closing = tl_text_find(tl_text_between(start, end), "</script>");
             int64_t offset = start - page->items;
-            at = closing ? closing : end;
-            const char *last = is_legacy ? undo_string(page->items + offset, at) : at;
+            const char *last = closing ? closing : end;
+            at = closing ? closing + strlen("</script>") : end;
+            last = is_legacy ? undo_string(page->items + offset, last) : last;
             TL_TRY(read_block(system, builder, tl_text_between(start, last), offset, &found));
             if (!closing) {
                 TL_TRY(tl_build_issue(builder, TL_SEVERITY_WARNING, "truncated", 1, (int64_t)page->count,
@@ -97,18 +101,9 @@ size_t tl_atrace_stream_start(tl_text head) {
     return is_zlib ? start : 0;
 }
 
-static void *allocate(void *memory, unsigned count, unsigned size) {
-    return tl_alloc(memory, count, size);
-}
-
-static void release(void *memory, void *block) {
-    (void)memory;
-    tl_free(block);
-}
-
 tl_status tl_inflate_atrace(tl_builder *builder, tl_text stream, tl_buffer *text) {
     enum { STEP = 1 << 20 };
-    z_stream zlib = {.zalloc = allocate, .zfree = release, .opaque = builder->memory};
+    z_stream zlib = {.zalloc = tl_zlib_allocate, .zfree = tl_zlib_release, .opaque = builder->memory};
     int result = inflateInit(&zlib);
     while (result == Z_OK) {
         if (TL_RESERVE(builder->memory, text, STEP) != TL_OK) {

@@ -79,6 +79,10 @@ static tl_status add_sample(tl_htrace *trace, const tl_htrace_sample *sample, in
     if (!is_slice) {
         return tl_build_counter(builder, id, sample->ts + offset, sample->value, TL_NONE);
     }
+    if (sample->end < sample->ts) {
+        TL_TRY(tl_build_issue(builder, TL_SEVERITY_WARNING, "negative_duration", 1, TL_NULL_I64,
+                              "a slice of the counter plug-in ends before it starts, and was given no length"));
+    }
     tl_slice slice = {sample->ts + offset, TL_MAX(sample->end - sample->ts, 0), spec.name, TL_NO_STRING, id,
                       TL_KIND_OTHER};
     tl_string key;

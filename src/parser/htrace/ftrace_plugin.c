@@ -96,7 +96,8 @@ static tl_text up_to_nul(tl_text text) {
     return nul ? tl_text_between(text.data, nul) : text;
 }
 
-/* `values` is by field number, with a `number` of 0 for those that are left out. Returns the highest number. */
+/* `values` is by field number, with a `number` of 0 for those that are left out. Returns the highest number,
+ * which may be above `count`. */
 static uint32_t read_values(tl_proto message, tl_proto_field values[MOST_FIELDS + 1], uint32_t count) {
     uint32_t highest = 0;
     for (uint32_t i = 1; i <= count; i++) {
@@ -105,8 +106,8 @@ static uint32_t read_values(tl_proto message, tl_proto_field values[MOST_FIELDS 
     for (tl_proto_field field; tl_proto_next(&message, &field);) {
         if (field.number <= count) {
             values[field.number] = field;
-            highest = TL_MAX(highest, field.number);
         }
+        highest = TL_MAX(highest, field.number);
     }
     return highest;
 }
@@ -146,7 +147,11 @@ static tl_status write_unknown(tl_htrace *trace, tl_origin at, uint32_t number, 
     char keys[MOST_FIELDS + 1][sizeof "field_4294967295"];
     size_t count = 0;
     uint32_t highest = read_values(message, values, MOST_FIELDS);
-    for (uint32_t i = 1; i <= highest; i++) {
+    if (highest > MOST_FIELDS) {
+        TL_TRY(tl_build_issue(trace->builder, TL_SEVERITY_INFO, "unsupported_field", 1, trace->offset,
+                              "a kernel event's fields after the first %d are not loaded", MOST_FIELDS));
+    }
+    for (uint32_t i = 1; i <= TL_MIN(highest, (uint32_t)MOST_FIELDS); i++) {
         if (values[i].number) {
             snprintf(keys[i], sizeof keys[i], "field_%u", i);
             tl_text text = values[i].type == TL_WIRE_BYTES ? up_to_nul(values[i].bytes) : (tl_text){0};

@@ -18,7 +18,8 @@ typedef struct container {
     tl_input *input;
     uint64_t position;
     tl_buffer bytes;
-    bool has_ended; /* at the end of the input, or at damage that nothing can be read past */
+    size_t header_read; /* how much of the next section's header is in `bytes` already */
+    bool has_ended;     /* at the end of the input, or at damage that nothing can be read past */
 } container;
 
 void tl_htrace_take_clocks(tl_htrace *trace, const int64_t clocks[TL_CLOCK_LAST + 1]) {
@@ -37,7 +38,8 @@ static tl_match detect(tl_text head) {
 
 /* Reads up to `size` bytes into `bytes`, or with `keep` false, past them. */
 static tl_status read_bytes(container *from, uint64_t size, bool keep) {
-    from->bytes.count = 0;
+    from->bytes.count = from->header_read;
+    from->header_read = 0;
     while (size && !from->has_ended) {
         size_t step = (size_t)TL_MIN(size, READ_STEP);
         size_t count;
@@ -93,7 +95,8 @@ static tl_status read_message(container *from) {
                    : TL_OK;
 }
 
-/* `end` is UINT64_MAX where the profiler died before it wrote the section's length. */
+/* `end` is UINT64_MAX where the section's length is no more than its header's: the profiler died before it wrote the
+ * length, or the section is empty. Such a section ends where another begins. */
 static tl_status read_messages(container *from, uint64_t end) {
     while (from->position < end && !from->has_ended) {
         from->trace.offset = (int64_t)from->position;
@@ -102,6 +105,10 @@ static tl_status read_messages(container *from, uint64_t end) {
             return end == UINT64_MAX && !from->bytes.count ? TL_OK : report_cut(from);
         }
         uint32_t length = tl_load_u32(from->bytes.items);
+        if (end == UINT64_MAX && length == tl_load_u32(MAGIC)) {
+            from->header_read = sizeof length;
+            return TL_OK;
+        }
         if (from->position + length > end) {
             return report_damage(from, "a message is longer than its section");
         }
@@ -117,9 +124,9 @@ static tl_status read_messages(container *from, uint64_t end) {
 }
 
 static tl_status read_section(container *from) {
-    uint64_t start = from->position;
+    uint64_t start = from->position - from->header_read;
     from->trace.offset = (int64_t)start;
-    TL_TRY(read_bytes(from, HEADER_SIZE, true));
+    TL_TRY(read_bytes(from, HEADER_SIZE - from->header_read, true));
     const char *header = from->bytes.items;
     if (from->has_ended) {
         return from->bytes.count ? report_cut(from) : TL_OK;
