@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/digits.h"
+#include "base/json_string.h"
 #include "cache/args.h"
 #include "cache/exported.h"
 #include "export/facts.h"
@@ -10,28 +11,8 @@
 /* ---- Values ---- */
 
 static void put_string(tl_sink *sink, tl_text text) {
-    enum { LONGEST_ESCAPE = 6 };
-    char *start = tl_sink_room(sink, text.length * LONGEST_ESCAPE + 2);
-    if (!start) {
-        return;
-    }
-    char *at = start;
-    *at++ = '"';
-    for (size_t place = 0; place < text.length; place++) {
-        unsigned char byte = (unsigned char)text.data[place];
-        if (TL_LIKELY(byte >= ' ' && byte != '"' && byte != '\\')) {
-            *at++ = (char)byte;
-        } else if (byte >= ' ') {
-            *at++ = '\\';
-            *at++ = (char)byte;
-        } else {
-            const char escape[] = {'\\', 'u', '0', '0', (char)('0' + byte / 16), "0123456789abcdef"[byte % 16]};
-            memcpy(at, escape, sizeof escape);
-            at += sizeof escape;
-        }
-    }
-    *at++ = '"';
-    sink->bytes.count += (size_t)(at - start);
+    char *room = tl_sink_room(sink, tl_json_string_size(text));
+    sink->bytes.count += room ? (size_t)(tl_write_json_string(room, text) - room) : 0;
 }
 
 static void put_value(tl_sink *sink, tl_value value) {

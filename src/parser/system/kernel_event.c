@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/json_string.h"
 #include "parser/system/writer.h"
 
 /* The fields that fill an event's `values`. Each is a list of the names under which kernels print or record it, parted
@@ -158,35 +159,7 @@ static tl_status read_values(tl_system_writer *writer, field_list fields, tl_eve
 
 /* ---- JSON ---- */
 
-enum { MOST_ESCAPE_BYTES = 6, MOST_NUMBER_BYTES = 24 };
-
-/* Whether one of eight bytes is a control character, a quote or a backslash. */
-TL_INLINE bool has_escape(uint64_t word) {
-    const uint64_t ones = 0x0101010101010101U;
-    uint64_t below = (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
-    return (below & ~word & ones * 0x80) != 0;
-}
-
-static char *put_string(char *out, tl_text text) {
-    *out++ = '"';
-    size_t i = 0;
-    for (; text.length - i >= 8 && !has_escape(tl_load_u64(text.data + i)); i += 8, out += 8) {
-        memcpy(out, text.data + i, 8);
-    }
-    for (; i < text.length; i++) {
-        unsigned char c = (unsigned char)text.data[i];
-        if (TL_LIKELY(c >= ' ' && c != '"' && c != '\\')) {
-            *out++ = (char)c;
-        } else if (c >= ' ') {
-            *out++ = '\\';
-            *out++ = (char)c;
-        } else {
-            out += snprintf(out, MOST_ESCAPE_BYTES + 1, "\\u%04x", c);
-        }
-    }
-    *out++ = '"';
-    return out;
-}
+enum { MOST_NUMBER_BYTES = 24 };
 
 /* Whether the text is an integer that fits 64 bits, as JSON would spell it. */
 static bool is_json_integer(tl_text text) {
@@ -215,7 +188,7 @@ static char *put_value(char *out, const tl_field *field) {
         memcpy(out, digits.data, digits.length);
         return out + digits.length;
     }
-    return put_string(out, field->text);
+    return tl_write_json_string(out, field->text);
 }
 
 tl_status tl_write_other(tl_system_writer *writer, tl_origin at, tl_event_kind meant, tl_text name,
@@ -224,7 +197,7 @@ tl_status tl_write_other(tl_system_writer *writer, tl_origin at, tl_event_kind m
     size_t most = sizeof "{}";
     for (size_t i = 0; i < count; i++) {
         most +=
-            (fields[i].key.length + fields[i].text.length) * MOST_ESCAPE_BYTES + MOST_NUMBER_BYTES + sizeof "\"\":,";
+            tl_json_string_size(fields[i].key) + tl_json_string_size(fields[i].text) + MOST_NUMBER_BYTES + sizeof ":,";
     }
     json->count = 0;
     TL_TRY(TL_RESERVE(writer->state->memory, json, most));
@@ -234,7 +207,7 @@ tl_status tl_write_other(tl_system_writer *writer, tl_origin at, tl_event_kind m
         if (i) {
             *out++ = ',';
         }
-        out = put_string(out, fields[i].key);
+        out = tl_write_json_string(out, fields[i].key);
         *out++ = ':';
         out = put_value(out, &fields[i]);
     }
