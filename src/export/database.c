@@ -6,6 +6,7 @@
 #include "cache/column.h"
 #include "cache/exported.h"
 #include "export/export.h"
+#include "tables/value.h"
 #include "tables/view.h"
 
 /* Rows per INSERT. With TL_MAX_COLUMNS, that stays under the 999 parameters that any build of SQLite takes. */
@@ -32,21 +33,13 @@ typedef struct part {
 } part;
 
 static tl_status check(const writer *self, int code) {
-    switch (code & 0xff) {
-    case SQLITE_OK:
-    case SQLITE_DONE:
-        return TL_OK;
-    case SQLITE_NOMEM:
-        return TL_ERROR_MEMORY;
-    case SQLITE_INTERRUPT:
-        return TL_ERROR_CANCELLED;
-    case SQLITE_FULL:
-        return tl_export_fail(self->job, ENOSPC);
-    default:
-        return sqlite3_system_errno(self->db)
-                   ? tl_export_fail(self->job, sqlite3_system_errno(self->db))
-                   : tl_fail(self->job->error, TL_ERROR_IO, "cannot write: %s", sqlite3_errmsg(self->db));
+    tl_status status = tl_status_from_sqlite(code);
+    if (status == TL_OK || status == TL_ERROR_MEMORY || status == TL_ERROR_CANCELLED) {
+        return status;
     }
+    int number = (code & 0xff) == SQLITE_FULL ? ENOSPC : sqlite3_system_errno(self->db);
+    return number ? tl_export_fail(self->job, number)
+                  : tl_fail(self->job->error, TL_ERROR_IO, "cannot write: %s", sqlite3_errmsg(self->db));
 }
 
 #define ADD(self, ...) tl_buffer_printf((self)->job->memory, &(self)->sql, __VA_ARGS__)

@@ -2,6 +2,9 @@
 #include "base/map.h"
 #include "export/stream.h"
 
+/* Each line repeats its whole stack, so a chain of a million slices would fill terabytes. */
+enum { MOST_DEPTH = 4096 };
+
 /* A stack: its last frame, on top of another stack. */
 typedef struct node {
     uint64_t weight;
@@ -21,8 +24,9 @@ typedef struct folder {
     int64_t *covered; /* by slice: how far its children so far reach */
 } folder;
 
+/* Labels differ in their second letter. */
 static tl_status find_node(folder *self, node wanted, uint32_t *place) {
-    uint64_t frame = wanted.name ? 0 : (uint64_t)wanted.number << 8 | (unsigned char)wanted.label[0];
+    uint64_t frame = wanted.name ? 0 : (uint64_t)wanted.number << 8 | (unsigned char)wanted.label[1];
     uint32_t *entry;
     TL_TRY(tl_map_entry(self->memory, &self->places, (uint64_t)wanted.below << 32 | wanted.name, frame, &entry));
     if (*entry == TL_NONE) {
@@ -88,6 +92,18 @@ static tl_status weigh_gpu_work(folder *self) {
     return TL_OK;
 }
 
+/* All that lies below MOST_DEPTH is one frame. */
+static tl_status find_stack(folder *self, uint32_t slice, uint32_t below) {
+    uint32_t depth = TL_U32S(self->cache, SLICE, DEPTH)[slice];
+    uint32_t *place = &self->slice_nodes[slice];
+    if (depth < MOST_DEPTH) {
+        return find_named(self, below, TL_U32S(self->cache, SLICE, NAME)[slice], place);
+    }
+    *place = below;
+    return depth == MOST_DEPTH ? find_node(self, (node){0, below, TL_NO_STRING, "[deeper]", TL_NULL_I64}, place)
+                               : TL_OK;
+}
+
 static tl_status fold(folder *self, bool gpu_time) {
     const tl_cache *cache = self->cache;
     for (uint32_t track = 0; track < TL_ROWS(cache, TRACK); track++) {
@@ -97,7 +113,7 @@ static tl_status fold(folder *self, bool gpu_time) {
         uint32_t track = TL_U32S(cache, SLICE, TRACK_ID)[slice];
         uint32_t parent = TL_U32S(cache, SLICE, PARENT_ID)[slice];
         uint32_t below = parent == TL_NONE ? self->track_nodes[track] : self->slice_nodes[parent];
-        TL_TRY(find_named(self, below, TL_U32S(cache, SLICE, NAME)[slice], &self->slice_nodes[slice]));
+        TL_TRY(find_stack(self, slice, below));
         if (!gpu_time && TL_U32S(cache, TRACK, GPU_ID)[track] == TL_NONE) {
             weigh_host_slice(self, slice);
         }

@@ -109,6 +109,23 @@ class Databases(ExportCase):
         self.assertIn("invalid_row", dict(query(path, ISSUES)))
         run(path, "--strict", "-e", "SELECT 1", status=1)
 
+    def test_a_text_that_is_no_utf8_is_counted(self):
+        path = self.export("out.db", RANK0)
+        sql(path, "UPDATE slice SET name = CAST(x'61ff' AS TEXT) WHERE id = 0")
+        self.assertEqual(query(path, f"SELECT name FROM slice LIMIT 1; {ISSUES}"), [("a\ufffd",), ("invalid_utf8", 1)])
+
+    def test_an_argument_does_not_name_a_slice_outside_the_piece(self):
+        call = "binder_transaction: transaction={} dest_node=1 dest_proc=2 dest_thread=0 reply={} flags=0x0 code=0x1"
+        lines = [
+            "a-1 [000] 1.0: tracing_mark_write: I|1|start",
+            "a-1 [000] 2.0: " + call.format(7, 0),
+            "b-2 [001] 5.0: binder_transaction_received: transaction=7",
+        ]
+        trace = self.write("trace", "\n".join(lines) + "\n")
+        peers = "SELECT value FROM args JOIN data_dict d ON d.id = key WHERE data = 'destination slice id'"
+        self.assertEqual(sql(self.export("whole.db", trace), peers), [(2,), (1,)])
+        self.assertEqual(sql(self.export("piece.db", trace, "--to", "2s"), peers), [])
+
     def test_a_journal_beside_the_old_file_stops_the_export(self):
         path = self.write("out.db", "old")
         self.write("out.db-wal", "frames")
@@ -204,6 +221,11 @@ class Stacks(ExportCase):
 
 
 class Files(ExportCase):
+    def test_nothing_private_is_passed_on(self):
+        self.assertIn(b"secret", NSYS.read_bytes())
+        for name in ("out.db", "out.json", "out.pftrace", "out.folded"):
+            self.assertNotRegex(self.export(name, NSYS).read_bytes(), b"secret|bystander")
+
     def test_an_input_is_never_overwritten(self):
         trace = self.export("in.db", SAMPLE)
         content = trace.read_bytes()

@@ -246,6 +246,8 @@ static tl_status check(tl_restore *self, tl_subset *subset) {
     }
     TL_TRY(tl_build_issue(self->builder, TL_SEVERITY_WARNING, "invalid_cell", self->bad_cells, TL_NULL_I64,
                           "cells have a value of the wrong type, or refer to a row that is not there; they are NULL"));
+    TL_TRY(tl_build_issue(self->builder, TL_SEVERITY_WARNING, "invalid_utf8", self->builder->strings.repairs,
+                          TL_NULL_I64, "a text is not valid UTF-8; its bad bytes became U+FFFD"));
     TL_TRY(tl_build_issue(self->builder, TL_SEVERITY_WARNING, "invalid_row", dropped + self->bad_rows, TL_NULL_I64,
                           "skipped rows that lack a time, or the row that they belong to"));
     return dropped || TL_ROWS(&self->draft, TRACE) > 1 ? compact(self, subset) : TL_OK;
