@@ -184,7 +184,7 @@ tl_status tl_catalog_print_tables(tl_shell *shell, const tl_traces *traces, cons
     tl_catalog catalog;
     tl_status status = read_matching(&catalog, shell, traces, pattern, false, error);
     if (status == TL_OK) {
-        tl_rows rows = {headings, TL_COUNT(headings), next_table, &(cursor){&catalog}};
+        tl_row_source rows = {headings, TL_COUNT(headings), next_table, &(cursor){&catalog}};
         status = tl_shell_print_rows(shell, &rows, error);
     }
     tl_catalog_free(&catalog);
@@ -230,7 +230,7 @@ tl_status tl_catalog_print_schema(tl_shell *shell, const tl_traces *traces, cons
     tl_catalog catalog;
     tl_status status = read_matching(&catalog, shell, traces, pattern, true, error);
     if (status == TL_OK && shell->style.format != TL_OUTPUT_TABLE) {
-        tl_rows rows = {headings, TL_COUNT(headings), next_column, &(cursor){&catalog}};
+        tl_row_source rows = {headings, TL_COUNT(headings), next_column, &(cursor){&catalog}};
         status = tl_shell_print_rows(shell, &rows, error);
     } else if (status == TL_OK) {
         size_t width = shell->style.width ? shell->style.width : tl_writer_width(&shell->out);

@@ -205,7 +205,7 @@ static tl_status print_comparison(comparison *self, double limit, tl_error *erro
     double percent = percent_of(totals[AFTER] - totals[BEFORE], totals[BEFORE]);
     const entry *worst = worst_slowdown(self, totals[BEFORE], limit);
     shell->exit_status = percent > limit || worst ? 3 : 0;
-    TL_TRY(tl_shell_print_rows(shell, &(tl_rows){headings, TL_COUNT(headings), next_row, self}, error));
+    TL_TRY(tl_shell_print_rows(shell, &(tl_row_source){headings, TL_COUNT(headings), next_row, self}, error));
     if (shell->style.format == TL_OUTPUT_TABLE) {
         for (int side = BEFORE; side < SIDES; side++) {
             tl_write_string(&shell->out, side == BEFORE ? "\nTotal: " : " before, ");

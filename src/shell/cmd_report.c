@@ -31,7 +31,7 @@ static tl_status list_reports(tl_shell *shell, tl_error *error) {
     if (shell->style.format != TL_OUTPUT_TABLE) {
         static const tl_heading headings[] = {{"name", NULL, -1}, {"summary", NULL, -1}};
         size_t report = 0;
-        return tl_shell_print_rows(shell, &(tl_rows){headings, TL_COUNT(headings), next_report, &report}, error);
+        return tl_shell_print_rows(shell, &(tl_row_source){headings, TL_COUNT(headings), next_report, &report}, error);
     }
     tl_report_info info;
     for (size_t report = 0; tl_report_describe(report, &info); report++) {

@@ -53,7 +53,7 @@ void tl_write_blob(tl_writer *writer, tl_value value) {
 typedef struct printer {
     tl_writer *writer;
     const tl_style *style;
-    const tl_rows *rows;
+    const tl_row_source *rows;
     tl_writer keys; /* JSON: what stands before each cell, one after another */
     size_t *key_ends;
 } printer;
@@ -170,7 +170,7 @@ static void write_object(const printer *self, const tl_value *row, bool first) {
 /* ---- The loop ---- */
 
 static tl_status stream_rows(printer *self, tl_value *row, tl_error *error) {
-    const tl_rows *rows = self->rows;
+    const tl_row_source *rows = self->rows;
     tl_output_format format = self->style->format;
     bool objects = format == TL_OUTPUT_JSON || format == TL_OUTPUT_JSONL;
     bool has_row;
@@ -201,7 +201,7 @@ static tl_status stream_rows(printer *self, tl_value *row, tl_error *error) {
     return tl_writer_check(self->writer, error);
 }
 
-tl_status tl_print_rows(tl_writer *writer, const tl_style *style, const tl_rows *rows, tl_error *error) {
+tl_status tl_print_rows(tl_writer *writer, const tl_style *style, const tl_row_source *rows, tl_error *error) {
     tl_value *row = tl_alloc_zero(writer->memory, rows->column_count, sizeof *row);
     printer self = {writer, style, rows, .keys = tl_writer_open(writer->memory, -1, "")};
     tl_status status = TL_ERROR_MEMORY;

@@ -30,21 +30,21 @@ typedef struct tl_heading {
 } tl_heading;
 
 /* Anything that gives rows. */
-typedef struct tl_rows {
+typedef struct tl_row_source {
     const tl_heading *headings;
     size_t column_count;
     /* Fills `row`, whose text must stay until the next call. Not called again once `has_row` was false. */
     tl_status (*next)(void *context, tl_value *row, bool *has_row, tl_error *error);
     void *context;
-} tl_rows;
+} tl_row_source;
 
 /* Writes nothing if the first row fails. Does not flush. */
-tl_status tl_print_rows(tl_writer *writer, const tl_style *style, const tl_rows *rows, tl_error *error);
+tl_status tl_print_rows(tl_writer *writer, const tl_style *style, const tl_row_source *rows, tl_error *error);
 
 /* ---- For the formats ---- */
 
 /* The `table` format. `row` has room for one row. */
-tl_status tl_print_table(tl_writer *writer, const tl_style *style, const tl_rows *rows, tl_value *row, tl_error *error);
+tl_status tl_print_table(tl_writer *writer, const tl_style *style, const tl_row_source *rows, tl_value *row, tl_error *error);
 
 /* An integer or a real; `decimals` as in tl_heading. */
 void tl_write_number(tl_writer *writer, tl_value value, int decimals);

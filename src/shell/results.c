@@ -1,7 +1,7 @@
 /* Statements and arrays as rows, printed in the shell's format. */
 #include "shell/shell.h"
 
-tl_status tl_shell_print_rows(tl_shell *shell, const tl_rows *rows, tl_error *error) {
+tl_status tl_shell_print_rows(tl_shell *shell, const tl_row_source *rows, tl_error *error) {
     if (shell->printed && (shell->style.format == TL_OUTPUT_TABLE || shell->style.format == TL_OUTPUT_MARKDOWN)) {
         tl_write_char(&shell->out, '\n');
     }
@@ -32,7 +32,7 @@ static tl_status next_array_row(void *context, tl_value *row, bool *has_row, tl_
 tl_status tl_shell_print_values(tl_shell *shell, const tl_heading *headings, size_t column_count,
                                 const tl_value *values, size_t row_count, tl_error *error) {
     array_rows source = {values, column_count, row_count};
-    return tl_shell_print_rows(shell, &(tl_rows){headings, column_count, next_array_row, &source}, error);
+    return tl_shell_print_rows(shell, &(tl_row_source){headings, column_count, next_array_row, &source}, error);
 }
 
 static tl_status next_statement_row(void *context, tl_value *row, bool *has_row, tl_error *error) {
@@ -63,7 +63,7 @@ static tl_status print_statement(tl_shell *shell, tl_statement *statement, tl_er
         headings[i] =
             (tl_heading){tl_result_name(statement, i), tl_result_unit(statement, i), tl_result_decimals(statement, i)};
     }
-    tl_status status = tl_shell_print_rows(shell, &(tl_rows){headings, count, next_statement_row, statement}, error);
+    tl_status status = tl_shell_print_rows(shell, &(tl_row_source){headings, count, next_statement_row, statement}, error);
     tl_free(headings);
     if (status == TL_OK && tl_result_note(statement)) {
         tl_shell_message(shell, "%s", tl_result_note(statement));

@@ -112,7 +112,7 @@ tl_status tl_shell_print(tl_shell *shell, tl_statement *statement, tl_error *err
 tl_status tl_shell_run_sql(tl_shell *shell, tl_connection *connection, const char *sql, tl_error *error);
 
 /* Rows that come from no statement; `values` holds one row after another. */
-tl_status tl_shell_print_rows(tl_shell *shell, const tl_rows *rows, tl_error *error);
+tl_status tl_shell_print_rows(tl_shell *shell, const tl_row_source *rows, tl_error *error);
 tl_status tl_shell_print_values(tl_shell *shell, const tl_heading *headings, size_t column_count,
                                 const tl_value *values, size_t row_count, tl_error *error);
 

@@ -29,7 +29,7 @@ typedef struct column {
 
 typedef struct table {
     tl_writer *writer;
-    const tl_rows *rows;
+    const tl_row_source *rows;
     size_t limit;
     column *columns;
     tl_writer text;
@@ -60,7 +60,7 @@ static tl_status add_cell(table *self, column *target, tl_value value, int decim
 }
 
 static tl_status read_page(table *self, tl_value *row, bool *has_row, tl_error *error) {
-    const tl_rows *rows = self->rows;
+    const tl_row_source *rows = self->rows;
     self->cells.count = self->text.buffer.count = 0;
     for (size_t i = 0; i < rows->column_count; i++) {
         TL_TRY(add_cell(self, &self->columns[i], tl_text_cell(rows->headings[i].name), -1));
@@ -179,7 +179,7 @@ static void write_page(table *self) {
     self->needs_header = false;
 }
 
-tl_status tl_print_table(tl_writer *writer, const tl_style *style, const tl_rows *rows, tl_value *row,
+tl_status tl_print_table(tl_writer *writer, const tl_style *style, const tl_row_source *rows, tl_value *row,
                          tl_error *error) {
     size_t limit = style->width ? style->width : tl_writer_width(writer);
     table self = {writer, rows, limit ? limit : SIZE_MAX, .needs_header = true};

@@ -98,7 +98,7 @@ TL_TEST(any_allocation_may_fail)
             tl_memory memory = {.fail_at = fail_at};
             tl_writer writer = tl_writer_open(&memory, -1, "");
             tl_error error = {0};
-            tl_rows rows = {headings, TL_COUNT(headings), next_row, &(int){12}};
+            tl_row_source rows = {headings, TL_COUNT(headings), next_row, &(int){12}};
             tl_status status = tl_print_rows(&writer, &(tl_style){format, .width = 25}, &rows, &error);
             const char *text = written(&writer);
             CHECK_EQ(status, fail_at ? TL_ERROR_MEMORY : TL_OK);
