@@ -44,7 +44,8 @@ tl_status tl_print_rows(tl_writer *writer, const tl_style *style, const tl_row_s
 /* ---- For the formats ---- */
 
 /* The `table` format. `row` has room for one row. */
-tl_status tl_print_table(tl_writer *writer, const tl_style *style, const tl_row_source *rows, tl_value *row, tl_error *error);
+tl_status tl_print_table(tl_writer *writer, const tl_style *style, const tl_row_source *rows, tl_value *row,
+                         tl_error *error);
 
 /* An integer or a real; `decimals` as in tl_heading. */
 void tl_write_number(tl_writer *writer, tl_value value, int decimals);

@@ -63,7 +63,8 @@ static tl_status print_statement(tl_shell *shell, tl_statement *statement, tl_er
         headings[i] =
             (tl_heading){tl_result_name(statement, i), tl_result_unit(statement, i), tl_result_decimals(statement, i)};
     }
-    tl_status status = tl_shell_print_rows(shell, &(tl_row_source){headings, count, next_statement_row, statement}, error);
+    tl_status status =
+        tl_shell_print_rows(shell, &(tl_row_source){headings, count, next_statement_row, statement}, error);
     tl_free(headings);
     if (status == TL_OK && tl_result_note(statement)) {
         tl_shell_message(shell, "%s", tl_result_note(statement));

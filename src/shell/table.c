@@ -1,7 +1,8 @@
 /*
  * The `table` format. Rows are gathered a page at a time, so that memory stays small however many there are. Columns
  * only ever widen, and the header is repeated when they do. To fit a width, long text is cut; numbers never are.
- * Columns that still do not fit go into further blocks below, whose rows are numbered.
+ * Columns that still do not fit go into further blocks below, whose rows are numbered. What a reader needs beside its
+ * row goes on lines under that row instead: the sentences of advice, and a name in the last column.
  */
 #include "shell/escape.h"
 #include "shell/units.h"
@@ -10,6 +11,9 @@ enum {
     PAGE_CELLS = 100000,
     PAGE_BYTES = 32 << 20,
     GAP = 2,
+    UNDER_INDENT = 4,
+    NARROWEST_UNDER = 40, /* a narrower table has no room for lines under its rows */
+    SENTENCE_HEADING = 10,
     NARROWEST_TEXT = 20, /* a kernel's name that is cut shorter tells nothing */
 };
 
@@ -22,6 +26,8 @@ typedef struct cell {
 typedef struct column {
     tl_quantity quantity;
     bool has_text;
+    bool is_sentence;    /* it is wrapped rather than cut */
+    bool is_under;       /* on this page it goes under its row */
     size_t number_width; /* of the widest number; 0 if there is none */
     size_t natural_width;
     size_t width;
@@ -82,6 +88,9 @@ static size_t cap_widths(table *self, size_t begin, size_t end, size_t cap) {
     size_t total = 0;
     for (size_t i = begin; i < end; i++) {
         column *current = &self->columns[i];
+        if (current->is_under) {
+            continue;
+        }
         size_t most = TL_MAX(cap, current->number_width);
         current->width = TL_MIN(current->natural_width, most);
         total += current->width + (i > begin ? GAP : 0);
@@ -96,7 +105,8 @@ static size_t lay_out_block(table *self, size_t begin, size_t room) {
         cap_widths(self, begin, self->rows->column_count, SIZE_MAX);
         return self->rows->column_count;
     }
-    while (end < self->rows->column_count && cap_widths(self, begin, end + 1, NARROWEST_TEXT) <= room) {
+    while (end < self->rows->column_count &&
+           (self->columns[end].is_under || cap_widths(self, begin, end + 1, NARROWEST_TEXT) <= room)) {
         end++;
     }
     size_t low = 1;
@@ -112,12 +122,34 @@ static size_t lay_out_block(table *self, size_t begin, size_t room) {
     return end;
 }
 
+/* The first column always stays in its row. */
+static void choose_under(table *self) {
+    size_t count = self->rows->column_count;
+    for (size_t i = 0; i < count; i++) {
+        self->columns[i].is_under = false;
+    }
+    if (self->limit < NARROWEST_UNDER || cap_widths(self, 0, count, SIZE_MAX) <= self->limit) {
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        column *current = &self->columns[i];
+        current->is_under = current->has_text && current->is_sentence;
+    }
+    if (count > 1 && self->columns[count - 1].has_text && cap_widths(self, 0, count, NARROWEST_TEXT) > self->limit &&
+        tl_text_find_any_case(tl_text_of(self->rows->headings[count - 1].name), "name")) {
+        self->columns[count - 1].is_under = true;
+    }
+}
+
 /* ---- Writing ---- */
 
 static void write_row(table *self, size_t row, size_t begin, size_t end, size_t blanks) {
     /* Blanks are owed until something follows them, so no line ends in any. */
-    for (size_t i = begin; i < end; i++, blanks += GAP) {
+    for (size_t i = begin; i < end; blanks += self->columns[i++].is_under ? 0 : GAP) {
         const column *current = &self->columns[i];
+        if (current->is_under) {
+            continue;
+        }
         cell content = self->cells.items[row * self->rows->column_count + i];
         if (!content.length) {
             blanks += current->width;
@@ -140,6 +172,44 @@ static void write_row(table *self, size_t row, size_t begin, size_t end, size_t 
     tl_write_char(self->writer, '\n');
 }
 
+/* Breaks at blanks, or within a word that is longer than a line. */
+static void write_sentence(table *self, tl_text text, size_t indent) {
+    while (text.length) {
+        size_t width;
+        tl_text line = tl_fit_to_width(text, self->limit - indent, &width);
+        size_t end = line.length;
+        while (line.length < text.length && end && text.data[end] != ' ') {
+            end--;
+        }
+        tl_write(self->writer, text.data, end ? end : line.length);
+        text = tl_text_after(text, end ? TL_MIN(end + 1, text.length) : line.length);
+        tl_write_char(self->writer, '\n');
+        tl_write_repeated(self->writer, ' ', text.length ? indent : 0);
+    }
+}
+
+static void write_under(table *self, size_t row, size_t margin) {
+    size_t count = self->rows->column_count;
+    size_t indent = TL_MAX(margin, (size_t)UNDER_INDENT);
+    for (size_t i = 0; i < count; i++) {
+        cell content = self->cells.items[row * count + i];
+        if (!self->columns[i].is_under || !content.length) {
+            continue;
+        }
+        tl_text text = {self->text.buffer.items + content.offset, content.length};
+        tl_write_repeated(self->writer, ' ', indent);
+        if (self->columns[i].is_sentence) {
+            tl_writef(self->writer, "%-*s", SENTENCE_HEADING, self->rows->headings[i].name);
+            write_sentence(self, text, indent + SENTENCE_HEADING);
+            continue;
+        }
+        bool cut = content.width > self->limit - indent;
+        text = cut ? tl_fit_to_width(text, self->limit - indent - 1, &content.width) : text;
+        tl_write(self->writer, text.data, text.length);
+        tl_write_string(self->writer, cut ? "…\n" : "\n");
+    }
+}
+
 /* `margin` is the room for row numbers, or 0. */
 static void write_block(table *self, size_t begin, size_t end, size_t margin) {
     size_t row_count = self->cells.count / self->rows->column_count;
@@ -147,8 +217,10 @@ static void write_block(table *self, size_t begin, size_t end, size_t margin) {
         tl_write_string(self->writer, begin || self->rows_before ? "\n" : "");
         write_row(self, 0, begin, end, margin);
         for (size_t i = begin; i < end; i++) {
-            tl_write_repeated(self->writer, ' ', i > begin ? GAP : margin);
-            tl_write_repeated(self->writer, '-', self->columns[i].width);
+            if (!self->columns[i].is_under) {
+                tl_write_repeated(self->writer, ' ', i > begin ? GAP : margin);
+                tl_write_repeated(self->writer, '-', self->columns[i].width);
+            }
         }
         tl_write_char(self->writer, '\n');
     }
@@ -157,12 +229,16 @@ static void write_block(table *self, size_t begin, size_t end, size_t margin) {
             tl_writef(self->writer, "%*llu:", (int)margin - 2, (unsigned long long)self->rows_before + row);
         }
         write_row(self, row, begin, end, margin ? 1 : 0);
+        if (!begin) {
+            write_under(self, row, margin);
+        }
     }
 }
 
 static void write_page(table *self) {
     size_t count = self->rows->column_count;
     size_t page_rows = self->cells.count / count - 1;
+    choose_under(self);
     if (lay_out_block(self, 0, self->limit) == count) {
         write_block(self, 0, count, 0);
     } else if (page_rows || !self->rows_before) {
@@ -188,8 +264,11 @@ tl_status tl_print_table(tl_writer *writer, const tl_style *style, const tl_row_
     if (!self.columns) {
         return TL_ERROR_MEMORY;
     }
-    for (size_t i = 0; i < rows->column_count && !style->raw; i++) {
-        self.columns[i].quantity = tl_quantity_of(&rows->headings[i]);
+    for (size_t i = 0; i < rows->column_count; i++) {
+        tl_text name = tl_text_of(rows->headings[i].name);
+        self.columns[i].quantity = style->raw ? TL_QUANTITY_NONE : tl_quantity_of(&rows->headings[i]);
+        self.columns[i].is_sentence =
+            tl_text_is(name, "evidence") || tl_text_is(name, "remedy") || tl_text_is(name, "sql");
     }
     tl_status status = TL_OK;
     for (bool has_row = rows->column_count > 0; has_row && status == TL_OK;) {
