@@ -30,7 +30,7 @@ static const measure measures[] = {
     {"operator", "operators", BY_NAME("selected_slice WHERE kind = 'operator'"), true},
     {"operator-gpu", "operators that launched GPU work",
      "SELECT name, calls, direct_gpu_time FROM op_sum WHERE kind = 'operator' AND direct_gpu_time > 0 ORDER BY name"},
-    {"annotation", "annotations", BY_NAME("selected_annotation")},
+    {"annotation", "annotations", "SELECT name, calls, host_time FROM op_sum WHERE kind = 'annotation' ORDER BY name"},
     {"api", "calls to a GPU runtime", BY_NAME("selected_api_call")},
     {"slice", "slices", BY_NAME("selected_slice"), true},
 };

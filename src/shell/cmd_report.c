@@ -1,5 +1,6 @@
 /* tracelith report: the built-in analyses. */
 #include <strings.h>
+#include <unistd.h>
 
 #include "shell/shell.h"
 
@@ -79,6 +80,10 @@ static tl_status find_reports(tl_shell *shell, const char *names, tl_u32_vector 
         bool exists;
         while ((exists = tl_report_describe(report, &info)) && !is_name(name, info.name) && !is_name(name, info.view)) {
             report++;
+        }
+        if (!exists && access(names, F_OK) == 0) {
+            return tl_fail(error, TL_ERROR_USAGE, "name a report before the trace, as in `tracelith report summary %s`",
+                           names);
         }
         if (!exists) {
             return tl_fail(error, TL_ERROR_USAGE, "there is no report `%.*s`; `tracelith report` lists them",

@@ -1,5 +1,6 @@
 """Tracelith's own reports, the selection and diff, on traces whose answers are known by construction."""
 
+import itertools
 import json
 import random
 
@@ -46,6 +47,7 @@ class Command(ReportCase):
             (["gpu_breakdown,nonsense", "missing.json"], "no report `nonsense`"),
             (["gpu_breakdown,", TRAINING], "no report ``"),
             (["gpu_breakdown"], "name a trace"),
+            ([TRAINING], f"tracelith report summary {TRAINING}"),
             (["gpu_breakdown", TRAINING, "--format", "nvprof"], "only cuda_gpu_trace"),
             (["gpu_breakdown", TRAINING, "--rank", "3-1"], "no list of numbers"),
             (["gpu_breakdown", TRAINING, "--gpu", "0,"], "no list of numbers"),
@@ -192,8 +194,38 @@ class Operators(ReportCase):
         trace = Trace()
         for place, dims in enumerate([*shapes, shapes[0]]):
             trace.operator("mm", 100 * place, 50 - place, **{"Input Dims": dims})
-        expected = [("[[2, 3], [3]]", 2), ("[[2], [3], [3]]", 1), ("[[[1, 2], [3]]]", 1), ("[[4]]", 1)]
+        expected = [("[[2, 3], [], [3]]", 2), ("[[2], [3], [3]]", 1), ("[[[1, 2], [3]]]", 1), ("[[], [4]]", 1)]
         self.check("op_sum:shapes", trace, "shapes calls", expected, unit=1)
+
+    def test_scalars_keep_their_places(self):
+        shapes = [
+            [[2]],
+            [[2], []],
+            [[2], [], []],
+            [[], []],
+            [[], [], [[], [1], [], [2, 3]], [], [10]],
+            [[]] * 11 + [[1]],
+        ]
+        trace = Trace()
+        for place, dims in enumerate(shapes):
+            trace.operator("op", 100 * place, 50 - place, **{"Input type": ["float"] * len(dims), "Input Dims": dims})
+        self.check("op_sum:shapes", trace, "shapes", [(str(dims),) for dims in shapes])
+
+    def test_a_made_up_index_gives_little_text(self):
+        trace = Trace().operator("op", 0, 1, **{"Input Dims[0][0]": 1, f"Input Dims[{'9' * 30}][": 2})
+        self.assertLess(len(report("op_sum:shapes", *self.save(trace))[0]["shapes"]), 400)
+
+    def test_the_ranges_of_emit_nvtx_add_up(self):
+        def named(*names):
+            trace = Trace()
+            for place, name in enumerate(names):
+                trace.annotation(name, 100 * place, 10)
+            return trace
+
+        before = named("mm, seq = 1, op_id = 5", "mm, op_id = 6, sizes = [[2]]", "mm", "a, b")
+        self.check("op_sum", before, "name calls", [("mm", 3), ("a, b", 1)], unit=1)
+        rows = run("diff", *self.save(before, named("mm, seq = 9")), "--by", "annotation").stdout.splitlines()
+        self.assertEqual(rows[1], "faster,3,1,-2,30000,10000,-20000,-66.7,mm")
 
 
 class Launches(ReportCase):
@@ -303,6 +335,55 @@ class CriticalPath(ReportCase):
         self.check("critical_path", trace, "length " + CAUSES, [(1100, 374, 97, 0, 605, 6, 9, 1, 8)])
         self.check("critical_path", trace, "length compute", [(100, 99)], "--from", "50us", "--to", "150us")
 
+    def rivals(self):
+        """`awaited` and `bystander` end close together, and only the first has an event recorded behind it."""
+        trace = Trace().kernel("awaited", 10, 90, launch=1).call("cudaEventRecord", 4, 1)
+        trace.record = trace.correlation
+        return trace.kernel("bystander", 12, 92, launch=6, stream=9)
+
+    def work_on_path(self, trace):
+        return [row["name"] for row in report("critical_path:chain", *self.save(trace)) if row["cause"] == "compute"]
+
+    def test_a_stream_follows_its_recorded_wait(self):
+        trace = self.rivals().kernel("later", 300, 1, launch=290).call("cudaStreamWaitEvent", 20, 1)
+        wait = trace.correlation
+        trace.kernel("waiter", 106, 500, launch=30, stream=20)
+        self.assertEqual(self.work_on_path(trace), ["bystander", "waiter"])
+        trace.sync("Stream Wait Event", 20, wait, stream=20, on_stream=7, record=trace.record)
+        self.assertEqual(self.work_on_path(trace), ["awaited", "waiter"])
+
+    def test_a_recorded_wait_counts_however_short(self):
+        trace = self.rivals().call("cudaStreamWaitEvent", 20, 1)
+        trace.sync("Stream Wait Event", 20, trace.correlation, stream=20, on_stream=7, record=trace.record)
+        self.assertEqual(
+            self.work_on_path(trace.kernel("waiter", 102, 50, launch=95, stream=20)), ["awaited", "waiter"]
+        )
+
+    def test_a_call_follows_its_recorded_wait(self):
+        for call, kind, stream, on_stream, expected in [
+            ("cudaEventSynchronize", "Event Sync", -1, 7, "awaited"),
+            ("cudaStreamSynchronize", "Stream Sync", 7, None, "awaited"),
+            ("cudaEventSynchronize", "Event Sync", -1, -1, "bystander"),
+            ("cudaDeviceSynchronize", "Context Sync", -1, None, "bystander"),
+        ]:
+            trace = self.rivals().call(call, 20, 90)
+            trace.sync(kind, 20, trace.correlation, stream, on_stream, trace.record)
+            self.assertEqual(self.work_on_path(trace), [expected], kind)
+
+    def test_links_are_in_order_of_rank_and_time_and_meet(self):
+        paths = TRAINING / "rank1.json", TRAINING / "rank0.json"
+        links = pick(report("critical_path:chain", *paths), "rank pid step ts dur")
+        self.assertEqual(links, sorted(links))
+        for link, following in itertools.pairwise(links):
+            self.assertTrue(link[:3] != following[:3] or link[3] + link[4] == following[3])
+        sums = "SELECT rank, pid, step, min(ts), sum(dur) FROM critical_path_chain GROUP BY 1, 2, 3"
+        self.assertEqual(query(TRAINING, sums), pick(report("critical_path", *paths), "rank pid step ts length"))
+
+    def test_links_need_no_sort_and_join_by_an_index(self):
+        self.assertNotIn("B-TREE", run(TRAINING, "-e", ".explain SELECT * FROM critical_path_chain").stdout)
+        join = ".explain SELECT 1 FROM slice s LEFT JOIN critical_path_chain c ON c.slice_id = s.id"
+        self.assertIn("INDEX (slice_id=?)", run(TRAINING, "-e", join).stdout)
+
     def test_a_backlog_belongs_to_the_step_that_launched_it(self):
         trace = Trace().step(1, 0, 10).step(2, 10, 10).kernel("a", 5, 95, launch=1).kernel("b", 101, 99, launch=11)
         self.check("critical_path", trace, "ts length compute", [(0, 100, 95), (100, 100, 99)])
@@ -362,6 +443,21 @@ class Advice(ReportCase):
         self.expect(self.loop(copy=PAGEABLE), ("pageable_copies", 500))
         self.expect(self.loop(call="cudaMemcpy"), ("synchronous_copies", 500))
 
+    def test_copies_that_no_kernel_hides(self):
+        def copying(kind, kernel_start):
+            return Trace().copy(kind, 100, 900, 1 << 20, launch=1).kernel("gemm", kernel_start, 900, launch=5, stream=9)
+
+        self.expect(copying(PINNED, 1000), ("exposed_copies", 900))
+        self.expect(copying(PINNED, 100))
+        self.expect(copying(PAGEABLE, 1000), ("pageable_copies", 900))
+
+    def test_a_table_cuts_no_sentence(self):
+        for width in (60, 80, 200):
+            text = run("report", "advice", TRAINING, "--format", "table", "--width", width).stdout
+            self.assertLessEqual(max(map(len, text.splitlines())), width)
+            for sentences in pick(report("advice", TRAINING), "evidence remedy sql"):
+                self.assertIn("evidence {} remedy {} sql {}".format(*sentences), " ".join(text.split()))
+
     def test_communication(self):
         self.expect(self.loop(overlap=False), ("exposed_communication", 1000))
 
@@ -406,8 +502,31 @@ class Summary(ReportCase):
         ]
         self.assertEqual(rows[1:4], expected)
 
+    def test_kernels_have_names_that_tell_them_apart(self):
+        names = {
+            "void cutlass::Kernel2<cutlass_80_gemm_tn>(cutlass_80_gemm_tn::Params)": "cutlass_80_gemm_tn",
+            "void cutlass::device_kernel<flash::Forward<int, 2> >(int)": "Forward",
+            "void Kernel<float, 2>(int)": "Kernel",
+            "_ZN7cutlass6KernelINS_4conv4GemmI" + "?" * 50: "Gemm",
+            "_ZN2ns5scaleI" + "?" * 50: "scale",
+            "_Z99short": "_Z99short",
+        }
+        trace = Trace()
+        for place, name in enumerate(names):
+            trace.kernel(name, 100 * place, 50 - place)
+        rows = report("summary", *self.save(trace))
+        self.assertEqual([row["item"] for row in rows if row["section"] == "kernels"], list(names.values()))
+
+    def test_it_points_to_late_frames(self):
+        phone = ROOT / "test" / "data" / "ftrace" / "phone.txt"
+        frames = report("frame_times", phone)
+        late = sum(row["late_by"] is not None for row in frames)
+        self.assertIn((f"{late} of {len(frames)} late: frames",), pick(report("summary", phone), "detail"))
+        self.assertEqual({row["process"] for row in frames}, {row["process"] for row in report("frames", phone)})
+
     def test_host_alone(self):
         trace = Trace().operator("outer", 0, 100).operator("inner", 10, 70)
+        trace.add("Trace", "PyTorch Profiler (0)", 0, 100, "Spans", "PyTorch Profiler")
         self.check("summary", trace, "item time", [("recorded", 100), ("inner", 70), ("outer", 30)])
 
     def test_it_fits_a_screen(self):
@@ -440,6 +559,11 @@ class Diff(ReportCase):
         self.assertEqual(run("diff", *paths).stdout.splitlines(), expected)
         self.assertIn("slower,1,2,1,9000,18000,9000,100.0,op a", run("diff", *paths, "--by", "operator").stdout)
         self.assertIn("new,0,1,1,0,30000,30000,,op d", run("diff", *paths, "--by", "operator-gpu").stdout)
+
+    def test_a_name_stays_with_its_row_in_a_narrow_table(self):
+        paths = self.runs([("a" * 200, 100), ("b", 50)], [("a" * 200, 300), ("b", 40)])
+        lines = run("diff", *paths, "--format", "table", "--width", 100).stdout.splitlines()
+        self.assertEqual([line.split()[0] for line in lines[2:6]], ["slower", "a" * 95 + "…", "faster", "b"])
 
     def test_fail_above(self):
         before = [("a", 1000), ("b", 100), ("tiny", 1)]

@@ -68,6 +68,24 @@ class Totals(TestCase):
             for check, (left, right) in zip(checks, query(path, sql), strict=True):
                 self.assertEqual(left, right, (path.name, check))
 
+    def test_every_report_runs_on_every_format(self):
+        names = ",".join(json.loads(line)["name"] for line in run("report", "--format", "jsonl").stdout.splitlines())
+        for path in [
+            "chrome/tensorflow-timeline-gpu.json",
+            "damaged-json/zero-timestamp.json",
+            "ftrace/synthetic-frames-gpu.txt",
+            "htrace/synthetic-frames-gpu.htrace",
+            "kineto/hta-cp-event-sync-multistream.json.gz",
+            "llfi/pathfinder.bamboo.profile.txt",
+            "nsys/2026.1-four-streams.sqlite",
+            "nvprof/tiny-one-kernel.nvvp",
+            "perfetto/rocprofv3-matmul.pftrace",
+            "rocm/rpd-matmul.rpd",
+            "rocm/v3-decode_kernel_trace.csv",
+        ]:
+            for selection in ([], ["--from", "1us", "--to", "300ms"]):
+                run("report", names, CORPUS / path, *selection, status=2)
+
 
 @needs_corpus
 class TraceLens(TestCase):
@@ -114,6 +132,31 @@ class Hta(TestCase):
         self.assertEqual(
             pick([queue], "stream launches mean_length max_length time_queued"), [(102, 3, 0.5, 1, 1060 * US)]
         )
+        sums = dict(query(path, "SELECT name, sum(dur) FROM gpu_slice GROUP BY name"))
+        self.assertEqual((sums["add-dtype_Float"], sums["dma_request"]), (77283 * US, 400892 * US))
+        changes = """SELECT s.ts, 1 AS change FROM gpu_slice w JOIN slice s ON s.id = w.launch_id WHERE stream = 102
+                     UNION ALL SELECT ts, -1 FROM gpu_slice WHERE stream = 102 AND launch_id IS NOT NULL"""
+        lengths = f"SELECT sum(change) OVER (ORDER BY ts) AS length FROM ({changes})"
+        sql = f"SELECT count(*), min(length), round(stddev(length), 6) FROM ({lengths})"
+        self.assertEqual(query(path, sql), [(6, 0, 0.547723)])
+
+    def test_annotations(self):
+        """HTA drops the annotations, also those on the GPU, that begin once the host's last step has."""
+        path = KINETO / "hta-ns-resolution.json.gz"
+        last = "(SELECT max(ts) FROM step)"
+        launched = "FROM gpu_slice w JOIN slice a ON a.id = w.annotation_id"
+        under = "FROM slice a, gpu_slice w WHERE a.kind = 'gpu_annotation' AND w.ts BETWEEN a.ts AND a.ts + a.dur"
+        for sql, expected in [
+            ("SELECT count(DISTINCT name) FROM slice WHERE kind = 'gpu_annotation'", [(3,)]),
+            (f"SELECT count(DISTINCT name) FROM annotation WHERE ts < {last}", [(12,)]),
+            (f"SELECT count(*) {under} AND a.name = 'Optimizer.step#SGD.step' AND a.ts < {last}", [(27,)]),
+            (
+                f"SELECT a.name {launched} WHERE correlation_id IN (135139, 164926) ORDER BY correlation_id",
+                [("DistributedDataParallel.forward",), ("Optimizer.step#SGD.step",)],
+            ),
+        ]:
+            with self.subTest(sql):
+                self.assertEqual(query(path, sql), expected)
 
     def test_launch(self):
         sql = "SELECT call_time, gpu_time, delay FROM launch_latency_trace WHERE correlation_id = 423"
@@ -139,6 +182,14 @@ class Hta(TestCase):
         sql = "SELECT correlation_id FROM gpu_slice WHERE slice_id IN (SELECT slice_id FROM critical_path_chain)"
         self.assertEqual(len(copies), 16)
         self.assertEqual(sorted(query(KINETO / "hta-cp-simple-add.json.gz", sql)), sorted(copies))
+
+    def test_the_rest_of_its_critical_path_ends_before_the_wait_for_it_begins(self):
+        events = read_trace(EXPECTED / "hta-cp-simple-add.overlaid.json.gz")["traceEvents"]
+        marked = [event for event in events if event.get("args", {}).get("critical")]
+        ends = [event["ts"] + event["dur"] for event in marked if event["cat"] in ("kernel", "gpu_memset")]
+        waits = [event for event in events if event.get("cat") == "cuda_runtime" and "Synchronize" in event["name"]]
+        self.assertEqual(len(ends), 6)
+        self.assertEqual([end for end in ends for wait in waits if 0 <= end - wait["ts"] <= wait["dur"]], [])
 
     def test_diff_adds_up(self):
         paths = [KINETO / "hta-diff" / f"{name}.json.gz" for name in ("control", "test")]

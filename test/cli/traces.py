@@ -62,6 +62,13 @@ class Trace:
         arguments |= {"Group size": size, "Process Group Name": group, "Seq": seq}
         return self.kernel("ncclDevKernel_Generic", ts, dur, stream=20, **arguments, **more)
 
+    def sync(self, kind, ts, correlation, stream, on_stream=None, record=None):
+        """What PyTorch records about the wait of the call `correlation`."""
+        arguments = {"cuda_sync_kind": kind, "device": 0, "stream": stream, "correlation": correlation}
+        if on_stream is not None:
+            arguments |= {"wait_on_stream": on_stream, "wait_on_cuda_event_record_corr_id": record}
+        return self.add("cuda_sync", kind, ts, 1, 0, stream, **arguments)
+
     def memory(self, ts, allocated):
         arguments = {"Device Type": 1, "Device Id": 0, "Bytes": 1, "Total Allocated": allocated, "Total Reserved": 4096}
         event = {"ph": "i", "cat": "cpu_instant_event", "name": "[memory]", "pid": PID, "tid": PID, "ts": ts, "s": "t"}

@@ -75,6 +75,27 @@ TL_TEST(a_selection_covers_views_and_leaves_tables_whole)
     tl_test_close(trace);
 }
 
+TL_TEST(summaries_of_a_selection_stay_on_the_columns)
+{
+    static const char *const summaries[] = {
+        "SELECT * FROM nsys_kernel_times",
+        "SELECT name, count(*), sum(dur) FROM selected_gpu_slice GROUP BY name",
+        "SELECT name, count(*), median(dur) FROM selected_api_call GROUP BY name",
+    };
+    tl_test_trace trace = open_example();
+    CHECK_OK(tl_select(trace.connection, &(tl_selection){sizeof(tl_selection), .from = "20ms"}, NULL));
+    for (size_t i = 0; i < TL_COUNT(summaries); i++) {
+        tl_statement *statement;
+        bool has_row;
+        tl_test_context("%s", summaries[i]);
+        CHECK_OK(tl_explain(trace.connection, summaries[i], &statement, NULL));
+        CHECK_OK(tl_step(statement, &has_row, NULL));
+        CHECK_CONTAINS(tl_result_value(statement, 0).text, "on the columns");
+        tl_finalize(statement);
+    }
+    tl_test_close(trace);
+}
+
 TL_TEST(the_selection_stays_while_a_statement_runs)
 {
     tl_test_trace trace = open_example();

@@ -10,7 +10,8 @@
 -- @column frame_id INTEGER: Its row of frame_slice.
 -- @column ts INTEGER ns: When it began.
 -- @column dur INTEGER ns: How long it took.
--- @column ipid INTEGER: Its process.
+-- @column process TEXT: The name of its process.
+-- @column ipid INTEGER: That process's row.
 -- @column role TEXT: app or render service.
 -- @column vsync INTEGER: The number of its vsync.
 -- @column period INTEGER ns: The time from its vsync to its deadline.
@@ -36,7 +37,8 @@ frame AS (
     WHERE actual.type = 0 AND actual.flag <> 2 AND actual.dur IS NOT NULL
 )
 SELECT
-    frame.id, frame.ts, frame.dur, frame.ipid, iif(frame.is_render_service, 'render service', 'app'), frame.vsync,
+    frame.id, frame.ts, frame.dur, (SELECT name FROM process WHERE id = frame.ipid), frame.ipid,
+    iif(frame.is_render_service, 'render service', 'app'), frame.vsync,
     frame.period, iif(frame.is_render_service, app_time.dur, frame.dur), service_slice.dur, gpu_time.dur,
     CASE
         WHEN NOT coalesce(frame.ts + frame.dur > frame.deadline, frame.flag = 1) THEN NULL

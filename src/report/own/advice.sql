@@ -1,10 +1,9 @@
 -- What to fix first: findings ranked by the time at stake, with the evidence and the SQL that shows it.
 --
 -- The findings are pageable_copies, synchronous_copies, needless_syncs, launch_bound, host_bound, allocation_in_loop,
--- exposed_communication and straggler. Each is given for the GPU where it is worst, and only if it reaches 1% of that
--- GPU's busy time (host_bound: 10% of its span).
--- The time at stake is the most that a fix could gain. Findings may overlap: a straggler's delay is
--- also the others' exposed communication.
+-- exposed_copies, exposed_communication and straggler. Each is given for the GPU where it is worst, and only if it
+-- reaches 1% of that GPU's busy time (host_bound: 10% of its span; exposed_copies: 20%). The time at stake is the most
+-- that a fix could gain. Findings may overlap: a straggler's delay is also the others' exposed communication.
 --
 -- @report
 -- @needs selected_gpu_slice
@@ -20,9 +19,20 @@
 -- @column slice_id INTEGER: The worst example.
 WITH times AS MATERIALIZED (
     SELECT * FROM tl_gpu_time
-), found(finding, gpu_id, time, incidents, events, worst, slice_id) AS (
-    SELECT finding, gpu_id, sum(time), count(*), sum(events), max(time), slice_id FROM tl_incidents
+), incidents AS MATERIALIZED (
+    SELECT finding, gpu_id, sum(time) AS time, count(*), sum(events), max(time), slice_id FROM tl_incidents
     GROUP BY finding, gpu_id
+), found(finding, gpu_id, time, incidents, events, worst, slice_id) AS (
+    SELECT * FROM incidents
+    UNION ALL
+    -- Copies that another finding has already blamed do not count again.
+    SELECT 'exposed_copies', t.gpu_id,
+           t.exposed_memcpy - (SELECT coalesce(sum(i.time), 0) FROM incidents i
+                               WHERE i.gpu_id IS t.gpu_id AND i.finding IN ('pageable_copies', 'synchronous_copies')),
+           NULL, NULL, NULL,
+           (SELECT slice_id FROM selected_gpu_memcpy WHERE gpu_id IS t.gpu_id ORDER BY dur DESC, slice_id LIMIT 1)
+    FROM times t
+    WHERE t.compute > 0 AND t.exposed_memcpy >= t.span / 5.0
     UNION ALL
     SELECT 'straggler', gpu_id, sum(kept_waiting), sum(kept_waiting > 0), count(*), max(kept_waiting), slice_id
     FROM stragglers_trace
@@ -39,7 +49,9 @@ WITH times AS MATERIALIZED (
            row_number() OVER (PARTITION BY f.finding ORDER BY f.time DESC, f.gpu_id) AS place
     FROM found f
     JOIN times t ON t.gpu_id IS f.gpu_id
-    WHERE f.time > 0 AND f.time >= iif(f.finding = 'host_bound', t.span / 10.0, (t.span - t.idle) / 100.0)
+    WHERE f.time > 0 AND f.time >= CASE f.finding WHEN 'host_bound' THEN t.span / 10.0
+                                                  WHEN 'exposed_copies' THEN t.span / 5.0
+                                                  ELSE (t.span - t.idle) / 100.0 END
 ), described AS (
     SELECT r.*, s.name, printf('%,d', r.incidents) AS count, iif(r.incidents = 1, '', 's') AS plural,
            coalesce(' in ' || tl_enclosing_name(coalesce(w.launch_id, s.id)), '') AS inside
@@ -68,6 +80,8 @@ SELECT d.finding, d.time, 100.0 * d.time / d.span, g.rank, g.device,
            WHEN 'allocation_in_loop' THEN
                printf('%s call%s allocated or freed memory between launches; the longest took %s, by %s%s',
                       count, plural, format_dur(worst), d.name, inside)
+           WHEN 'exposed_copies' THEN
+               printf('for %s the GPU only copied, with no kernel running beside it', format_dur(d.time))
            WHEN 'exposed_communication' THEN
                printf('%.0f%% of %s of communication ran without computation beside it',
                       100.0 * d.time / d.comm, format_dur(d.comm))
@@ -87,6 +101,8 @@ SELECT d.finding, d.time, 100.0 * d.time / d.span, g.rank, g.device,
                'See gpu_gaps for what the host was doing; prefetch input and move other work off the launching thread.'
            WHEN 'allocation_in_loop' THEN
                'Allocate once and reuse, or use a memory pool (cudaMallocAsync).'
+           WHEN 'exposed_copies' THEN
+               'Keep data on the GPU, copy less, or copy on a stream of its own while kernels run.'
            WHEN 'exposed_communication' THEN
                'Start collectives earlier and beside computation (smaller buckets, prefetching), or send less.'
            ELSE 'Compare that rank with another (tracelith diff): look for uneven input, a slow GPU or a busy host.'
@@ -94,6 +110,8 @@ SELECT d.finding, d.time, 100.0 * d.time / d.span, g.rank, g.device,
        CASE d.finding
            WHEN 'exposed_communication' THEN
                'SELECT rank, device, comm, exposed_comm, overlap_pct FROM gpu_breakdown ORDER BY exposed_comm DESC'
+           WHEN 'exposed_copies' THEN
+               'SELECT * FROM memcpy_bandwidth ORDER BY time DESC'
            WHEN 'straggler' THEN
                'SELECT * FROM stragglers'
            ELSE printf('SELECT * FROM advice_evidence WHERE finding = %Q AND gpu_id IS %s', d.finding, quote(d.gpu_id))

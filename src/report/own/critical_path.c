@@ -2,10 +2,13 @@
  * The critical path of each step. It is walked backwards from the step's finish, and at each point goes to whichever
  * thing that was waited for came last. The links cover the step's time without a hole, so their times add up to it.
  *
- * Few traces record which event a stream or a host call waited on, so waits are told from what ended just before.
+ * Where the trace does not record what a stream or a host call waited for, that is told from what ended just before.
  * Every move goes back in time or to earlier GPU work, so a walk ends.
  */
+#include "report/own/critical_path.h"
+
 #include "report/own/host_timeline.h"
+#include "report/own/waits.h"
 
 typedef enum link_cause { COMPUTE, COMM, MEMCPY, HOST, API, LAUNCH, STREAM_GAP, SYNC, CAUSE_COUNT } link_cause;
 static const char *const cause_names[CAUSE_COUNT] = {"compute", "comm",   "memcpy",     "host",
@@ -22,6 +25,7 @@ enum {
 typedef struct path_window {
     bool exists;
     uint32_t slice; /* TL_NONE for a process */
+    uint32_t step;  /* or TL_NONE */
     uint32_t process;
     uint32_t thread;    /* whose time ends at host_end */
     uint32_t last_work; /* in the analysis's work, or TL_NONE */
@@ -31,11 +35,12 @@ typedef struct path_window {
 
 typedef struct walk {
     tl_analysis *analysis;
-    bool lists_links;
+    tl_chain *chain; /* gets the links; without one, the call gets a row for each path */
     tl_host_timeline host;
     tl_timetable ends;   /* GPU work, by process and end */
     uint32_t *on_stream; /* per work: that of its stream which ended last before it, or TL_NONE */
     uint32_t *launched;  /* per slice: 1 + the last work that it launched */
+    uint32_t *awaited;   /* as tl_find_recorded_waits gives it */
     uint8_t *call_classes;
 
     const path_window *window;
@@ -55,16 +60,8 @@ static tl_status go_back(walk *self, int64_t time, link_cause cause, uint32_t sl
     int64_t length = tl_time_between(start, TL_MIN(self->now, analysis->selected->to));
     self->now = TL_MIN(self->now, start);
     tl_add_time(&self->times[cause], length);
-    if (!length || !self->lists_links) {
-        return TL_OK;
-    }
-    tl_value row[] = {tl_id_value(self->window->slice, TL_NONE),
-                      tl_id_value(self->window->process, TL_ROWS(analysis->cache, PROCESS)),
-                      tl_integer_value(start),
-                      tl_integer_value(length),
-                      tl_text_value(tl_text_of(cause_names[cause])),
-                      tl_id_value(slice, TL_NONE)};
-    return tl_call_add_row(analysis->call, row);
+    return length && self->chain ? TL_PUSH(analysis->memory, &self->chain->links, (tl_path_link){start, slice, cause})
+                                 : TL_OK;
 }
 
 static void move_to_thread(walk *self, uint32_t thread) {
@@ -76,6 +73,27 @@ static void move_to_thread(walk *self, uint32_t thread) {
 static uint32_t last_to_end(const walk *self, int64_t after, int64_t time) {
     uint32_t work = tl_timetable_latest(&self->ends, self->window->process, time);
     return work < self->earliest_work && self->analysis->work[work].end > after ? work : TL_NONE;
+}
+
+/* The work that the trace says `slice` waited for, if it ended in (after, time] and the walk has not been past it. */
+static uint32_t recorded_wait(const walk *self, uint32_t slice, int64_t after, int64_t time) {
+    uint32_t work = self->awaited ? self->awaited[slice] - 1 : TL_NONE;
+    bool held_it_up =
+        work < self->earliest_work && self->analysis->work[work].end > after && self->analysis->work[work].end <= time;
+    return held_it_up ? work : TL_NONE;
+}
+
+/* The work of another stream that kept `work` from starting when it was ready, or TL_NONE. A recorded wait that ended
+ * long before the start yields to an inferred one, because a stream can pass on a wait without doing any work. */
+static uint32_t held_up_by(const walk *self, const tl_work *work, int64_t ready) {
+    const tl_work *all = self->analysis->work;
+    uint32_t recorded = recorded_wait(self, work->slice, ready, work->start);
+    if ((recorded != TL_NONE && tl_time_between(all[recorded].end, work->start) < TL_LAUNCH_GAP_NS) ||
+        tl_time_between(ready, work->start) <= STREAM_WAIT_NS) {
+        return recorded;
+    }
+    uint32_t last = last_to_end(self, ready, work->start);
+    return last != TL_NONE && tl_time_between(all[last].end, work->start) < TL_LAUNCH_GAP_NS ? last : recorded;
 }
 
 static tl_status leave_work(walk *self) {
@@ -91,10 +109,8 @@ static tl_status leave_work(walk *self) {
         int64_t returned = tl_slice_end(analysis, work->launch);
         launched = returned <= work->start ? returned : analysis->ts[work->launch];
     }
-    int64_t ready = TL_MAX(freed, launched);
-    uint32_t other =
-        tl_time_between(ready, work->start) > STREAM_WAIT_NS ? last_to_end(self, ready, work->start) : TL_NONE;
-    if (other != TL_NONE && tl_time_between(analysis->work[other].end, work->start) < TL_LAUNCH_GAP_NS) {
+    uint32_t other = held_up_by(self, work, TL_MAX(freed, launched));
+    if (other != TL_NONE) {
         self->work = other;
         return go_back(self, analysis->work[other].end, SYNC, work->slice);
     }
@@ -121,6 +137,10 @@ static uint32_t awaited_by(const walk *self, uint32_t call, int64_t since) {
         return tl_time_between(copy->start, self->now) > tl_time_between(self->now, copy->end) && copy->end > since
                    ? own
                    : TL_NONE;
+    }
+    uint32_t recorded = class == TL_CALL_SYNC ? recorded_wait(self, call, since, self->now) : TL_NONE;
+    if (recorded != TL_NONE) {
+        return recorded;
     }
     return class == TL_CALL_SYNC || class == TL_CALL_FREE ? last_to_end(self, since, self->now) : TL_NONE;
 }
@@ -153,6 +173,48 @@ static tl_status leave_stretch(walk *self) {
     return go_back(self, start, kind == TL_KIND_MPI ? COMM : HOST, slice);
 }
 
+static tl_value number_value(int64_t number) {
+    return number == TL_NULL_I64 ? tl_null_value() : tl_integer_value(number);
+}
+
+static uint32_t rank_of(const tl_cache *cache, uint32_t process) {
+    return process < TL_ROWS(cache, PROCESS) ? TL_U32S(cache, PROCESS, RANK)[process] : TL_NONE;
+}
+
+/* Ends a walk that went back from `end`. */
+static tl_status add_path(const walk *self, int64_t end) {
+    const tl_cache *cache = self->analysis->cache;
+    const path_window *window = self->window;
+    tl_critical_path path = {
+        tl_id_value(rank_of(cache, window->process), TL_NONE),
+        number_value(window->process < TL_ROWS(cache, PROCESS) ? TL_I64S(cache, PROCESS, PID)[window->process]
+                                                               : TL_NULL_I64),
+        number_value(window->step == TL_NONE ? TL_NULL_I64 : TL_I64S(cache, STEP, NUMBER)[window->step]),
+        end,
+    };
+    tl_chain *chain = self->chain;
+    if (chain) {
+        size_t first = chain->paths.count ? chain->paths.items[chain->paths.count - 1].links_end : 0;
+        path.links_end = chain->links.count;
+        for (size_t last = path.links_end - 1; first < last; first++, last--) {
+            tl_path_link link = chain->links.items[first];
+            chain->links.items[first] = chain->links.items[last];
+            chain->links.items[last] = link;
+        }
+        return TL_PUSH(self->analysis->memory, &chain->paths, path);
+    }
+    tl_value row[6 + CAUSE_COUNT] = {path.rank,
+                                     path.pid,
+                                     path.step,
+                                     tl_id_value(window->slice, TL_NONE),
+                                     tl_integer_value(self->start),
+                                     tl_integer_value(tl_time_between(self->start, end))};
+    for (size_t cause = 0; cause < CAUSE_COUNT; cause++) {
+        row[6 + cause] = tl_integer_value(self->times[cause]);
+    }
+    return tl_call_add_row(self->analysis->call, row);
+}
+
 /* `finished` is when the process's earlier windows did. What they still had running is theirs. */
 static tl_status walk_window(walk *self, const path_window *window, int64_t *finished) {
     const tl_analysis *analysis = self->analysis;
@@ -165,22 +227,39 @@ static tl_status walk_window(walk *self, const path_window *window, int64_t *fin
     self->earliest_work = analysis->work_count;
     memset(self->times, 0, sizeof self->times);
     *finished = TL_MAX(*finished, self->now);
-    int64_t length = tl_time_between(self->start, TL_MIN(self->now, analysis->selected->to));
-    while (length && self->now > self->start) {
+    int64_t end = TL_MIN(self->now, analysis->selected->to);
+    if (end <= self->start) {
+        return TL_OK;
+    }
+    while (self->now > self->start) {
         TL_TRY(self->work == TL_NONE ? leave_stretch(self) : leave_work(self));
     }
-    tl_value row[4 + CAUSE_COUNT] = {tl_id_value(window->slice, TL_NONE),
-                                     tl_id_value(window->process, TL_ROWS(analysis->cache, PROCESS)),
-                                     tl_integer_value(self->start), tl_integer_value(length)};
-    for (size_t cause = 0; cause < CAUSE_COUNT; cause++) {
-        row[4 + cause] = tl_integer_value(self->times[cause]);
+    TL_TRY(add_path(self, end));
+    return tl_sql_check(analysis->call->sql);
+}
+
+/* The last of `count` ascending slices that is not past `slice`; 0 if there is none. */
+static uint32_t row_of(const uint32_t *slices, uint32_t count, uint32_t slice) {
+    uint32_t low = 0;
+    for (uint32_t high = count; high - low > 1;) {
+        uint32_t middle = low + (high - low) / 2;
+        *(slices[middle] <= slice ? &low : &high) = middle;
     }
-    return self->lists_links || !length ? tl_sql_check(analysis->call->sql) : tl_call_add_row(analysis->call, row);
+    return low;
 }
 
 static path_window window_of_slice(const tl_analysis *self, uint32_t slice) {
-    return (path_window){true,    slice,           tl_slice_process(self, slice), tl_slice_thread(self, slice),
-                         TL_NONE, self->ts[slice], tl_slice_end(self, slice)};
+    const uint32_t *steps = TL_U32S(self->cache, STEP, SLICE_ID);
+    uint32_t step = row_of(steps, TL_ROWS(self->cache, STEP), slice);
+    step = step < TL_ROWS(self->cache, STEP) && steps[step] == slice ? step : TL_NONE;
+    return (path_window){true,
+                         slice,
+                         step,
+                         tl_slice_process(self, slice),
+                         tl_slice_thread(self, slice),
+                         TL_NONE,
+                         self->ts[slice],
+                         tl_slice_end(self, slice)};
 }
 
 /* Stretches a process's window over the time of its threads. */
@@ -198,16 +277,6 @@ static void cover_threads(const walk *self, path_window *windows) {
     }
 }
 
-/* The row of `annotation` that has this slice. */
-static uint32_t annotation_of(const tl_cache *cache, uint32_t slice) {
-    uint32_t low = 0;
-    for (uint32_t high = TL_ROWS(cache, ANNOTATION); high - low > 1;) {
-        uint32_t middle = low + (high - low) / 2;
-        *(TL_U32S(cache, ANNOTATION, SLICE_ID)[middle] <= slice ? &low : &high) = middle;
-    }
-    return low;
-}
-
 /* Windows have the numbers of their annotations with --range, else of the steps, else of the processes. */
 static tl_status find_windows(const walk *self, path_window **found, size_t *count) {
     tl_analysis *analysis = self->analysis;
@@ -221,9 +290,9 @@ static tl_status find_windows(const walk *self, path_window **found, size_t *cou
     TL_TRY(TL_SCRATCH(analysis, *found, *count));
     path_window *windows = *found;
     for (uint32_t i = 0; i < *count; i++) {
-        windows[i] = by_process
-                         ? (path_window){false, TL_NONE, i, TL_ROWS(cache, THREAD), TL_NONE, INT64_MAX, INT64_MIN}
-                         : window_of_slice(analysis, slices[i]);
+        windows[i] = by_process ? (path_window){false,   TL_NONE,   TL_NONE,  i, TL_ROWS(cache, THREAD),
+                                                TL_NONE, INT64_MAX, INT64_MIN}
+                                : window_of_slice(analysis, slices[i]);
         windows[i].exists = !by_process && tl_slice_is_selected(analysis->selected, slices[i]) &&
                             tl_slice_has_timestamp(analysis, slices[i]) &&
                             (!range_of || range_of[slices[i]] == slices[i]);
@@ -234,7 +303,7 @@ static tl_status find_windows(const walk *self, path_window **found, size_t *cou
             continue;
         }
         uint32_t place = by_process ? tl_slice_process(analysis, work->slice)
-                         : range_of ? annotation_of(cache, range_of[work->slice])
+                         : range_of ? row_of(slices, TL_ROWS(cache, ANNOTATION), range_of[work->slice])
                                     : TL_U32S(cache, GPU_SLICE, STEP_ID)[work->id];
         if (place != TL_NONE) {
             path_window *own = &windows[place];
@@ -277,42 +346,63 @@ static tl_status index_work(walk *self) {
                               &self->ends);
 }
 
-static tl_status walk_windows(tl_analysis *analysis, bool lists_links) {
-    walk self = {analysis, lists_links};
+/* By rank, with none first, then by process. Those of a process stay in order of time. */
+static tl_status sort_windows(tl_analysis *analysis, const path_window *windows, size_t count, uint32_t **order) {
+    int64_t *keys;
+    TL_TRY(TL_SCRATCH(analysis, keys, count));
+    for (size_t i = 0; i < count; i++) {
+        uint32_t rank = rank_of(analysis->cache, windows[i].process) + 1;
+        keys[i] = ((int64_t)rank + INT32_MIN) * ((int64_t)1 << 32) + windows[i].process;
+    }
+    return tl_analysis_sort(analysis, keys, count, order);
+}
+
+static tl_status walk_windows(tl_analysis *analysis, tl_chain *chain) {
+    walk self = {analysis, chain};
     path_window *windows;
     size_t count;
-    int64_t *finished;
+    uint32_t *order;
     TL_TRY(index_work(&self));
+    TL_TRY(tl_find_recorded_waits(analysis, &self.awaited));
     TL_TRY(tl_host_timeline_build(analysis, &self.host));
     TL_TRY(find_windows(&self, &windows, &count));
-    TL_TRY(TL_SCRATCH(analysis, finished, (size_t)TL_ROWS(analysis->cache, PROCESS) + 1));
-    for (uint32_t process = 0; process <= TL_ROWS(analysis->cache, PROCESS); process++) {
-        finished[process] = INT64_MIN;
-    }
-    for (const path_window *window = windows; window < windows + count; window++) {
-        TL_TRY(window->exists ? walk_window(&self, window, &finished[window->process]) : TL_OK);
+    TL_TRY(sort_windows(analysis, windows, count, &order));
+    int64_t finished = INT64_MIN;
+    for (size_t i = 0; i < count; i++) {
+        const path_window *window = &windows[order[i]];
+        finished = i && windows[order[i - 1]].process == window->process ? finished : INT64_MIN;
+        TL_TRY(window->exists ? walk_window(&self, window, &finished) : TL_OK);
     }
     return TL_OK;
 }
 
 static tl_status sum_causes(tl_analysis *analysis) {
-    return walk_windows(analysis, false);
-}
-
-static tl_status list_links(tl_analysis *analysis) {
-    return walk_windows(analysis, true);
+    return walk_windows(analysis, NULL);
 }
 
 const tl_analysis_def tl_critical_path_analysis = {
     {"tl_critical_causes",
-     "window_id INTEGER, ipid INTEGER, ts INTEGER, length INTEGER, compute INTEGER, comm INTEGER, memcpy INTEGER, "
-     "host INTEGER, api INTEGER, launch INTEGER, stream_gap INTEGER, sync INTEGER",
+     "rank INTEGER, pid INTEGER, step INTEGER, window_id INTEGER, ts INTEGER, length INTEGER, compute INTEGER, "
+     "comm INTEGER, memcpy INTEGER, host INTEGER, api INTEGER, launch INTEGER, stream_gap INTEGER, sync INTEGER",
      .run = tl_run_analysis},
     sum_causes,
     true};
 
-const tl_analysis_def tl_critical_chain_analysis = {
-    {"tl_critical_links", "window_id INTEGER, ipid INTEGER, ts INTEGER, dur INTEGER, cause TEXT, slice_id INTEGER",
-     .run = tl_run_analysis},
-    list_links,
-    true};
+typedef struct chain_call {
+    tl_call call;
+    tl_chain *chain;
+} chain_call;
+
+static tl_status list_links(tl_analysis *analysis) {
+    return walk_windows(analysis, ((chain_call *)analysis->call)->chain);
+}
+
+tl_status tl_chain_build(tl_sql *sql, tl_chain *chain, tl_error *error) {
+    tl_analysis_def def = {.run = list_links, .sees_all_work = true};
+    chain_call self = {{sql, &def, .error = error}, chain};
+    return tl_run_analysis(&self.call);
+}
+
+const char *tl_link_cause_name(tl_path_link link) {
+    return cause_names[link.cause];
+}

@@ -5,12 +5,13 @@
 -- anything off the path gains nothing. Without steps there is one path for each process; with --range, one for each
 -- range. critical_path:chain lists the links.
 --
--- Waits for another stream or thread are inferred from what ended just before the waiting work began. A path stays
--- within its process: the wait for another rank is part of comm.
+-- Waits for another stream or thread are taken from PyTorch's cuda_sync events, or else inferred from what ended just
+-- before the waiting work began. A path stays within its process: the wait for another rank is part of comm.
 --
 -- @report
 -- @needs selected_gpu_slice
 -- @column rank INTEGER: The rank, where the trace gives one.
+-- @column pid INTEGER: The process, which tells paths apart where there are no ranks.
 -- @column step INTEGER: The step's number; NULL for a whole process, or for a range that is no step.
 -- @column ts INTEGER ns: When the path begins.
 -- @column length INTEGER ns: How long it is: the sum of the next eight columns.
@@ -23,9 +24,6 @@
 -- @column stream_gap INTEGER ns: From one piece of work to the next that was already queued behind it.
 -- @column sync INTEGER ns: From the end of GPU work until a stream or a host call that waited for it went on.
 -- @column slice_id INTEGER: The annotation of the step or range.
-SELECT p.rank, s.number, c.ts, c.length, c.compute, c.comm, c.memcpy, c.host, c.api, c.launch, c.stream_gap, c.sync,
-       c.window_id
-FROM tl_critical_causes c
-LEFT JOIN process p ON p.id = c.ipid
-LEFT JOIN step s ON s.slice_id = c.window_id
-ORDER BY p.rank, c.ipid, c.ts
+SELECT rank, pid, step, ts, length, compute, comm, memcpy, host, api, launch, stream_gap, sync, window_id
+FROM tl_critical_causes
+ORDER BY rowid

@@ -5,15 +5,15 @@
 -- @report critical_path:chain
 -- @needs selected_gpu_slice
 -- @column rank INTEGER: The rank, where the trace gives one.
+-- @column pid INTEGER: The process, which tells paths apart where there are no ranks.
 -- @column step INTEGER: The step's number; NULL for a whole process, or for a range that is no step.
 -- @column ts INTEGER ns: When the link begins.
 -- @column dur INTEGER ns: How long it is.
 -- @column cause TEXT: compute, comm, memcpy, host, api, launch, stream_gap or sync, as in critical_path.
 -- @column name TEXT: What ran, or what was waiting to; NULL where the host was in no slice.
 -- @column slice_id INTEGER: Its slice.
-SELECT p.rank, s.number, c.ts, c.dur, c.cause, n.name, c.slice_id
-FROM tl_critical_links c
-LEFT JOIN process p ON p.id = c.ipid
-LEFT JOIN step s ON s.slice_id = c.window_id
-LEFT JOIN slice n ON n.id = c.slice_id
-ORDER BY p.rank, c.ipid, c.ts
+SELECT rank, pid, step, ts, dur, cause, name, slice_id
+FROM tl_critical_links
+ORDER BY place
+-- The table has no index. A limit makes a join copy the view and index that.
+LIMIT -1

@@ -16,8 +16,9 @@
 -- @column next_work TEXT: The GPU work after it.
 -- @column slice_id INTEGER: The slice of host_activity.
 SELECT g.rank, g.device, p.ts, p.dur, p.cause, h.name, tl_enclosing_name(p.host_id),
-       coalesce((SELECT short_name FROM gpu_kernel WHERE slice_id = p.before_id), b.name),
-       coalesce((SELECT short_name FROM gpu_kernel WHERE slice_id = p.after_id), n.name), p.host_id
+       coalesce((SELECT tl_kernel_label(name, short_name) FROM gpu_kernel WHERE slice_id = p.before_id), b.name),
+       coalesce((SELECT tl_kernel_label(name, short_name) FROM gpu_kernel WHERE slice_id = p.after_id), n.name),
+       p.host_id
 FROM tl_longest_gaps p
 LEFT JOIN gpu g ON g.id = p.gpu_id
 LEFT JOIN slice h ON h.id = p.host_id

@@ -15,8 +15,8 @@
 -- @column direct_gpu_time INTEGER ns: The part of that for which it is the innermost operator, or the innermost
 --     annotation. Each kind's rows add up without counting anything twice.
 -- @column launches INTEGER: How many kernels, copies, memsets and graphs make up gpu_time.
--- @column name TEXT: Its name.
--- @column shapes TEXT: The shapes of its inputs. Those without dimensions, such as scalars, are left out.
+-- @column name TEXT: Its name, without the numbers that PyTorch's emit_nvtx appends.
+-- @column shapes TEXT: The shapes of its inputs. One without dimensions, such as a scalar, is [].
 SELECT kind, calls, host_time, self_time, gpu_time, direct_gpu_time, launches, name, shapes
 FROM tl_operator_times(1)
 ORDER BY direct_gpu_time DESC, gpu_time DESC, host_time DESC, name, kind, shapes

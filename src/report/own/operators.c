@@ -1,5 +1,6 @@
 /* Host and GPU time per operator and annotation. */
 #include "base/map.h"
+#include "report/own/names.h"
 #include "report/own/shapes.h"
 #include "report/own/timetable.h"
 
@@ -20,6 +21,8 @@ typedef struct summer {
     int64_t *launched;     /* per place there: the GPU time of the work before it */
     uint32_t *cursors;     /* per thread: the first place that is not before the slice at hand */
     uint32_t *group_of;    /* per slice: 1 + its group; for a Python frame, that of what it is in */
+    uint32_t *label_of;    /* per string: 1 + the first name that has the same label */
+    tl_map labels;         /* those names, by the hash of the label and a count of collisions */
     tl_map places;
     TL_VECTOR(group) groups;
     tl_buffer shapes;
@@ -52,10 +55,28 @@ static tl_status index_launches(summer *self) {
     return TL_OK;
 }
 
+static tl_text label_text(const summer *self, tl_string name) {
+    return tl_operator_label(tl_cache_text(self->analysis->cache, name));
+}
+
+static tl_status find_label(summer *self, tl_string name) {
+    tl_text label = label_text(self, name);
+    uint64_t hash = tl_hash_bytes(label.data, label.length, self->analysis->cache->pools->strings.seed);
+    for (uint64_t collisions = 0; !self->label_of[name]; collisions++) {
+        uint32_t *first;
+        TL_TRY(tl_map_entry(self->analysis->memory, &self->labels, hash, collisions, &first));
+        *first = *first == TL_NONE ? name : *first;
+        self->label_of[name] = tl_text_equal(label, label_text(self, *first)) ? *first + 1 : 0;
+    }
+    return TL_OK;
+}
+
 static tl_status add_call(summer *self, uint32_t slice, bool is_step) {
     const tl_analysis *analysis = self->analysis;
     const tl_cache *cache = analysis->cache;
-    uint64_t key = (uint64_t)TL_U32S(cache, SLICE, NAME)[slice] << 8 | TL_LABELS(cache, SLICE, KIND)[slice];
+    tl_string name = TL_U32S(cache, SLICE, NAME)[slice];
+    TL_TRY(self->label_of[name] ? TL_OK : find_label(self, name));
+    uint64_t key = (uint64_t)self->label_of[name] << 8 | TL_LABELS(cache, SLICE, KIND)[slice];
     uint64_t shapes = self->shape_keys ? tl_shapes_hash(cache, self->shape_keys, slice) : 0;
     uint32_t *place;
     TL_TRY(tl_map_entry(analysis->memory, &self->places, key, shapes, &place));
@@ -133,6 +154,7 @@ static tl_status add_row(summer *self, const group *own) {
     const tl_cache *cache = self->analysis->cache;
     TL_TRY(self->shape_keys ? tl_shapes_text(cache, self->analysis->memory, own->example, &self->shapes) : TL_OK);
     bool is_operator = TL_LABELS(cache, SLICE, KIND)[own->example] == TL_KIND_OPERATOR;
+    tl_string name = TL_U32S(cache, SLICE, NAME)[own->example];
     tl_value row[] = {
         tl_text_value(tl_text_of(is_operator ? "operator" : "annotation")),
         tl_integer_value(own->calls),
@@ -141,7 +163,7 @@ static tl_status add_row(summer *self, const group *own) {
         tl_integer_value(own->gpu_time),
         tl_integer_value(own->direct_gpu_time),
         tl_integer_value(own->launches),
-        tl_string_value(cache, TL_U32S(cache, SLICE, NAME)[own->example]),
+        name ? tl_text_value(label_text(self, name)) : tl_null_value(),
         self->shapes.count ? tl_text_value((tl_text){self->shapes.items, self->shapes.count}) : tl_null_value(),
     };
     return tl_call_add_row(self->analysis->call, row);
@@ -154,6 +176,7 @@ static tl_status sum(summer *self) {
         TL_TRY(TL_SCRATCH(analysis, self->shape_keys, (size_t)analysis->cache->pools->strings.count + 1));
     }
     TL_TRY(TL_SCRATCH(analysis, self->group_of, TL_ROWS(analysis->cache, SLICE)));
+    TL_TRY(TL_SCRATCH(analysis, self->label_of, (size_t)analysis->cache->pools->strings.count + 1));
     TL_TRY(index_launches(self));
     TL_TRY(add_slices(self));
     for (uint32_t i = 0; i < analysis->work_count; i++) {
@@ -168,6 +191,7 @@ static tl_status sum(summer *self) {
 static tl_status sum_operators(tl_analysis *analysis) {
     summer self = {analysis};
     tl_status status = sum(&self);
+    tl_map_free(&self.labels);
     tl_map_free(&self.places);
     TL_VECTOR_FREE(&self.groups);
     TL_VECTOR_FREE(&self.shapes);

@@ -1,5 +1,6 @@
 /* The shapes of an operator's inputs. PyTorch records them as `Input Dims`, a list of lists, whose numbers are
- * arguments of their own here: `Input Dims[0][1]`. */
+ * arguments of their own here: `Input Dims[0][1]`. An empty list has none, so its place is told from the indexes
+ * around it, and at the end from the length of `Input type`. */
 #ifndef TL_REPORT_OWN_SHAPES_H
 #define TL_REPORT_OWN_SHAPES_H
 

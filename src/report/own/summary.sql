@@ -1,7 +1,8 @@
 -- One screen that tells where the time went, and what to look at next.
 --
--- The GPU's time is gpu_breakdown, added over all GPUs. Kernels are grouped by their short names. What to look at next
--- is the top of advice. A trace without GPU work shows the host's slices with the most time of their own.
+-- The GPU's time is gpu_breakdown, added over all GPUs. Kernels are grouped by their short names, and CUTLASS's by what
+-- they run. What to look at next is the top of advice. A trace without GPU work shows the host's slices with the most
+-- time of their own.
 --
 -- @report
 -- @needs selected_slice | slices; the SQL shell's `.tables` shows what it does have
@@ -18,16 +19,20 @@ WITH gpus AS MATERIALIZED (
            sum(exposed_memcpy) AS exposed_memcpy, sum(idle) AS idle, sum(comm) AS comm, sum(launches) AS launches
     FROM tl_gpu_time
 ), kernels AS MATERIALIZED (
-    SELECT iif(name GLOB '_Z*', short_name(demangle(name)), name) AS name, sum(calls) AS calls, sum(time) AS time
-    FROM (SELECT short_name AS name, count(*) AS calls, sum(dur) AS time FROM selected_gpu_kernel GROUP BY short_name)
+    SELECT tl_kernel_label(name, iif(short GLOB '_Z*', short_name(demangle(short)), short)) AS name,
+           sum(calls) AS calls, sum(time) AS time
+    FROM (SELECT name, short_name AS short, count(*) AS calls, sum(dur) AS time
+          FROM selected_gpu_kernel GROUP BY name, short_name)
     GROUP BY 1
     UNION ALL
     SELECT '[whole graphs]', count(*), sum(dur) FROM selected_gpu_slice WHERE kind = 'graph' HAVING count(*) > 0
 ), host AS MATERIALIZED (
     SELECT name, count(*) AS calls, sum(self_dur(id)) AS time
     FROM gpus CROSS JOIN selected_slice
-    WHERE gpus.count = 0
+    -- PyTorch's profiler gives its own session a slice.
+    WHERE gpus.count = 0 AND category IS NOT 'Trace'
     GROUP BY name
+    HAVING time IS NOT NULL
 ), lines(part, section, item, time, whole, detail) AS (
     SELECT 1, 'trace', 'recorded', max(end_ts) - min(start_ts), NULL,
            printf('%,d file%s, %,d slices', count(*), iif(count(*) = 1, '', 's'), (SELECT count(*) FROM slice))
@@ -36,6 +41,10 @@ WITH gpus AS MATERIALIZED (
     SELECT 2, 'trace', 'median step', CAST(median(dur) AS INTEGER), NULL,
            printf('%,d step%s: step_sum', count(*), iif(count(*) = 1, '', 's'))
     FROM selected_step HAVING count(*) > 0
+    UNION ALL
+    SELECT 2.5, 'trace', 'median frame', CAST(median(dur) AS INTEGER), NULL,
+           printf('%,d of %,d late: frames', count(late_by), count(*))
+    FROM frame_times HAVING count(*) > 0
     UNION ALL
     SELECT 3, 'gpu time', 'compute', compute, span, printf('%,d GPU%s: gpu_breakdown', count, iif(count = 1, '', 's'))
     FROM gpus WHERE count > 0
