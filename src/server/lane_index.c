@@ -16,20 +16,28 @@ const char *const tl_source_tables[TL_SOURCE_COUNT] = {
 };
 
 enum { ROWS_AT_ONCE = 4096, MOST_READERS = 3, MOST_NAMES = INT32_MAX };
-enum { TS, TRACK, SIZE, LABEL, DETAIL, COLUMN_COUNT };
+enum { TS, TRACK, SIZE, LABEL, DETAIL, KIND, COLUMN_COUNT };
 
 static const char *const source_columns[TL_SOURCE_COUNT][COLUMN_COUNT] = {
     [TL_SOURCE_SCHED] = {"ts", "track_id", "dur", "itid"},
     [TL_SOURCE_FRAME] = {"ts", "track_id", "dur", "flag", "type"},
-    [TL_SOURCE_SLICE] = {"ts", "track_id", "dur", "name", "parent_id"},
+    [TL_SOURCE_SLICE] = {"ts", "track_id", "dur", "name", "parent_id", "kind"},
     [TL_SOURCE_COUNTER] = {"ts", "track_id", "value"},
 };
 
-/* A track while one table is read. Each table gets lanes of its own, below those of the tables before it. */
-typedef struct track_state {
+/* Lanes that are packed together. Each table adds its bands below what the track has. A stream's annotations span its
+ * idle time, so they are a band of their own, and its first lane says when the GPU is at work. */
+typedef struct band {
     tl_packer packer;
-    size_t first_lane;
-} track_state;
+    tl_track_lanes lanes;
+} band;
+
+enum { MAIN_BAND, ANNOTATION_BAND, BAND_COUNT };
+
+typedef struct row_place {
+    uint32_t lane_below : 31; /* 0 for a row that is not shown */
+    uint32_t band : 1;
+} row_place;
 
 typedef struct piece {
     uint64_t first;
@@ -52,8 +60,8 @@ typedef struct builder {
     uint64_t rows_taken;
     size_t rows_at_once;
     piece *pieces;
-    track_state *states;
-    uint32_t *row_lanes;                 /* so that a slice goes below its parent */
+    band *bands;                         /* BAND_COUNT for each track */
+    row_place *places;                   /* so that a slice goes below its parent */
     const tl_value *cells[COLUMN_COUNT]; /* of the piece that is being added */
 } builder;
 
@@ -172,9 +180,8 @@ static tl_status name_row(builder *self, size_t place, uint32_t *name) {
 
 /* ---- Rows ---- */
 
-static tl_status add_item(builder *self, size_t track, uint32_t lane, tl_lane_item item) {
-    tl_track_lanes *lanes = &self->timeline->tracks[track];
-    size_t place = self->states[track].first_lane + lane;
+static tl_status add_item(builder *self, band *into, uint32_t place, tl_lane_item item) {
+    tl_track_lanes *lanes = &into->lanes;
     while (lanes->count <= place) {
         TL_TRY(TL_PUSH(self->memory, lanes, (tl_lane){.source = self->source}));
     }
@@ -194,13 +201,19 @@ static tl_status add_interval(builder *self, size_t track, size_t place, tl_lane
     item.end = item.start + TL_MAX(0, TL_MIN(length, TL_LATEST_TIME - item.start));
 
     tl_value parent = self->cells[DETAIL][place];
-    bool is_nested = self->source == TL_SOURCE_SLICE && parent.type == TL_INTEGER && parent.integer < item.row;
+    tl_value kind = self->cells[KIND][place];
+    bool is_annotation =
+        kind.type == TL_TEXT && tl_text_equal((tl_text){kind.text, kind.length}, TL_LITERAL("gpu_annotation"));
+    unsigned which = is_annotation ? ANNOTATION_BAND : MAIN_BAND;
+    band *into = &self->bands[track * BAND_COUNT + which];
+    bool is_nested = self->source == TL_SOURCE_SLICE && parent.type == TL_INTEGER && parent.integer < item.row &&
+                     self->places[parent.integer].band == which;
     uint32_t lane;
     /* An instant holds its lane for a nanosecond, so that two at the same time do not hide each other. */
-    TL_TRY(tl_packer_take(self->memory, &self->states[track].packer, is_nested ? self->row_lanes[parent.integer] : 0,
+    TL_TRY(tl_packer_take(self->memory, &into->packer, is_nested ? self->places[parent.integer].lane_below : 0,
                           item.start, TL_MAX(item.end, item.start + 1), &lane));
-    self->row_lanes[item.row] = lane + 1;
-    return add_item(self, track, lane, item);
+    self->places[item.row] = (row_place){(lane + 1) & INT32_MAX, which & 1};
+    return add_item(self, into, lane, item);
 }
 
 static tl_status add_row(builder *self, size_t place, uint64_t row) {
@@ -220,7 +233,7 @@ static tl_status add_row(builder *self, size_t place, uint64_t row) {
     }
     tl_value sample = self->cells[SIZE][place];
     item.value = sample.type == TL_REAL ? sample.real : NAN;
-    return isfinite(item.value) ? add_item(self, (size_t)track.integer, 0, item) : TL_OK;
+    return isfinite(item.value) ? add_item(self, &self->bands[track.integer * BAND_COUNT], 0, item) : TL_OK;
 }
 
 static int compare_times(const void *context, uint32_t a, uint32_t b) {
@@ -285,6 +298,23 @@ static tl_status add_piece(void *context, size_t slot) {
     return TL_OK;
 }
 
+/* Moves a band's lanes to its track, unless there is or has been a failure, and frees the rest. */
+static tl_status close_band(builder *self, band *from, tl_track_lanes *track, tl_status status) {
+    if (status == TL_OK) {
+        status = TL_RESERVE(self->memory, track, from->lanes.count);
+    }
+    for (size_t i = 0; i < from->lanes.count; i++) {
+        if (status == TL_OK) {
+            track->items[track->count++] = from->lanes.items[i];
+        } else {
+            tl_lane_free(&from->lanes.items[i]);
+        }
+    }
+    TL_VECTOR_FREE(&from->lanes);
+    tl_packer_free(&from->packer);
+    return status;
+}
+
 static tl_status add_table(builder *self, tl_lane_source source) {
     size_t track_count = self->timeline->track_count;
     self->source = source;
@@ -299,25 +329,21 @@ static tl_status add_table(builder *self, tl_lane_source source) {
                             .commit = add_piece};
     size_t slots = tl_pipeline_slots(pipeline.threads);
     self->pieces = tl_alloc_zero(self->memory, slots, sizeof *self->pieces);
-    self->states = tl_alloc_zero(self->memory, track_count, sizeof *self->states);
-    self->row_lanes =
-        tl_alloc_zero(self->memory, source == TL_SOURCE_COUNTER ? 1 : self->rows, sizeof *self->row_lanes);
+    self->bands = tl_alloc_zero(self->memory, track_count * BAND_COUNT, sizeof *self->bands);
+    self->places = tl_alloc_zero(self->memory, source == TL_SOURCE_COUNTER ? 1 : self->rows, sizeof *self->places);
     tl_status status = TL_ERROR_MEMORY;
-    if (self->pieces && self->states && self->row_lanes) {
-        for (size_t track = 0; track < track_count; track++) {
-            self->states[track].first_lane = self->timeline->tracks[track].count;
-        }
+    if (self->pieces && self->bands && self->places) {
         status = tl_pipeline_run(&pipeline);
-        for (size_t track = 0; track < track_count; track++) {
-            tl_packer_free(&self->states[track].packer);
+        for (size_t i = 0; i < track_count * BAND_COUNT; i++) {
+            status = close_band(self, &self->bands[i], &self->timeline->tracks[i / BAND_COUNT], status);
         }
         for (size_t slot = 0; slot < slots; slot++) {
             tl_free(self->pieces[slot].cells);
         }
     }
     tl_free(self->pieces);
-    tl_free(self->states);
-    tl_free(self->row_lanes);
+    tl_free(self->bands);
+    tl_free(self->places);
     return status;
 }
 

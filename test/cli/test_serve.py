@@ -267,11 +267,11 @@ class Queries(ExampleCase):
         self.assertEqual((response.status, json.load(response)["kind"]), (400, "cancelled"))
 
     def test_closing_the_connection_cancels_and_the_session_lives_on(self):
-        sql = "CREATE TABLE kept AS SELECT 1;" + ENDLESS + "SELECT count(*) FROM n"
-        slow = self.server.send("/api/query", sql, session="closing")
+        self.server.api("query", "CREATE TABLE kept AS SELECT 2", session="closing")
+        slow = self.server.send("/api/query", ENDLESS + "SELECT count(*) FROM n", session="closing")
         time.sleep(0.3)
         slow.close()
-        self.assertEqual(self.server.rows("SELECT 2", session="closing"), [(2,)])
+        self.assertEqual(self.server.rows("SELECT * FROM kept", session="closing"), [(2,)])
 
     def test_time_and_memory_limits(self):
         server = self.serve(EXAMPLE, "--query-time", "200ms")
@@ -365,6 +365,19 @@ class Timeline(ExampleCase):
         self.assertEqual(lanes["slice", 0, 0][2][:4], (30000, 10000, 1, -1))
         self.assertEqual(list(server.marks(tracks="0:1-1,1")), [("slice", 0, 1), ("slice", 1, 0)])
         self.assertEqual([track["lanes"] for track in server.api("tracks")["tracks"]], [3, 1])
+
+    def test_annotations_do_not_make_a_gpu_look_busy(self):
+        stream = {"ph": "X", "pid": 0, "tid": 7, "args": {"device": 0, "stream": 7}}
+        server = self.serve_events(
+            [
+                {**stream, "cat": "gpu_user_annotation", "name": "forward", "ts": 10, "dur": 40},
+                {**stream, "cat": "kernel", "name": "first", "ts": 10, "dur": 10},
+                {**stream, "cat": "kernel", "name": "last", "ts": 40, "dur": 10},
+            ]
+        )
+        lanes = [[mark[5] for mark in marks] for marks in server.marks().values()]
+        self.assertEqual(lanes, [["first", "last"], ["forward"]])
+        self.assertEqual(server.api("activity", groups="0", pixels=4)["groups"], [[100, 0, 0, 100]])
 
     def test_a_spike_survives_zooming_out(self):
         values = {1234: 900, 4321: -7}

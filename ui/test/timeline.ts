@@ -53,15 +53,15 @@ for (const [name, options] of [
     async (t) => {
       const view = await View.open(t, name);
       const { page, panel } = view;
-      const [id, ts, launchTs, stream, lane] = await view.sql(`SELECT k.slice_id, k.ts, l.ts, k.stream, s.depth
-      FROM gpu_kernel k JOIN slice l ON l.id = k.launch_id JOIN slice s ON s.id = k.slice_id
+      const [id, ts, launchTs, stream] = await view.sql(`SELECT k.slice_id, k.ts, l.ts, k.stream
+      FROM gpu_kernel k JOIN slice l ON l.id = k.launch_id
       WHERE k.gpu_id = 0 ORDER BY k.dur DESC LIMIT 1`);
       await page.goto(`${view.url}#timeline?select=slice:${id}`);
       await shows(panel, `ts ${ts}`);
       await page.keyboard.press("Escape");
       await panel.waitFor({ state: "detached" });
       await view.drawn();
-      await page.mouse.click(...(await view.point(`stream ${stream}`, 0.5, Number(lane))));
+      await page.mouse.click(...(await view.point(`stream ${stream}`, 0.5)));
       await shows(panel, `ts ${ts}`);
       await shows(panel, /grid \d+ × \d+ × \d+/);
       await panel.getByRole("region", { name: "Related" }).getByRole("button").first().click();

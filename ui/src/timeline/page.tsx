@@ -50,7 +50,8 @@ export function TimelinePage({ trace, tracks, theme, active }: PageProps) {
     };
   }, [timeline, active]);
 
-  if (!timeline.tree.roots.length) return <p class="empty">Nothing in this trace has a time. SQL has its tables.</p>;
+  if (!timeline.tree.roots.length)
+    return <p class="empty">This trace has no slices or counters. SQL shows what was loaded.</p>;
   return (
     <div class="pane timeline">
       <div class="toolbar">
