@@ -85,24 +85,44 @@ static tl_status read_first_cell(tl_sql *sql, const char *query, tl_buffer *cell
     return status;
 }
 
+/* Whether the FROM clause `source` has a row; with `whole`, once its selected_ views are read as their tables. */
+static tl_status find_row(tl_sql *sql, tl_text source, bool whole, bool *found, tl_error *error) {
+    static const char prefix[] = "selected_";
+    tl_buffer query = {0};
+    tl_buffer cell = {0};
+    tl_status status =
+        tl_buffer_printf(sql->memory, &query, "SELECT 1 FROM %.*s LIMIT 1", (int)source.length, source.data);
+    for (char *at = query.items; status == TL_OK && whole && (at = strstr(at, prefix));) {
+        memset(at, ' ', sizeof prefix - 1);
+    }
+    status = status == TL_OK ? read_first_cell(sql, query.items, &cell, error) : status;
+    *found = cell.count > 0;
+    TL_VECTOR_FREE(&query);
+    TL_VECTOR_FREE(&cell);
+    return status;
+}
+
 static tl_status check_need(tl_sql *sql, const tl_view *report, const char *need, tl_error *error) {
     const char *bar = strstr(need, " | ");
     const char *lack = bar ? bar + 3 : "rows for this report";
     for (size_t i = 0; i < TL_COUNT(stock_needs); i++) {
         lack = strcmp(stock_needs[i].view, need) == 0 ? stock_needs[i].lack : lack;
     }
-    tl_buffer query = {0};
-    tl_buffer found = {0};
-    int length = (int)(bar ? (size_t)(bar - need) : strlen(need));
-    tl_status status = tl_buffer_printf(sql->memory, &query, "SELECT 1 FROM %.*s LIMIT 1", length, need);
-    status = status == TL_OK ? read_first_cell(sql, query.items, &found, error) : status;
-    if (status == TL_OK && !found.count) {
-        status = tl_fail(error, TL_ERROR_NO_DATA, "%s: the %s has no %s", tl_report_name(report),
-                         tl_sql_selected(sql)->slices ? "selected part of the trace" : "trace", lack);
+    tl_text source = bar ? tl_text_between(need, bar) : tl_text_of(need);
+    bool found;
+    TL_TRY(find_row(sql, source, false, &found, error));
+    if (found) {
+        return TL_OK;
     }
-    TL_VECTOR_FREE(&query);
-    TL_VECTOR_FREE(&found);
-    return status;
+    bool has_selection = tl_sql_selected(sql)->slices;
+    TL_TRY(has_selection ? find_row(sql, source, true, &found, error) : TL_OK);
+    if (found) { /* so how to record them would be no help */
+        return tl_fail(error, TL_ERROR_NO_DATA,
+                       "%s: the selected part of the trace has no %.*s, but the rest has; widen the selection",
+                       tl_report_name(report), (int)strcspn(lack, ";"), lack);
+    }
+    return tl_fail(error, TL_ERROR_NO_DATA, "%s: the %s has no %s", tl_report_name(report),
+                   has_selection ? "selected part of the trace" : "trace", lack);
 }
 
 tl_status tl_report_check_needs(tl_sql *sql, const tl_view *report, tl_error *error) {

@@ -75,9 +75,23 @@ static tl_status run_options(tl_session *session, tl_error *error) {
     return TL_OK;
 }
 
+/* `tracelith summary TRACE` would otherwise be told only that there is no such file. */
+static tl_status check_first_operand(const tl_shell *shell, tl_error *error) {
+    tl_report_info info;
+    for (size_t report = 0; shell->operands.count && tl_report_describe(report, &info); report++) {
+        if (strcmp(info.name, shell->operands.items[0]) == 0 && access(info.name, F_OK) != 0) {
+            return tl_fail(error, TL_ERROR_USAGE,
+                           "%s: there is no such file; for the report, write `tracelith report %s TRACE`", info.name,
+                           info.name);
+        }
+    }
+    return TL_OK;
+}
+
 static tl_status run(tl_shell *shell, tl_error *error) {
     bool scripted = tl_shell_option(shell, options[EXECUTE].name) || tl_shell_option(shell, options[QUERY_FILE].name);
     TL_TRY(check_sources(shell, scripted, error));
+    TL_TRY(check_first_operand(shell, error));
     tl_session session = {shell};
     TL_TRY(tl_shell_open(shell, shell->operands.items, shell->operands.count, &session.traces, error));
     tl_status status = scripted               ? run_options(&session, error)

@@ -55,6 +55,14 @@ class Command(ReportCase):
         ]:
             self.assertIn(message, run("report", *arguments, status=1).stderr)
 
+    def test_a_report_given_as_a_command(self):
+        self.assertIn("`tracelith report summary TRACE`", run("summary", TRAINING, status=1, cwd=self.folder).stderr)
+        Trace().kernel("a", 0, 1).save(self.folder / "summary")
+        self.assertEqual(run("summary", "-e", "SELECT name FROM slice", cwd=self.folder).stdout, "name\na\n")
+
+    def test_a_selection_is_not_blamed_for_what_the_trace_lacks(self):
+        self.assertIn("nsys profile -t mpi", run("report", "mpi_event_sum", TRAINING, "--rank", 0, status=2).stderr)
+
     def test_what_is_lacking(self):
         (host,) = self.save(Trace().operator("aten::add", 0, 5))
         for name, advice in [
@@ -74,7 +82,7 @@ class Command(ReportCase):
             ("--rank", 5, "no rank 5"),
             ("--gpu", 5, "no GPU 5"),
             ("--range", "nonsense", "named `nonsense`"),
-            ("--from", "9s", "selected part"),
+            ("--from", "9s", "selected part of the trace has no GPU work, but the rest has; widen the selection\n"),
         ]:
             self.assertIn(message, run("report", "gpu_breakdown", TRAINING, option, value, status=2).stderr)
 
