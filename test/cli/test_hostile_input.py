@@ -74,7 +74,8 @@ class Limits(TestCase):
         )
 
     def test_ids_that_collide_in_simple_hashes(self):
-        template = '{"ph":"X","cat":"cuda_runtime","ts":1,"dur":1,"args":{"correlation":#}},{"ph":"X","cat":"kernel","ts":2,"dur":1,"args":{"correlation":#}},{"ph":"s","id":#,"ts":1}'
+        call = '{"ph":"X","cat":"cuda_runtime","ts":1,"dur":1,"args":{"correlation":#}}'
+        template = ",".join([call, call.replace("cuda_runtime", "kernel"), '{"ph":"s","id":#,"ts":1}'])
         for ids in ([n << 40 for n in range(100000)], [7] * 100000):
             self.assertEqual(last_line(self.events(template, ids), "SELECT count(launch_id) FROM gpu_kernel"), "100000")
 

@@ -121,7 +121,8 @@ DAMAGED = {
     "missing-value": (
         "missing_value,extra_comma",
         {
-            "SELECT correlation_id, arg(slice_id, 'Group size'), arg(slice_id, 'Process Group Description') FROM gpu_kernel": [
+            "SELECT correlation_id, arg(slice_id, 'Group size'), arg(slice_id, 'Process Group Description') "
+            "FROM gpu_kernel": [
                 (1, 4, None),
                 (2, None, None),
             ]

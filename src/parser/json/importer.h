@@ -6,37 +6,33 @@
 #include "parser/json/event.h"
 
 /* The categories, names and argument keys that mean something. */
-#define TL_JSON_WORDS(X)                                                                                               \
-    X(OPERATOR, "cpu_op")                                                                                              \
-    X(OPERATOR_2021, "Operator")                                                                                       \
-    X(HPU_OPERATOR, "hpu_op") X(ANNOTATION, "user_annotation") X(PYTHON, "python_function") X(OVERHEAD, "overhead")    \
-        X(CUDA_RUNTIME, "cuda_runtime") X(CUDA_DRIVER, "cuda_driver") X(RUNTIME_2021, "Runtime")                       \
-            X(MTIA_RUNTIME, "mtia_runtime") X(XPU_RUNTIME, "xpu_runtime") X(XPU_DRIVER, "xpu_driver")                  \
-                X(OTHER_RUNTIME, "privateuse1_runtime")                                                                \
-                    X(OTHER_DRIVER,                                                                                    \
-                      "privateuse1_driver") /* From here to PROFILER_RANGE, the categories of a GPU's events. */       \
-        X(KERNEL, "kernel") X(KERNEL_2021, "Kernel") X(MEMCPY, "gpu_memcpy") X(MEMCPY_2021, "Memcpy")                  \
-            X(MEMSET, "gpu_memset") X(MEMSET_2021, "Memset") X(MTIA_WORK, "mtia_ccp_events")                           \
-                X(COLLECTIVE, "collective_comm") X(GPU_ANNOTATION, "gpu_user_annotation") X(CUDA_SYNC, "cuda_sync") X( \
-                    CUDA_EVENT, "cuda_event") X(XPU_SYNC, "xpu_sync") X(PROFILER_RANGE, "cuda_profiler_range")         \
-                    X(HARDWARE_COUNTERS, "hardware_counters") X(MTIA_COUNTERS, "mtia_counters") X(LAUNCH_FLOW, "ac2g") \
-                        X(LAUNCH_FLOW_2022, "async_cpu_to_gpu") X(ASYNC, "async") X(LAUNCH, "launch")                  \
-                            X(BACKWARD_FLOW, "fwdbwd") X(MEMORY, "[memory]") X(DMA, "dma_request")                     \
-                                X(PROCESS_NAME, "process_name") X(PROCESS_LABELS, "process_labels")                    \
-                                    X(PROCESS_SORT_INDEX, "process_sort_index") X(THREAD_NAME, "thread_name")          \
-                                        X(THREAD_SORT_INDEX, "thread_sort_index") X(NAME, "name") X(LABELS, "labels")  \
-                                            X(SORT_INDEX, "sort_index") X(DEVICE, "device") X(RAW_PID, "pid_raw")      \
-                                                X(STREAM, "stream") X(CONTEXT, "context") X(GRID_X, "grid[0]")         \
-                                                    X(GRID_Y, "grid[1]") X(GRID_Z, "grid[2]") X(BLOCK_X, "block[0]")   \
-                                                        X(BLOCK_Y, "block[1]") X(BLOCK_Z, "block[2]")                  \
-                                                            X(REGISTERS, "registers per thread")                       \
-                                                                X(SHARED_MEMORY, "shared memory") X(BYTES, "bytes")    \
-                                                                    X(SIZE, "size") X(DIRECTION, "direction")          \
-                                                                        X(DEVICE_TYPE, "Device Type")                  \
-                                                                            X(DEVICE_ID, "Device Id")                  \
-                                                                                X(CHANGE, "Bytes")                     \
-                                                                                    X(ALLOCATED, "Total Allocated")    \
-                                                                                        X(RESERVED, "Total Reserved")
+/* clang-format off */
+#define TL_JSON_WORDS(X) \
+    /* Categories of the host's events; from CUDA_RUNTIME on, of API calls. */ \
+    X(OPERATOR, "cpu_op") X(OPERATOR_2021, "Operator") X(HPU_OPERATOR, "hpu_op") X(ANNOTATION, "user_annotation") \
+    X(PYTHON, "python_function") X(OVERHEAD, "overhead") X(CUDA_RUNTIME, "cuda_runtime") \
+    X(CUDA_DRIVER, "cuda_driver") X(RUNTIME_2021, "Runtime") X(MTIA_RUNTIME, "mtia_runtime") \
+    X(XPU_RUNTIME, "xpu_runtime") X(XPU_DRIVER, "xpu_driver") X(OTHER_RUNTIME, "privateuse1_runtime") \
+    X(OTHER_DRIVER, "privateuse1_driver") \
+    /* Categories of a GPU's events. */ \
+    X(KERNEL, "kernel") X(KERNEL_2021, "Kernel") X(MEMCPY, "gpu_memcpy") X(MEMCPY_2021, "Memcpy") \
+    X(MEMSET, "gpu_memset") X(MEMSET_2021, "Memset") X(MTIA_WORK, "mtia_ccp_events") \
+    X(COLLECTIVE, "collective_comm") X(GPU_ANNOTATION, "gpu_user_annotation") X(CUDA_SYNC, "cuda_sync") \
+    X(XPU_SYNC, "xpu_sync") X(PROFILER_RANGE, "cuda_profiler_range") \
+    /* Other categories, and names. */ \
+    X(HARDWARE_COUNTERS, "hardware_counters") X(MTIA_COUNTERS, "mtia_counters") X(LAUNCH_FLOW, "ac2g") \
+    X(LAUNCH_FLOW_2022, "async_cpu_to_gpu") X(ASYNC, "async") X(LAUNCH, "launch") X(BACKWARD_FLOW, "fwdbwd") \
+    X(MEMORY, "[memory]") X(DMA, "dma_request") X(PROCESS_NAME, "process_name") X(PROCESS_LABELS, "process_labels") \
+    X(PROCESS_SORT_INDEX, "process_sort_index") X(THREAD_NAME, "thread_name") \
+    X(THREAD_SORT_INDEX, "thread_sort_index") \
+    /* Keys of arguments. */ \
+    X(NAME, "name") X(LABELS, "labels") X(SORT_INDEX, "sort_index") X(DEVICE, "device") X(RAW_PID, "pid_raw") \
+    X(STREAM, "stream") X(CONTEXT, "context") X(GRID_X, "grid[0]") X(GRID_Y, "grid[1]") X(GRID_Z, "grid[2]") \
+    X(BLOCK_X, "block[0]") X(BLOCK_Y, "block[1]") X(BLOCK_Z, "block[2]") X(REGISTERS, "registers per thread") \
+    X(SHARED_MEMORY, "shared memory") X(BYTES, "bytes") X(SIZE, "size") X(DIRECTION, "direction") \
+    X(DEVICE_TYPE, "Device Type") X(DEVICE_ID, "Device Id") X(CHANGE, "Bytes") X(ALLOCATED, "Total Allocated") \
+    X(RESERVED, "Total Reserved")
+/* clang-format on */
 
 #define TL_WORD_ID(name, text) TL_WORD_##name,
 typedef enum tl_json_word { TL_WORD_NONE, TL_JSON_WORDS(TL_WORD_ID) TL_WORD_COUNT } tl_json_word;
