@@ -82,7 +82,9 @@ def run_once(command: Sequence[str | Path], cwd: Path | None = None) -> Run:
         stdout.seek(0)
         stderr.seek(0)
         peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        run = Run(seconds, peak_bytes / 1e6, stdout.read().decode(errors="replace"), stderr.read().decode(errors="replace"))
+        run = Run(
+            seconds, peak_bytes / 1e6, stdout.read().decode(errors="replace"), stderr.read().decode(errors="replace")
+        )
     if process.returncode:
         sys.exit(f"bench: {command[0]} ended with {process.returncode}:\n{run.stderr[-2000:]}")
     return run

@@ -1,4 +1,4 @@
-"""Time and memory per slice on a 10 GB trace and on 64 ranks, beside the 1 GB trace; and the whole run on a small one."""
+"""Time and memory per slice at 1 GB, at 10 GB and on 64 ranks; and the whole run on a small trace."""
 
 from __future__ import annotations
 

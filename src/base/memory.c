@@ -128,7 +128,8 @@ void *tl_realloc(tl_memory *memory, void *block, size_t count, size_t size) {
     if (atomic_fetch_add_explicit(&memory->allocations, 1, memory_order_relaxed) + 1 == memory->fail_at) {
         return NULL;
     }
-    total += sizeof(header);
+    /* An empty block gets a byte, so that its pointer points into it: leak checkers look for such pointers. */
+    total = TL_MAX(total, (size_t)1) + sizeof(header);
     header *old = block ? (header *)block - 1 : NULL;
     size_t old_size = old ? old->size : 0;
     uint64_t change = (uint64_t)total - old_size; /* wraps around when the block shrinks */

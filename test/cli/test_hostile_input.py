@@ -181,7 +181,8 @@ class ManyLayouts(TestCase):
             )
             for n in range(count)
         ]
-        sql = "SELECT count(*), sum(ts), sum(dur), sum(arg(id, 'name') + arg(id, 'ts[0]') + arg(id, 'dur')) FROM slice WHERE name = 'a'"
+        total = "sum(arg(id, 'name') + arg(id, 'ts[0]') + arg(id, 'dur'))"
+        sql = f"SELECT count(*), sum(ts), sum(dur), {total} FROM slice WHERE name = 'a'"
         self.assertEqual(
             query(self.write("a.json", json.dumps(events)), sql),
             [(count, sum(range(count)) * 1000, count * 3000, count * 15)],
