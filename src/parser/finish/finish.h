@@ -40,7 +40,7 @@ tl_status tl_order_slices(tl_finisher *finisher);
 tl_status tl_order_table(tl_finisher *finisher, tl_table_id table);
 
 /* Moves row order[i] to i, and keeps every reference to the table right. */
-tl_status tl_reorder(tl_finisher *finisher, tl_table_id table, const uint32_t *order);
+tl_status tl_reorder(tl_finisher *finisher, tl_table_id id, const uint32_t *order);
 
 tl_status tl_find_steps(tl_finisher *finisher);
 

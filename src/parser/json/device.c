@@ -36,7 +36,7 @@ static unsigned label_of(unsigned column, tl_text text) {
 /* The memory kinds in "Memcpy HtoD (Pinned -> Device)"; of "Memset (Device)", the second alone. */
 static void read_memory_kinds(tl_text name, tl_copy *copy) {
     const char *open = tl_text_find(name, "(");
-    if (!open || name.data[name.length - 1] != ')') {
+    if (!name.length || !open || name.data[name.length - 1] != ')') {
         return;
     }
     tl_text kinds = tl_text_between(open + 1, name.data + name.length - 1);

@@ -126,7 +126,7 @@ tl_status tl_json_apply_headers(tl_builder *builder, const tl_json_headers *head
         describe_gpus(builder->cache, headers->words.items + headers->devices.place);
     }
     tl_text text = {headers->system_events.items, headers->system_events.count};
-    return text.length ? tl_ftrace_parse_text(builder, text, (uint64_t)headers->system_events_offset) : TL_OK;
+    return text.length ? tl_ftrace_parse_text(builder, text, headers->system_events_offset) : TL_OK;
 }
 
 void tl_json_headers_free(tl_json_headers *headers) {

@@ -18,8 +18,7 @@
     X(KERNEL, "kernel") X(KERNEL_2021, "Kernel") X(MEMCPY, "gpu_memcpy") X(MEMCPY_2021, "Memcpy") \
     X(MEMSET, "gpu_memset") X(MEMSET_2021, "Memset") X(MTIA_WORK, "mtia_ccp_events") \
     X(COLLECTIVE, "collective_comm") X(GPU_ANNOTATION, "gpu_user_annotation") X(CUDA_SYNC, "cuda_sync") \
-    X(CUDA_EVENT, "cuda_event") \
-    X(XPU_SYNC, "xpu_sync") X(PROFILER_RANGE, "cuda_profiler_range") \
+    X(CUDA_EVENT, "cuda_event") X(XPU_SYNC, "xpu_sync") X(PROFILER_RANGE, "cuda_profiler_range") \
     /* Other categories, and names. */ \
     X(HARDWARE_COUNTERS, "hardware_counters") X(MTIA_COUNTERS, "mtia_counters") X(LAUNCH_FLOW, "ac2g") \
     X(LAUNCH_FLOW_2022, "async_cpu_to_gpu") X(ASYNC, "async") X(LAUNCH, "launch") X(BACKWARD_FLOW, "fwdbwd") \
