@@ -1,4 +1,5 @@
-/* What frames.c, which follows OpenHarmony's frames, shares with frame_gpu.c, which finds their time on the GPU. */
+/* What frames.c, which follows OpenHarmony's frames, shares with frame_gpu.c, which finds their time on the GPU, and
+ * frame_lanes.c, which gives them tracks. */
 #ifndef TL_PARSER_SYSTEM_FRAMES_H
 #define TL_PARSER_SYSTEM_FRAMES_H
 

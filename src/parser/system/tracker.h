@@ -283,7 +283,7 @@ tl_status tl_detail_of_marker(tl_system *system, const tl_marker *marker, tl_mar
 /* Gives a slice that has none the arguments that were added to builder->args. */
 tl_status tl_attach_args(tl_system *system, uint32_t slice);
 
-/* ---- frames.c ---- */
+/* ---- frames.c, frame_gpu.c and frame_lanes.c ---- */
 
 /* A slice with a role began or ended on the thread. */
 tl_status tl_frames_slice_began(tl_system *system, uint32_t itid, tl_open_slice *open);
