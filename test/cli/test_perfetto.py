@@ -514,6 +514,10 @@ class Damage(PerfettoCase):
         self.load(self.BEFORE, {39: b""}, {39: b""}, {33: b""}, {1999: b""})
         self.check(ISSUES, [("unsupported_packet:android_log", 2), ("unsupported_packet:other", 1)])
 
+    def test_a_name_that_holds_ftrace_text_does_not_decide_the_format(self):
+        self.load(*MAIN, event(1, INSTANT, 2, "log:\na-1 [000] 1.0: tracing_mark_write: B|1|a\n"))
+        self.check("SELECT format, ts FROM trace, slice", [("perfetto", 1)])
+
     def test_text_that_begins_with_a_line_feed_is_no_trace(self):
         for text in ("\n" * 100 + "x", "\n" + " " * 200 + "x", "\nPlain words, P@ and more. " * 5000):
             self.assertIn("no trace", run(self.write("t", text), "-e", "SELECT 1", status=1).stderr)

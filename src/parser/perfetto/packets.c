@@ -86,7 +86,8 @@ static verdict judge(tl_text body) {
     return found;
 }
 
-/* The format has no magic number, and its first byte is a line feed. So it takes packets that follow each other. */
+/* The format has no magic number, and its first byte is a line feed. So it takes packets that follow each other.
+ * Enough of them outweigh any look that the texts within them have. */
 tl_match tl_perfetto_detect(tl_text head) {
     unsigned good = 0;
     while (head.length && good < PACKETS_TO_BE_SURE) {
@@ -103,7 +104,7 @@ tl_match tl_perfetto_detect(tl_text head) {
         good += found.is_stamped || (found.is_known && !found.is_damaged);
         head = tl_text_after(head, (size_t)(body.data + body.length - head.data));
     }
-    return good ? TL_MATCH_LIKELY : TL_MATCH_NO;
+    return good == PACKETS_TO_BE_SURE ? TL_MATCH_MAGIC : good ? TL_MATCH_LIKELY : TL_MATCH_NO;
 }
 
 /* ---- The stream ---- */
