@@ -109,7 +109,7 @@ static tl_status fold(folder *self, bool gpu_time) {
     for (uint32_t track = 0; track < TL_ROWS(cache, TRACK); track++) {
         TL_TRY(find_root(self, track));
     }
-    for (uint32_t slice = 0; slice < TL_ROWS(cache, SLICE); slice++) {
+    for (uint32_t slice = 0; self->nodes.items && slice < TL_ROWS(cache, SLICE); slice++) {
         uint32_t track = TL_U32S(cache, SLICE, TRACK_ID)[slice];
         uint32_t parent = TL_U32S(cache, SLICE, PARENT_ID)[slice];
         uint32_t below = parent == TL_NONE ? self->track_nodes[track] : self->slice_nodes[parent];

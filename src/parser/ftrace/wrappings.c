@@ -70,10 +70,13 @@ tl_status tl_read_html(tl_system *system, tl_builder *builder, tl_buffer *page) 
     const char *line_end = page->items;
     for (const char *at = page->items; at < end;) {
         /* Many blocks may share a line, whose end is then looked for once. */
-        line_end = line_end && line_end <= at ? memchr(at, '\n', (size_t)(end - at)) : line_end;
+        if (line_end <= at) {
+            const char *next = memchr(at, '\n', (size_t)(end - at));
+            line_end = next ? next : end;
+        }
         bool is_legacy;
-        const char *start = block_start(tl_text_between(at, line_end ? line_end : end), &is_legacy);
-        at = line_end ? line_end + 1 : end;
+        const char *start = block_start(tl_text_between(at, line_end), &is_legacy);
+        at = line_end + (line_end < end);
         if (start) {
             const char *closing = tl_text_find(tl_text_between(start, end), "</script>");
             int64_t offset = start - page->items;
