@@ -9,15 +9,12 @@
 #include "tables/limits.h"
 
 /* The fast paths. A connection counts how often it took each, so that tests can tell that they tried them all. */
-#define TL_PATHS(X)                                                                                                \
-    X(SEARCH)                                                                                                      \
-    X(INDEX)                                                                                                       \
-    X(LIST_LOOKUP)                                                                                                 \
-    X(ARG_KEY)                                                                                                     \
-    X(RANGE_FILTER)                                                                                                \
-    X(SET_FILTER) X(TEXT_FILTER) X(SELECTIVITY) X(NATURAL_ORDER) X(TOP) X(SORT) X(AGGREGATE) X(GROUPS) X(DISTINCT) \
-        X(PARALLEL) X(COMPUTED_FILTER) X(JOIN) X(COLLECT) X(ORDERED_GROUPS) X(REUSED_GROUPS) X(THROUGH_VIEW)       \
-            X(INSIDE_VIEW) X(FALLBACK)
+/* clang-format off */
+#define TL_PATHS(X)                                                                                           \
+    X(SEARCH) X(INDEX) X(LIST_LOOKUP) X(ARG_KEY) X(RANGE_FILTER) X(SET_FILTER) X(TEXT_FILTER) X(SELECTIVITY)  \
+    X(NATURAL_ORDER) X(TOP) X(SORT) X(AGGREGATE) X(GROUPS) X(DISTINCT) X(PARALLEL) X(COMPUTED_FILTER) X(JOIN) \
+    X(COLLECT) X(ORDERED_GROUPS) X(REUSED_GROUPS) X(THROUGH_VIEW) X(INSIDE_VIEW) X(FALLBACK)
+/* clang-format on */
 
 #define TL_PATH(name) TL_PATH_##name,
 typedef enum tl_path { TL_PATHS(TL_PATH) TL_PATH_COUNT } tl_path;
