@@ -73,7 +73,7 @@ static tl_status read_row(operation *self, operand *into, sqlite3_stmt *rows) {
     keyed_interval row = {{begin, tl_end_of(begin, length)}};
     TL_TRY(into->has_key ? number_key(self, tl_value_from_sqlite(sqlite3_column_value(rows, 2)), &row.key) : TL_OK);
     keyed_interval *last = into->read.count ? &into->read.items[into->read.count - 1] : NULL;
-    if (last && last->key == row.key && begin >= last->interval.begin && begin <= last->interval.end) {
+    if (into->read.count && last->key == row.key && begin >= last->interval.begin && begin <= last->interval.end) {
         last->interval.end = TL_MAX(last->interval.end, row.interval.end);
         return TL_OK;
     }

@@ -19,7 +19,7 @@ tl_test_trace tl_test_plain_copy(tl_test_trace trace, const char *tables);
 const char *tl_test_sql_error(tl_test_trace trace, const char *sql, tl_status expected);
 
 static inline uint32_t tl_test_below(uint64_t *random, size_t limit) {
-    return (uint32_t)(tl_random_next(random) % limit);
+    return limit ? (uint32_t)(tl_random_next(random) % limit) : 0;
 }
 
 #define TL_TEST_PICK(random, array) ((array)[tl_test_below(random, TL_COUNT(array))])

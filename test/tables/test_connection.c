@@ -180,7 +180,7 @@ TL_TEST(an_interrupt_stops_every_path)
     tl_test_trace trace = tl_test_random_trace(1, 5000, 1);
     sqlite3_create_function(trace.connection->sql.db, "stop", 0, SQLITE_UTF8, trace.connection, interrupt, NULL, NULL);
     static const char *const statements[] = {
-        ENDLESS "SELECT count(*) FROM n WHERE i > (SELECT stop())",
+        (ENDLESS "SELECT count(*) FROM n WHERE i > (SELECT stop())"),
         "SELECT name, sum(dur) FROM slice WHERE dur > stop() GROUP BY name",
         "SELECT id FROM slice WHERE dur > (SELECT stop()) ORDER BY name LIMIT 1",
         "SELECT id FROM slice WHERE dur < (SELECT stop())",

@@ -161,10 +161,8 @@ TL_TEST(aggregates_match_plain_sqlite)
 TL_TEST(large_tables_match_plain_sqlite)
 {
     static const char *const statements[] = {
-        "SELECT name, count(*), sum(dur), min(dur), max(category), avg(dur), stddev(dur) FROM slice GROUP BY 1 ORDER "
-        "BY 1",
-        "SELECT ts / 50, kind, count(dur), median(dur), count(DISTINCT name) FROM slice GROUP BY 1, 2 ORDER BY 3 DESC, "
-        "1, 2",
+        "SELECT name, count(*), sum(dur), min(dur), max(category), avg(dur), stddev(dur) FROM slice GROUP BY 1",
+        "SELECT ts / 50, kind, median(dur), count(DISTINCT name) FROM slice GROUP BY 1, 2 ORDER BY count(dur), 1, 2",
         "SELECT count(*), percentile(dur, 99), median(ts), count(DISTINCT dur), total(dur / 3.0) FROM slice",
         "SELECT sum(dur) FROM slice WHERE kind != 'api' AND name LIKE '%1%' AND dur < 20 AND ts + dur > 9000",
         "SELECT track_id, busy_time(ts, dur), sum(self_dur), max(self_dur(id)) FROM slice GROUP BY 1 ORDER BY 1",

@@ -158,7 +158,7 @@ TL_INLINE int64_t fold(tl_accumulator_kind kind, int64_t state, int64_t value) {
 TL_INLINE void fold_as(tl_accumulator_kind kind, targets all, const int64_t *values) {
     for (size_t run = 0, row = 0; run < all.grouped->run_count; run++) {
         int64_t state = *target(all, run);
-        for (size_t end = all.grouped->run_ends[run]; row < end; row++) {
+        for (size_t end = TL_MIN((size_t)all.grouped->run_ends[run], all.count); row < end; row++) {
             state = fold(kind, state, values[row]);
         }
         *target(all, run) = state;

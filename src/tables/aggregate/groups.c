@@ -39,9 +39,9 @@ tl_status tl_groups_add_only(tl_groups *groups) {
     return TL_OK;
 }
 
-static tl_status add_group(tl_groups *self, const int64_t *const *keys, size_t row, size_t slot) {
+static tl_status add_group(tl_groups *self, size_t key_count, const int64_t *const *keys, size_t row, size_t slot) {
     TL_TRY(tl_groups_add_only(self));
-    for (size_t key = 0; key < self->key_count; key++) {
+    for (size_t key = 0; key < key_count; key++) {
         tl_group_record(self, self->count - 1)[key] = keys[key][row];
     }
     self->slots[slot] = (uint32_t)self->count;
@@ -77,19 +77,24 @@ TL_INLINE size_t find_known(const tl_groups *self, size_t key_count, const int64
     return row;
 }
 
-tl_status tl_groups_find(tl_groups *groups, const int64_t *const *keys, size_t count, uint32_t *found) {
+static tl_status find_by_hash(tl_groups *groups, size_t key_count, const int64_t *const *keys, size_t count,
+                              uint32_t *found) {
     TL_TRY(groups->slots ? TL_OK : grow_slots(groups));
     for (size_t row = 0;; row++) {
         size_t slot = 0;
-        row = groups->key_count == 1   ? find_known(groups, 1, keys, row, count, found, &slot)
-              : groups->key_count == 2 ? find_known(groups, 2, keys, row, count, found, &slot)
-                                       : find_known(groups, groups->key_count, keys, row, count, found, &slot);
+        row = key_count == 1   ? find_known(groups, 1, keys, row, count, found, &slot)
+              : key_count == 2 ? find_known(groups, 2, keys, row, count, found, &slot)
+                               : find_known(groups, key_count, keys, row, count, found, &slot);
         if (row == count) {
             return TL_OK;
         }
         found[row] = (uint32_t)groups->count;
-        TL_TRY(add_group(groups, keys, row, slot));
+        TL_TRY(add_group(groups, key_count, keys, row, slot));
     }
+}
+
+tl_status tl_groups_find(tl_groups *groups, const int64_t *const *keys, size_t count, uint32_t *found) {
+    return find_by_hash(groups, groups->key_count, keys, count, found);
 }
 
 static tl_status grow_direct(tl_groups *self, size_t place) {
@@ -113,7 +118,7 @@ TL_INLINE uint64_t direct_place(int64_t key) {
 static tl_status find_directly(tl_groups *self, const int64_t *keys, size_t count, uint32_t *found) {
     for (size_t row = 0; row < count; row++) {
         const uint32_t *direct = self->direct;
-        for (uint64_t limit = self->direct_count; row < count; row++) {
+        for (uint64_t limit = direct ? self->direct_count : 0; row < count; row++) {
             uint64_t place = direct_place(keys[row]);
             if (TL_UNLIKELY(place >= limit || !direct[place])) {
                 break;
@@ -122,11 +127,11 @@ static tl_status find_directly(tl_groups *self, const int64_t *keys, size_t coun
         }
         uint64_t place = row < count ? direct_place(keys[row]) : UINT64_MAX;
         bool is_small = place < MOST_DIRECT;
-        TL_TRY(tl_groups_find(self, &(const int64_t *){keys + row}, is_small ? 1 : count - row, found + row));
+        TL_TRY(find_by_hash(self, 1, &(const int64_t *){keys + row}, is_small ? 1 : count - row, found + row));
         if (!is_small) {
             break;
         }
-        TL_TRY(place < self->direct_count ? TL_OK : grow_direct(self, place));
+        TL_TRY(self->direct && place < self->direct_count ? TL_OK : grow_direct(self, place));
         self->direct[place] = found[row] + 1;
     }
     return TL_OK;

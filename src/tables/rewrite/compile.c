@@ -384,7 +384,7 @@ int tl_compile_aggregate(tl_compiler *compiler, tl_expr *call) {
         return TL_NO_NODE;
     }
     int first = call->children ? tl_compile(compiler, place, call->children) : 0;
-    int second = kind >= TL_PERCENTILE ? tl_compile(compiler, place, call->children->next) : 0;
+    int second = call->children && call->children->next ? tl_compile(compiler, place, call->children->next) : 0;
     if (call->filter) {
         int condition = tl_compile(compiler, place, call->filter);
         int *filtered = kind == TL_BUSY_TIME ? &second : &first;
