@@ -118,6 +118,7 @@ class Spellings(TestCase):
         if not (self.folder / "comma_XX" / "LC_NUMERIC").exists():
             self.skipTest("localedef cannot make a locale here")
         environment = {**os.environ, "LOCPATH": str(self.folder), "LC_NUMERIC": "comma_XX", "LC_ALL": ""}
+        environment["ASAN_OPTIONS"] = "detect_leaks=0"  # glibc never frees its copy of LOCPATH
         self.assertEqual(self.tables(SAMPLE, env=environment), self.tables(SAMPLE))
 
     def test_a_read_only_folder_stays_as_it_is(self):
