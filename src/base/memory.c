@@ -5,6 +5,9 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 /* Sanitizers only see what comes from malloc. */
 #if defined(__linux__) && !defined(TL_SANITIZED)
@@ -162,6 +165,12 @@ void tl_free(void *block) {
         atomic_fetch_sub_explicit(&start->memory->used, start->size, memory_order_relaxed);
         release(start);
     }
+}
+
+void tl_memory_trim(void) {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }
 
 char *tl_strdup(tl_memory *memory, const char *text) {

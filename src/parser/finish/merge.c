@@ -1,6 +1,8 @@
 /* Appends the files' caches to one, a column at a time, so that little is held twice. */
 #include "parser/finish/finish.h"
 
+enum { SLICES_PER_TRIM = 1 << 18 };
+
 static uint32_t moved(uint32_t row, uint32_t base) {
     return row == TL_NONE ? row : row + base;
 }
@@ -88,10 +90,16 @@ static tl_status append_file(tl_finisher *finisher, tl_builder *builder) {
 }
 
 tl_status tl_merge(tl_finisher *finisher, tl_builder *const *builders, size_t count) {
+    uint32_t trimmed_at = 0;
     for (size_t i = 0; i < count; i++) {
         TL_TRY(append_file(finisher, builders[i]));
         tl_cache_free(builders[i]->cache);
         tl_builder_free(builders[i]);
+        /* Small files' columns come from the C library, which would hold them beside their merged copies. */
+        if (count > 1 && TL_ROWS(finisher->cache, SLICE) - trimmed_at > SLICES_PER_TRIM) {
+            trimmed_at = TL_ROWS(finisher->cache, SLICE);
+            tl_memory_trim();
+        }
     }
     return TL_OK;
 }
