@@ -176,3 +176,14 @@ TL_TEST(events_without_sense_are_counted)
         "SELECT name, dur FROM slice; SELECT kind FROM load_issue",
         "a|0\nb|0\nc|NULL\nnegative_duration\nmissing_duration\nmissing_time\nunknown_phase\nbad_counter_value");
 }
+
+TL_TEST(on_rocm_the_memory_and_the_work_of_one_gpu_stay_together)
+{
+    const char *format =
+        "{'ph':'i','name':'[memory]','pid':5,'ts':1,'args':{'Device Type':1,'Device Id':0,'Total Allocated':8}},"
+        "{'ph':'X','cat':'cuda_runtime','name':'%sLaunchKernel','pid':5,'ts':2,'dur':1},"
+        "{'ph':'X','cat':'kernel','name':'k','pid':2,'ts':3,'dur':1,'args':{'device':2}}";
+    const char *sql = "SELECT device FROM gpu; SELECT gpu_id FROM gpu_counter_object; SELECT gpu_id FROM gpu_kernel";
+    check_events(tl_test_printf(format, "hip"), sql, "2\n0\n0");
+    check_events(tl_test_printf(format, "cuda"), sql, "0\n2\n0\n1");
+}

@@ -200,3 +200,33 @@ tl_status tl_json_complete_from_calls(tl_json_importer *importer) {
     tl_map_free(&finder.calls);
     return status;
 }
+
+/* ---- One GPU under two numbers ---- */
+
+static bool is_rocm(const tl_cache *cache) {
+    return TL_ROWS(cache, API_CALL) &&
+           tl_text_starts_with(tl_cache_text(cache, TL_U32S(cache, SLICE, NAME)[TL_U32S(cache, API_CALL, SLICE_ID)[0]]),
+                               "hip");
+}
+
+void tl_json_join_gpu_numbers(tl_cache *cache) {
+    uint32_t *gpu = TL_U32S(cache, TRACK, GPU_ID);
+    if (TL_ROWS(cache, GPU) != 2 || TL_U32S(cache, GPU, RANK)[0] != TL_U32S(cache, GPU, RANK)[1] || !is_rocm(cache)) {
+        return;
+    }
+    bool has_slices[2] = {false, false};
+    for (uint32_t track = 0; track < TL_ROWS(cache, TRACK); track++) {
+        if (gpu[track] != TL_NONE && TL_LABELS(cache, TRACK, KIND)[track] != TL_LANE_COUNTER) {
+            has_slices[gpu[track]] = true;
+        }
+    }
+    if (has_slices[0] == has_slices[1]) {
+        return;
+    }
+    /* The first row stays, with the number that the work has. */
+    TL_I64S(cache, GPU, DEVICE)[0] = TL_I64S(cache, GPU, DEVICE)[has_slices[1]];
+    tl_table_truncate(&cache->tables[TL_TABLE_GPU], 1);
+    for (uint32_t track = 0; track < TL_ROWS(cache, TRACK); track++) {
+        gpu[track] = gpu[track] == TL_NONE ? TL_NONE : 0;
+    }
+}

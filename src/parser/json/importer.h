@@ -186,6 +186,10 @@ tl_status tl_json_import_device_slice(tl_json_importer *importer, const tl_json_
 /* ROCm 6.2 has a kernel's shape and a copy's size on the launching call alone. */
 tl_status tl_json_complete_from_calls(tl_json_importer *importer);
 
+/* On ROCm, work gives the number of a GPU's agent, and memory events give PyTorch's own. Where there is one of each,
+ * they are one GPU. No GPU may be added afterwards. */
+void tl_json_join_gpu_numbers(tl_cache *cache);
+
 /* ---- counters.c ---- */
 
 tl_status tl_json_import_counter(tl_json_importer *importer, const tl_json_event *event);

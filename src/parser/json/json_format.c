@@ -316,7 +316,9 @@ static tl_status read_document(document *self, tl_input *input) {
     }
     builder->format = self->importer.is_pytorch ? "pytorch" : builder->format;
     TL_TRY(tl_json_import_end(&self->importer));
-    return tl_json_apply_headers(builder, &self->headers);
+    TL_TRY(tl_json_apply_headers(builder, &self->headers));
+    tl_json_join_gpu_numbers(builder->cache);
+    return TL_OK;
 }
 
 static tl_status parse(tl_builder *builder, tl_input *input) {
