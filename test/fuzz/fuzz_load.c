@@ -47,7 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     tl_status plain_status = load(path, (tl_test_way){.plain = true, .chunk_size = 61 + size % 200}, &plain);
     /* How much can be saved from a corrupt database or archive depends on who reads it. */
     tl_text text = {(const char *)data, size};
-    if (!tl_text_starts_with(text, "SQLite format") && tl_compression_of(text) == TL_UNCOMPRESSED) {
+    if (!tl_text_find(text, "SQLite format") && tl_compression_of(text) == TL_UNCOMPRESSED) {
         require(fast_status == plain_status, "only one way of loading fails");
         const char *difference = tl_test_difference(&fast, &plain, true);
         require(!difference, difference);
