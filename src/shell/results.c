@@ -11,30 +11,6 @@ tl_status tl_shell_print_rows(tl_shell *shell, const tl_row_source *rows, tl_err
     return status == TL_OK ? flushed : status;
 }
 
-typedef struct array_rows {
-    const tl_value *values;
-    size_t column_count;
-    size_t rows_left;
-} array_rows;
-
-static tl_status next_array_row(void *context, tl_value *row, bool *has_row, tl_error *error) {
-    (void)error;
-    array_rows *self = context;
-    *has_row = self->rows_left > 0;
-    if (*has_row) {
-        memcpy(row, self->values, self->column_count * sizeof *row);
-        self->values += self->column_count;
-        self->rows_left--;
-    }
-    return TL_OK;
-}
-
-tl_status tl_shell_print_values(tl_shell *shell, const tl_heading *headings, size_t column_count,
-                                const tl_value *values, size_t row_count, tl_error *error) {
-    array_rows source = {values, column_count, row_count};
-    return tl_shell_print_rows(shell, &(tl_row_source){headings, column_count, next_array_row, &source}, error);
-}
-
 static tl_status next_statement_row(void *context, tl_value *row, bool *has_row, tl_error *error) {
     tl_statement *statement = context;
     if (tl_shell_caught_signal()) {

@@ -111,10 +111,8 @@ tl_status tl_shell_print(tl_shell *shell, tl_statement *statement, tl_error *err
 /* Prepares and prints one statement, and --time's `query` line. */
 tl_status tl_shell_run_sql(tl_shell *shell, tl_connection *connection, const char *sql, tl_error *error);
 
-/* Rows that come from no statement; `values` holds one row after another. */
+/* Rows that come from no statement. */
 tl_status tl_shell_print_rows(tl_shell *shell, const tl_row_source *rows, tl_error *error);
-tl_status tl_shell_print_values(tl_shell *shell, const tl_heading *headings, size_t column_count,
-                                const tl_value *values, size_t row_count, tl_error *error);
 
 /* `cuda_gpu_trace` from GpuTraceView, in the format nvprof, nvprofcsv or pretty. */
 tl_status tl_shell_print_gpu_trace(tl_shell *shell, tl_connection *connection, const char *format, tl_error *error);

@@ -241,16 +241,3 @@ tl_status tl_sql_step(tl_sql *sql, sqlite3_stmt *statement, bool *has_row, tl_er
     *has_row = code == SQLITE_ROW;
     return code == SQLITE_ROW || code == SQLITE_DONE ? TL_OK : tl_sql_failure(sql, code, error);
 }
-
-tl_status tl_sql_run(tl_sql *sql, const char *text, tl_error *error) {
-    tl_status status = TL_OK;
-    while (*text && status == TL_OK) {
-        sqlite3_stmt *statement = NULL;
-        status = tl_sql_prepare(sql, text, &text, &statement, error);
-        for (bool has_row = statement != NULL; has_row && status == TL_OK;) {
-            status = tl_sql_step(sql, statement, &has_row, error);
-        }
-        sqlite3_finalize(statement);
-    }
-    return status;
-}

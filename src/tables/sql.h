@@ -103,9 +103,6 @@ tl_status tl_sql_explain(tl_sql *sql, const char *text, char **select, tl_error 
 /* Gives back what finalized statements held. The next tl_sql_prepare does so too. */
 void tl_sql_tidy(tl_sql *sql);
 
-/* Runs every statement of `text`, and drops their rows. */
-tl_status tl_sql_run(tl_sql *sql, const char *text, tl_error *error);
-
 /* Stands in the text of built-in views in sqlite_master, and tells them from the user's. */
 #define TL_BUILT_IN_MARK " AS /* built-in */ "
 

@@ -128,24 +128,6 @@ const char *tl_database_table(const tl_database *database, size_t place) {
     return place < database->tables.count ? database->tables.items[place].name : NULL;
 }
 
-tl_status tl_database_column(tl_database *database, const char *table, size_t place, const char **name) {
-    tl_source_table *found;
-    TL_TRY(find_described_table(database, table, &found));
-    *name = found && place < found->columns.count ? found->columns.items[place].name : NULL;
-    return TL_OK;
-}
-
-tl_status tl_database_has_column(tl_database *database, const char *table, const char *column, bool *has) {
-    tl_source_table *found;
-    TL_TRY(find_described_table(database, table, &found));
-    *has = find_column(found, column) != NULL;
-    return TL_OK;
-}
-
-uint32_t tl_database_application_id(const tl_database *database) {
-    return database->application_id;
-}
-
 uint32_t tl_database_user_version(const tl_database *database) {
     return database->user_version;
 }

@@ -30,17 +30,12 @@ bool tl_database_has_table(const tl_database *database, const char *table);
 /* The names, counted from 0 in the file's order; NULL past the last. They live as long as the database. */
 const char *tl_database_table(const tl_database *database, size_t place);
 
-/* Likewise a table's columns. An absent table has none. */
-tl_status tl_database_column(tl_database *database, const char *table, size_t place, const char **name);
-tl_status tl_database_has_column(tl_database *database, const char *table, const char *column, bool *has);
-
 tl_status tl_database_count(tl_database *database, const char *table, uint64_t *rows);
 
 /* Judges from a few pages, to reserve room by; 0 where SQLite is the back end. */
 tl_status tl_database_estimate(tl_database *database, const char *table, uint64_t *rows);
 
-/* PRAGMA application_id and user_version. */
-uint32_t tl_database_application_id(const tl_database *database);
+/* PRAGMA user_version. */
 uint32_t tl_database_user_version(const tl_database *database);
 
 /* ---- Rows ---- */

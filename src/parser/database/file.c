@@ -15,7 +15,6 @@ enum {
     PAGE_COUNT_AT = 28,
     ENCODING_AT = 56,
     USER_VERSION_AT = 60,
-    APPLICATION_ID_AT = 68,
     VALID_FOR_AT = 92,
 };
 
@@ -105,7 +104,6 @@ tl_status tl_database_read_header(tl_database *database) {
     database->page_size = page_size;
     database->usable_size = page_size - header[RESERVED_AT];
     database->page_count = (uint32_t)TL_MIN(database->size / page_size, TL_NONE - 1);
-    database->application_id = tl_big_endian_32(header + APPLICATION_ID_AT);
     database->user_version = tl_big_endian_32(header + USER_VERSION_AT);
     if (database->page_count == 0) {
         return tl_fail(error, TL_ERROR_FORMAT, "this SQLite database is cut off within its first page; copy it again");

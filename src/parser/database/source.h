@@ -44,7 +44,6 @@ struct tl_database {
     uint32_t page_size;
     uint32_t usable_size; /* of a page, less what extensions reserve at its end */
     uint32_t page_count;  /* whole pages that are there */
-    uint32_t application_id;
     uint32_t user_version;
     bool needs_sqlite; /* the decoder is of no use for any table */
 
