@@ -86,6 +86,19 @@ bool tl_parse_integer(tl_text text, int64_t *number) {
     return text.length && apply_sign(magnitude, negative, number);
 }
 
+bool tl_parse_hexadecimal(tl_text digits, int64_t *number) {
+    uint64_t value = 0;
+    for (size_t i = 0; i < digits.length; i++) {
+        char c = tl_lower(digits.data[i]);
+        if (!tl_is_digit(c) && (c < 'a' || c > 'f')) {
+            return false;
+        }
+        value = value << 4 | (uint64_t)(tl_is_digit(c) ? c - '0' : c - 'a' + 10);
+    }
+    *number = (int64_t)value;
+    return digits.length > 0 && digits.length <= 16;
+}
+
 bool tl_parse_scaled(tl_text text, int scale, int64_t *number) {
     decimal parts;
     if (!take_apart(text, &parts)) {

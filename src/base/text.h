@@ -62,6 +62,7 @@ tl_text tl_text_trim(tl_text text);
 
 /* Each takes the whole text, and is false if that is no such number or does not fit. */
 bool tl_parse_integer(tl_text text, int64_t *number);
+bool tl_parse_hexadecimal(tl_text digits, int64_t *number); /* up to 16 digits, with no 0x */
 bool tl_parse_real(tl_text text, double *number); /* correctly rounded; also nan, inf and infinity, in any case */
 
 /* A decimal number, with or without a fraction and an exponent, times 10^scale, exactly and rounded to the nearest

@@ -32,16 +32,7 @@ void tl_json_batch_free(tl_json_batch *batch) {
 /* ---- Fields ---- */
 
 static bool parse_hex(tl_text text, int64_t *number) {
-    uint64_t value = 0;
-    for (size_t i = 2; i < text.length; i++) {
-        char c = tl_lower(text.data[i]);
-        if (!tl_is_digit(c) && (c < 'a' || c > 'f')) {
-            return false;
-        }
-        value = value << 4 | (uint64_t)(tl_is_digit(c) ? c - '0' : c - 'a' + 10);
-    }
-    *number = (int64_t)value;
-    return text.length > 2 && text.length <= 18 && tl_text_starts_with(text, "0x");
+    return tl_text_starts_with(text, "0x") && tl_parse_hexadecimal(tl_text_after(text, 2), number);
 }
 
 /* "5555" and 5555 are one id; so is 5555.0, which comes from files that went through a data frame. */

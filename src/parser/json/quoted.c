@@ -3,17 +3,11 @@
 #include "parser/json/fields.h"
 
 static bool read_hex(const char *at, const char *end, uint32_t *unit) {
-    if (end - at < 6 || at[0] != '\\' || at[1] != 'u') {
+    int64_t number;
+    if (end - at < 6 || at[0] != '\\' || at[1] != 'u' || !tl_parse_hexadecimal((tl_text){at + 2, 4}, &number)) {
         return false;
     }
-    *unit = 0;
-    for (int i = 2; i < 6; i++) {
-        char c = tl_lower(at[i]);
-        if (!tl_is_digit(c) && (c < 'a' || c > 'f')) {
-            return false;
-        }
-        *unit = *unit * 16 + (uint32_t)(tl_is_digit(c) ? c - '0' : c - 'a' + 10);
-    }
+    *unit = (uint32_t)number;
     return true;
 }
 

@@ -79,19 +79,6 @@ static const tl_field *find_field(field_list fields, const char *names) {
     return NULL;
 }
 
-static bool parse_hexadecimal(tl_text digits, int64_t *number) {
-    uint64_t value = 0;
-    for (size_t i = 0; i < digits.length; i++) {
-        char c = tl_lower(digits.data[i]);
-        if (!tl_is_digit(c) && (c < 'a' || c > 'f')) {
-            return false;
-        }
-        value = value << 4 | (uint64_t)(tl_is_digit(c) ? c - '0' : c - 'a' + 10);
-    }
-    *number = (int64_t)value;
-    return digits.length > 0 && digits.length <= 16;
-}
-
 /* Leaves `number` as it is if the event has no such field, or lacks one that it may lack. */
 static bool read_number(field_list fields, const char *names, int64_t *number) {
     const tl_field *field = names ? find_field(fields, names) : NULL;
@@ -107,7 +94,7 @@ static bool read_number(field_list fields, const char *names, int64_t *number) {
     while (word.length < field->text.length && word.data[word.length] != ' ') {
         word.length++;
     }
-    return tl_text_starts_with(word, "0x") ? parse_hexadecimal(tl_text_after(word, 2), number)
+    return tl_text_starts_with(word, "0x") ? tl_parse_hexadecimal(tl_text_after(word, 2), number)
                                            : tl_parse_integer(word, number);
 }
 
