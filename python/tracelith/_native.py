@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 NULL, INTEGER, REAL, TEXT, BLOB = range(5)
 
+_RESERVED = ("reserved", c_uint64 * 4)
+
 
 class Failure(Structure):
     _fields_ = [("status", c_int), ("sql_offset", c_int), ("message", c_char * 1016)]
@@ -47,15 +49,25 @@ class Selection(Structure):
 
 
 class ColumnInfo(Structure):
-    _fields_ = [("name", c_char_p), ("type", c_int), ("unit", c_char_p), ("description", c_char_p)]
+    _fields_ = [("name", c_char_p), ("type", c_int), ("unit", c_char_p), ("description", c_char_p), _RESERVED]
 
 
 class TableInfo(Structure):
-    _fields_ = [("name", c_char_p), ("description", c_char_p), ("column_count", c_size_t), ("is_view", c_bool)]
+    _fields_ = [
+        ("name", c_char_p),
+        ("description", c_char_p),
+        ("column_count", c_size_t),
+        ("is_view", c_bool),
+        _RESERVED,
+    ]
 
 
 class ReportInfo(Structure):
-    _fields_ = [*((name, c_char_p) for name in ("name", "view", "summary", "description")), ("columns", c_size_t)]
+    _fields_ = [
+        *((name, c_char_p) for name in ("name", "view", "summary", "description")),
+        ("column_count", c_size_t),
+        _RESERVED,
+    ]
 
 
 _handle, _new_handle, _failure = c_void_p, POINTER(c_void_p), POINTER(Failure)
