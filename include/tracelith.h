@@ -13,6 +13,10 @@
  *
  * Options. An options struct starts with its own size, so that later versions can add fields at its end:
  * `tl_open_options options = {.size = sizeof options};`. Zero is the default of each field; NULL means all defaults.
+ * An option that the running library is too old to know gives TL_ERROR_USAGE.
+ *
+ * Later versions. They add, and never change or remove. So expect further statuses, units, tables, columns and reports;
+ * the numbers of tables and reports hold only for the library that gave them. Fields named `reserved` are zero.
  */
 #ifndef TRACELITH_H
 #define TRACELITH_H
@@ -80,6 +84,7 @@ typedef struct tl_open_options {
     bool (*progress)(void *context, uint64_t done, uint64_t total);
     void *progress_context;
     bool unix_clock; /* put every file that says when its clock started on Unix time, even a single one */
+    bool reserved[7];
 } tl_open_options;
 
 /* Loads files, folders of files and "-" (standard input) onto one timeline. Repairs are in the table load_issue. */
@@ -94,6 +99,7 @@ typedef struct tl_column_info {
     tl_type type;     /* TL_NULL where it differs from row to row */
     const char *unit; /* "ns", "bytes", "bytes/s", "percent", or "" */
     const char *description;
+    uint64_t reserved[4];
 } tl_column_info;
 
 typedef struct tl_table_info {
@@ -101,11 +107,16 @@ typedef struct tl_table_info {
     const char *description;
     size_t column_count;
     bool is_view; /* computed by SQL, so not for tl_table_rows and tl_table_read */
+    uint64_t reserved[4];
 } tl_table_info;
 
 /* Describe the built-in tables and views, counted from 0; false past the last. The strings live for ever. */
 TL_API bool tl_schema_table(size_t table, tl_table_info *info);
 TL_API bool tl_schema_column(size_t table, size_t column, tl_column_info *info);
+
+/* Their numbers by name, in any letter case; false if there is none. */
+TL_API bool tl_schema_find_table(const char *name, size_t *table);
+TL_API bool tl_schema_find_column(size_t table, const char *name, size_t *column);
 
 /* Bulk access without SQL: `count` cells of one column from row `first` on. Text lives as long as the dataset. */
 TL_API uint64_t tl_table_rows(const tl_dataset *dataset, size_t table);
@@ -171,16 +182,20 @@ typedef struct tl_selection {
 } tl_selection;
 
 typedef struct tl_report_info {
-    const char *name; /* a variant is NAME:VARIANT */
-    const char *view; /* the view that holds its rows */
-    const char *summary;
-    const char *description;
+    const char *name;        /* a variant is NAME:VARIANT */
+    const char *view;        /* the view that holds its rows */
+    const char *summary;     /* one sentence */
+    const char *description; /* further paragraphs, or "" */
     size_t column_count;
+    uint64_t reserved[4];
 } tl_report_info;
 
 /* Describe the reports, counted from 0; false past the last. The strings live for ever. */
 TL_API bool tl_report_describe(size_t report, tl_report_info *info);
 TL_API bool tl_report_column(size_t report, size_t column, tl_column_info *info);
+
+/* A report's number by its name or its view's, in any letter case. TL_ERROR_USAGE suggests the nearest name. */
+TL_API tl_status tl_report_find(const char *name, size_t *report, tl_error *error);
 
 /* From now on, the connection's reports and their views cover only `selection`. Tables stay whole. */
 TL_API tl_status tl_select(tl_connection *connection, const tl_selection *selection, tl_error *error);
@@ -193,16 +208,16 @@ TL_API const char *tl_result_note(const tl_statement *statement);
 
 /* ---- Export ---- */
 
-/* Writes the selected part of the traces to `path`, whose extension gives the format: .db, .sqlite, .json, .json.gz,
- * .pftrace or .folded. The file appears whole or not at all, and is never one of the inputs. */
 typedef struct tl_export_options {
     size_t size;
-    const tl_selection *selection;
-    bool gpu_time; /* .folded: weigh stacks by the GPU time that they launched, not by host time */
+    const tl_selection *selection; /* NULL: everything */
+    bool gpu_time;                 /* .folded: weigh stacks by the GPU time that they launched, not by host time */
     bool (*progress)(void *context, uint64_t done, uint64_t total); /* false cancels */
     void *progress_context;
 } tl_export_options;
 
+/* Writes the selected part of the traces to `path`, whose extension gives the format: .db, .sqlite, .json, .json.gz,
+ * .pftrace, .pftrace.gz or .folded. The file appears whole or not at all, and is never one of the inputs. */
 TL_API tl_status tl_export(tl_dataset *dataset, const char *path, const tl_export_options *options, tl_error *error);
 
 /* ---- Arrow ---- */

@@ -1,7 +1,6 @@
 #include "api/arrow_frame.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 #include "api/handles.h"
 #include "base/names.h"
@@ -181,13 +180,9 @@ tl_status tl_frame_of_result(tl_statement *statement, tl_frame **frame, tl_error
 
 tl_status tl_frame_of_table(tl_dataset *dataset, const char *name, tl_frame **frame, tl_error *error) {
     *frame = NULL;
-    size_t table = 0;
+    size_t table;
     tl_table_info info;
-    bool found;
-    while ((found = tl_schema_table(table, &info)) && strcasecmp(info.name, name) != 0) {
-        table++;
-    }
-    if (!found) {
+    if (!tl_schema_find_table(name, &table) || !tl_schema_table(table, &info)) {
         return tl_fail(error, TL_ERROR_USAGE, "there is no table %s", name);
     }
     if (info.is_view) {

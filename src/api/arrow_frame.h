@@ -25,8 +25,8 @@ typedef struct tl_frame_column {
 
     tl_column stored; /* of a table */
 
-    TL_VECTOR(uint8_t)
-    types; /* of a result: each cell's tl_type, and its integer, the bits of its real or its string */
+    /* Of a result: each cell's tl_type, and its integer, the bits of its real or its string. */
+    TL_VECTOR(uint8_t) types;
     tl_i64_vector cells;
     unsigned seen_types;   /* a bit for each */
     bool has_wide_integer; /* one that a double cannot hold */

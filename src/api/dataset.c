@@ -15,6 +15,12 @@ tl_status tl_copy_options(void *copy, size_t size, const void *options, tl_error
         if (given < sizeof given) {
             return tl_fail(error, TL_ERROR_USAGE, "the options have no size; set `.size = sizeof options`");
         }
+        for (size_t at = size; at < given; at++) {
+            if (((const char *)options)[at]) {
+                return tl_fail(error, TL_ERROR_USAGE, "an option is set that is newer than this library, which is %s",
+                               TL_VERSION);
+            }
+        }
         memcpy(copy, options, TL_MIN(given, size));
     }
     memcpy(copy, &size, sizeof size);

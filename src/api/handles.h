@@ -43,7 +43,8 @@ struct tl_statement {
 /* A copy that lives as long as the statement, or NULL. */
 const char *tl_statement_keep(tl_statement *statement, const char *text);
 
-/* Copies a caller's options, which may be NULL or of another version, into `copy`, with zero for what they lack. */
+/* Copies a caller's options, which may be NULL or of another version, into `copy`, with zero for what they lack. An
+ * options struct must not end in padding: a later field would lie there, and take an older caller's garbage. */
 tl_status tl_copy_options(void *copy, size_t size, const void *options, tl_error *error);
 
 /* The cache's table that has this number in tl_schema_table; TL_TABLE_COUNT for a view, and past the last. */

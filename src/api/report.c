@@ -1,5 +1,6 @@
 #include "report/report.h"
 #include "api/handles.h"
+#include "base/spelling.h"
 
 bool tl_report_describe(size_t report, tl_report_info *info) {
     const tl_view *view = tl_report_at(report);
@@ -17,6 +18,25 @@ bool tl_report_column(size_t report, size_t column, tl_column_info *info) {
     *info = view->columns[column];
     info->name = tl_report_heading(view, column);
     return true;
+}
+
+tl_status tl_report_find(const char *name, size_t *report, tl_error *error) {
+    tl_error_clear(error);
+    if (!name || !report) {
+        return tl_fail(error, TL_ERROR_USAGE, "tl_report_find: `name` or `report` is NULL");
+    }
+    tl_spelling nearest = {tl_text_of(name)};
+    const tl_view *view;
+    for (size_t place = 0; (view = tl_report_at(place)); place++) {
+        if (sqlite3_stricmp(tl_report_name(view), name) == 0 || sqlite3_stricmp(view->name, name) == 0) {
+            *report = place;
+            return TL_OK;
+        }
+        tl_spelling_consider(&nearest, tl_text_of(tl_report_name(view)));
+    }
+    return nearest.best[0]
+               ? tl_fail(error, TL_ERROR_USAGE, "there is no report `%s`; did you mean %s?", name, nearest.best)
+               : tl_fail(error, TL_ERROR_USAGE, "there is no report `%s`; `tracelith report` lists them", name);
 }
 
 tl_status tl_select(tl_connection *connection, const tl_selection *selection, tl_error *error) {
@@ -57,12 +77,10 @@ tl_status tl_report(tl_connection *connection, const char *name, tl_statement **
         return tl_fail(error, TL_ERROR_USAGE, "tl_report: `connection`, `name` or `statement` is NULL");
     }
     *statement = NULL;
-    const tl_view *report = tl_report_find(name);
-    if (!report) {
-        return tl_fail(error, TL_ERROR_USAGE, "there is no report `%s`; `tracelith report` lists them", name);
-    }
+    size_t report;
+    TL_TRY(tl_report_find(name, &report, error));
     tl_buffer text = {0};
-    tl_status status = prepare_report(connection, report, &text, statement, error);
+    tl_status status = prepare_report(connection, tl_report_at(report), &text, statement, error);
     TL_VECTOR_FREE(&text);
     if (status != TL_OK) {
         tl_finalize(*statement);

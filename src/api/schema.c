@@ -58,6 +58,28 @@ bool tl_schema_column(size_t table, size_t column, tl_column_info *info) {
     return true;
 }
 
+bool tl_schema_find_table(const char *name, size_t *table) {
+    tl_table_info info;
+    for (size_t place = 0; name && tl_schema_table(place, &info); place++) {
+        if (sqlite3_stricmp(info.name, name) == 0) {
+            *table = place;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool tl_schema_find_column(size_t table, const char *name, size_t *column) {
+    tl_column_info info;
+    for (size_t place = 0; name && tl_schema_column(table, place, &info); place++) {
+        if (sqlite3_stricmp(info.name, name) == 0) {
+            *column = place;
+            return true;
+        }
+    }
+    return false;
+}
+
 uint64_t tl_table_rows(const tl_dataset *dataset, size_t table) {
     tl_table_id id = tl_schema_table_id(table);
     return dataset && id < TL_TABLE_COUNT ? dataset->cache.tables[id].rows : 0;

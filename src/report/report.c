@@ -35,16 +35,6 @@ const char *tl_report_name(const tl_view *report) {
     return *name ? name : report->name;
 }
 
-const tl_view *tl_report_find(const char *name) {
-    for (const tl_view *view = tl_views; view < tl_views + tl_view_count; view++) {
-        if (tl_view_tag_value(view, "report") &&
-            (sqlite3_stricmp(tl_report_name(view), name) == 0 || sqlite3_stricmp(view->name, name) == 0)) {
-            return view;
-        }
-    }
-    return NULL;
-}
-
 const char *tl_report_heading(const tl_view *report, size_t column) {
     const char *name = report->columns[column].name;
     size_t length = strlen(name);

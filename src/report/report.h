@@ -31,9 +31,6 @@ tl_status tl_sql_select(tl_sql *sql, const tl_selection *selection, tl_error *er
 const tl_view *tl_report_at(size_t report);
 const char *tl_report_name(const tl_view *report);
 
-/* By its own name or its view's. NULL if there is none. */
-const tl_view *tl_report_find(const char *name);
-
 const char *tl_report_heading(const tl_view *report, size_t column);
 int tl_report_decimals(const tl_view *report, size_t column); /* or -1 */
 

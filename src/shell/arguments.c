@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/parallel.h"
+#include "base/spelling.h"
 #include "shell/internal.h"
 #include "shell/units.h"
 
@@ -90,6 +91,16 @@ static int place_of_name(const tl_command *command, int count, char **arguments)
     return at < count && strcmp(arguments[at], command->name) == 0 ? at : 0;
 }
 
+static void consider_options(tl_spelling *nearest, const tl_command *command) {
+    for (size_t i = 0; i < command->option_count + tl_shared_option_count; i++) {
+        const tl_option *option =
+            i < command->option_count ? &command->options[i] : &tl_shared_options[i - command->option_count].option;
+        if (tl_find_option(command, tl_text_of(option->name))) {
+            tl_spelling_consider(nearest, tl_text_of(option->name));
+        }
+    }
+}
+
 static tl_status unknown_option(const tl_shell *shell, const char *word, tl_error *error) {
     int length = (int)strcspn(word, "=");
     for (const tl_command *const *other = tl_commands; *other && word[1] == '-'; other++) {
@@ -97,6 +108,12 @@ static tl_status unknown_option(const tl_shell *shell, const char *word, tl_erro
             return tl_shell_usage_error(shell, error, "%.*s is not an option here, but of `tracelith %s`", length, word,
                                         (*other)->name);
         }
+    }
+    tl_text name = tl_text_between(word + strspn(word, "-"), word + length);
+    tl_spelling nearest = {name};
+    consider_options(&nearest, shell->command);
+    if (name.length > 1 && nearest.best[0]) {
+        return tl_fail(error, TL_ERROR_USAGE, "unknown option %.*s; did you mean --%s?", length, word, nearest.best);
     }
     return tl_shell_usage_error(shell, error, "unknown option %.*s", length, word);
 }

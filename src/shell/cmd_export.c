@@ -54,16 +54,7 @@ static tl_status run(tl_shell *shell, tl_error *error) {
     }
     tl_traces *traces;
     TL_TRY(tl_shell_open(shell, shell->operands.items, shell->operands.count, &traces, error));
-    tl_export_options settings = {sizeof settings, &shell->selection, weight && strcmp(weight, "gpu") == 0,
-                                  tl_shell_progress, shell};
-    double started = tl_shell_now();
-    tl_shell_catch_signals();
-    tl_shell_progress_begin(shell, "exporting");
-    tl_status status = tl_export(traces->dataset, path, &settings, error);
-    tl_shell_progress_end(shell);
-    TL_TRY(status);
-    tl_shell_print_time(shell, "export", started);
-    return TL_OK;
+    return tl_shell_export(shell, traces, path, weight && strcmp(weight, "gpu") == 0, error);
 }
 
 const tl_command tl_command_export = {

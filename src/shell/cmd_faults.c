@@ -145,14 +145,6 @@ static tl_status print_sites(tl_shell *shell, sampler *s, int64_t count, tl_erro
     return TL_OK;
 }
 
-static size_t table_named(const char *name) {
-    size_t table = 0;
-    for (tl_table_info info; tl_schema_table(table, &info) && strcmp(info.name, name) != 0;) {
-        table++;
-    }
-    return table;
-}
-
 static tl_status run(tl_shell *shell, tl_error *error) {
     if (shell->operands.count != 1) {
         return tl_shell_usage_error(shell, error, "give one profile");
@@ -169,9 +161,9 @@ static tl_status run(tl_shell *shell, tl_error *error) {
     sampler s = {.memory = &shell->memory,
                  .path = shell->operands.items[0],
                  .dataset = traces->dataset,
-                 .table = table_named("profiling"),
                  .per_launch = tl_shell_option(shell, "per-launch"),
                  .random = (uint64_t)seed};
+    tl_schema_find_table("profiling", &s.table);
     tl_status status = print_sites(shell, &s, count, error);
     if (status == TL_OK && !tl_shell_option(shell, "seed")) {
         tl_shell_message(shell, "--seed %" PRId64 " draws these sites again", seed);

@@ -1,20 +1,13 @@
 /* tracelith report: the built-in analyses. */
-#include <strings.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "shell/shell.h"
 
-enum { HELP_WIDTH = 80, COLUMN_INDENT = 24, LIST_INDENT = 30 };
+enum { COLUMN_INDENT = 24, LIST_INDENT = 30 };
 
 static const char *const formats[] = {"nvprof", "nvprofcsv", "pretty", NULL};
 static const char gpu_trace[] = "cuda_gpu_trace";
-
-static void write_entry(tl_writer *out, const char *term, size_t indent, const char *text) {
-    size_t used = 2 + strlen(term);
-    tl_writef(out, "  %s%s", term, used + 2 > indent ? "\n" : "");
-    tl_write_repeated(out, ' ', used + 2 > indent ? indent : indent - used);
-    tl_write_wrapped(out, text, indent, HELP_WIDTH);
-}
 
 static tl_status next_report(void *context, tl_value *row, bool *has_row, tl_error *error) {
     (void)error;
@@ -36,7 +29,7 @@ static tl_status list_reports(tl_shell *shell, tl_error *error) {
     }
     tl_report_info info;
     for (size_t report = 0; tl_report_describe(report, &info); report++) {
-        write_entry(&shell->out, info.name, LIST_INDENT, info.summary);
+        tl_write_entry(&shell->out, info.name, LIST_INDENT, info.summary);
     }
     tl_write_string(&shell->out, "\nStart with `tracelith report summary TRACE`. `tracelith report NAME --help` "
                                  "explains one.\n");
@@ -48,63 +41,67 @@ static tl_status explain_report(tl_shell *shell, size_t report, tl_error *error)
     tl_report_info info;
     tl_report_describe(report, &info);
     tl_writef(out, "Usage: tracelith report %s TRACE...\n\n", info.name);
-    tl_write_wrapped(out, info.summary, 0, HELP_WIDTH);
+    tl_write_wrapped(out, info.summary, 0, TL_HELP_WIDTH);
     for (const char *rest = info.description; *rest; rest += strspn(rest, "\n")) {
         size_t length = strcspn(rest, "\n");
         tl_buffer paragraph = {0};
-        TL_TRY(tl_error_complete(error, tl_buffer_append(&shell->memory, &paragraph, rest, length)));
+        TL_TRY(tl_buffer_append(&shell->memory, &paragraph, rest, length));
         tl_write_char(out, '\n');
-        tl_write_wrapped(out, paragraph.items, 0, HELP_WIDTH);
+        tl_write_wrapped(out, paragraph.items, 0, TL_HELP_WIDTH);
         TL_VECTOR_FREE(&paragraph);
         rest += length;
     }
     tl_write_string(out, "\nColumns:\n");
     tl_column_info column;
     for (size_t i = 0; tl_report_column(report, i, &column); i++) {
-        write_entry(out, column.name, COLUMN_INDENT, column.description);
+        tl_write_entry(out, column.name, COLUMN_INDENT, column.description);
     }
     tl_writef(out, "\nIn SQL it is the view %s.\n`tracelith report --help` has the options.\n", info.view);
     return tl_writer_flush(out, error);
 }
 
-static bool is_name(tl_text given, const char *name) {
-    return strlen(name) == given.length && strncasecmp(given.data, name, given.length) == 0;
+static tl_status find_report(const tl_shell *shell, tl_text given, size_t *report, tl_error *error) {
+    char name[128];
+    snprintf(name, sizeof name, "%.*s", (int)given.length, given.data);
+    TL_TRY(tl_report_find(name, report, error));
+    tl_report_info info;
+    tl_report_describe(*report, &info);
+    if (shell->command_format && strcmp(info.name, gpu_trace) != 0) {
+        return tl_shell_usage_error(shell, error, "only %s has the format %s", gpu_trace, shell->command_format);
+    }
+    return TL_OK;
 }
 
 /* Before anything is loaded, so that a slip costs no time. */
 static tl_status find_reports(tl_shell *shell, const char *names, tl_u32_vector *reports, tl_error *error) {
     do {
         tl_text name = {names, strcspn(names, ",")};
-        tl_report_info info;
-        uint32_t report = 0;
-        bool exists;
-        while ((exists = tl_report_describe(report, &info)) && !is_name(name, info.name) && !is_name(name, info.view)) {
-            report++;
-        }
-        if (!exists && access(names, F_OK) == 0) {
+        size_t report = SIZE_MAX;
+        tl_status status = find_report(shell, name, &report, error);
+        if (report == SIZE_MAX && access(names, F_OK) == 0) {
             return tl_fail(error, TL_ERROR_USAGE, "name a report before the trace, as in `tracelith report summary %s`",
                            names);
         }
-        if (!exists) {
-            return tl_fail(error, TL_ERROR_USAGE, "there is no report `%.*s`; `tracelith report` lists them",
-                           (int)name.length, name.data);
-        }
-        if (shell->command_format && strcmp(info.name, gpu_trace) != 0) {
-            return tl_shell_usage_error(shell, error, "only %s has the format %s", gpu_trace, shell->command_format);
-        }
-        TL_TRY(tl_error_complete(error, TL_PUSH(&shell->memory, reports, report)));
+        TL_TRY(status);
+        TL_TRY(TL_PUSH(&shell->memory, reports, (uint32_t)report));
         names += name.length;
     } while (*names++);
     return TL_OK;
 }
 
+/* nvprof's formats read other columns, but have the report's needs and its note. */
 static tl_status print_report(tl_shell *shell, tl_connection *connection, const char *name, tl_error *error) {
-    if (shell->command_format) {
-        return tl_shell_print_gpu_trace(shell, connection, shell->command_format, error);
-    }
     tl_statement *statement;
     TL_TRY(tl_report(connection, name, &statement, error));
-    return tl_shell_print(shell, statement, error);
+    if (!shell->command_format) {
+        return tl_shell_print(shell, statement, error);
+    }
+    tl_status status = tl_shell_print_gpu_trace(shell, connection, shell->command_format, error);
+    if (status == TL_OK && tl_result_note(statement)) {
+        tl_shell_message(shell, "%s", tl_result_note(statement));
+    }
+    tl_finalize(statement);
+    return status;
 }
 
 /* One report that has nothing to work on does not keep the others from running. */

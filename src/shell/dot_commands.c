@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/spelling.h"
 #include "shell/catalog.h"
 #include "shell/session.h"
 
@@ -172,29 +173,31 @@ const char *tl_dot_command_name(size_t command) {
 
 static tl_status run_help(tl_session *session, const char *argument, tl_error *error) {
     (void)argument, (void)error;
-    enum { INDENT = 20, WIDTH = 80 };
+    enum { INDENT = 20 };
     tl_writer *out = &session->shell->out;
     for (size_t i = 0; i < TL_COUNT(commands) && commands[i].help; i++) {
         tl_writef(out, "%s %-*s", commands[i].name, INDENT - 1 - (int)strlen(commands[i].name), commands[i].argument);
-        tl_write_wrapped(out, commands[i].help, INDENT, WIDTH);
+        tl_write_wrapped(out, commands[i].help, INDENT, TL_HELP_WIDTH);
     }
     tl_write_string(out, "\nSQL ends with a semicolon and may take several lines. Tab completes keywords,\n"
                          "tables and columns. Ctrl-C cancels a query, and Ctrl-R searches the history.\n");
     return TL_OK;
 }
 
-/* A name may be cut short while that leaves one command. */
-static const dot_command *find_command(tl_text name) {
-    const dot_command *found = NULL;
-    for (size_t i = 0; i < TL_COUNT(commands); i++) {
-        if (strncmp(commands[i].name, name.data, name.length) == 0) {
-            if (found) {
-                return NULL;
-            }
-            found = &commands[i];
+/* A name may be cut short. The first that it fits is meant, so a command added at the list's end breaks no script. */
+static tl_status find_command(tl_text name, const dot_command **command, tl_error *error) {
+    tl_spelling nearest = {name};
+    for (*command = commands; *command < commands + TL_COUNT(commands); ++*command) {
+        if (name.length > 1 && strncmp((*command)->name, name.data, name.length) == 0) {
+            return TL_OK;
         }
+        tl_spelling_consider(&nearest, tl_text_of((*command)->name));
     }
-    return found;
+    int length = (int)TL_MIN(name.length, (size_t)100);
+    return nearest.best[0]
+               ? tl_fail(error, TL_ERROR_USAGE, "unknown command %.*s; did you mean %s?", length, name.data,
+                         nearest.best)
+               : tl_fail(error, TL_ERROR_USAGE, "unknown command %.*s; .help lists the commands", length, name.data);
 }
 
 /* Drops the semicolon that habit adds, and quotes around the whole. */
@@ -210,11 +213,8 @@ static char *unwrap(char *argument) {
 
 tl_status tl_session_run_dot_command(tl_session *session, char *line, tl_error *error) {
     tl_text name = {line, strcspn(line, " \t;")};
-    const dot_command *command = find_command(name);
-    if (!command) {
-        return tl_fail(error, TL_ERROR_USAGE, "unknown command %.*s; .help lists the commands",
-                       (int)TL_MIN(name.length, (size_t)100), line);
-    }
+    const dot_command *command;
+    TL_TRY(find_command(name, &command, error));
     char *argument = line + name.length + strspn(line + name.length, " \t");
     tl_status status = command->run(session, command->takes_sql ? argument : unwrap(argument), error);
     if (status != TL_OK && error->sql_offset >= 0) {

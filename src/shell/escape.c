@@ -126,15 +126,6 @@ bool tl_needs_csv_quotes(tl_text text) {
     }
 }
 
-bool tl_looks_like_formula(tl_text text) {
-    char first = (char)(text.length ? text.data[0] : '\0');
-    if (first == '+' || first == '-' || first == '@') {
-        return memchr(text.data, '(', text.length) || memchr(text.data, '|', text.length) ||
-               memchr(text.data, '!', text.length);
-    }
-    return first == '=';
-}
-
 void tl_use_utf8(void) {
     static bool tried;
     if (!tried && !setlocale(LC_CTYPE, "C.UTF-8") && !setlocale(LC_CTYPE, "en_US.UTF-8")) {

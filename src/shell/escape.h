@@ -18,9 +18,6 @@ void tl_write_escaped(tl_writer *writer, tl_text text, tl_escaping escaping);
 /* Whether a CSV cell must be quoted. */
 bool tl_needs_csv_quotes(tl_text text);
 
-/* Whether a spreadsheet would take the cell for a formula and run it. */
-bool tl_looks_like_formula(tl_text text);
-
 /* The longest start of `text`, which is valid UTF-8, that takes at most `limit` cells; `width` gets how many. */
 tl_text tl_fit_to_width(tl_text text, size_t limit, size_t *width);
 size_t tl_display_width(tl_text text);

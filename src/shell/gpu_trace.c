@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/digits.h"
+#include "base/formula.h"
 #include "shell/escape.h"
 #include "shell/shell.h"
 
@@ -254,11 +255,6 @@ static tl_status visit_rows(report *self, tl_connection *connection, void (*visi
     TL_TRY(tl_prepare(connection, rows_sql, NULL, &rows, error));
     bool has_row;
     tl_status status = tl_step(rows, &has_row, error);
-    if (status == TL_OK && !has_row) {
-        status = tl_fail(error, TL_ERROR_NO_DATA,
-                         "cuda_gpu_trace: there is no GPU work; record with `nsys profile --trace cuda`, or with "
-                         "ProfilerActivity.CUDA in PyTorch");
-    }
     if (status == TL_OK) {
         visit(self, NULL);
     }

@@ -3,21 +3,14 @@
 
 #include "shell/internal.h"
 
-enum { HELP_WIDTH = 80, HELP_INDENT = 26 };
-
-static void write_entry(tl_writer *out, const char *term, size_t indent, const char *help) {
-    size_t used = 2 + strlen(term);
-    tl_writef(out, "  %s%s", term, used + 2 > indent ? "\n" : "");
-    tl_write_repeated(out, ' ', used + 2 > indent ? indent : indent - used);
-    tl_write_wrapped(out, help, indent, HELP_WIDTH);
-}
+enum { HELP_INDENT = 26 };
 
 static void write_option(tl_writer *out, const tl_option *option) {
     char letter[] = {'-', option->letter, ',', '\0'};
     char term[128];
     snprintf(term, sizeof term, "%s --%s%s%s", option->letter ? letter : "   ", option->name, option->value ? " " : "",
              option->value ? option->value : "");
-    write_entry(out, term, HELP_INDENT, option->help);
+    tl_write_entry(out, term, HELP_INDENT, option->help);
 }
 
 static void write_usage(tl_writer *out, const tl_command *command, bool first) {
@@ -53,7 +46,7 @@ void tl_shell_help(tl_shell *shell) {
         tl_write_string(out, "       tracelith COMMAND ...\n");
     }
     tl_write_char(out, '\n');
-    tl_write_wrapped(out, command->summary, 0, HELP_WIDTH);
+    tl_write_wrapped(out, command->summary, 0, TL_HELP_WIDTH);
     if (command->description && *command->description) {
         bool ends_line = command->description[strlen(command->description) - 1] == '\n';
         tl_writef(out, "\n%s%s", command->description, ends_line ? "" : "\n");
@@ -61,7 +54,7 @@ void tl_shell_help(tl_shell *shell) {
     if (overview) {
         tl_write_string(out, "\nCommands, each with a --help of its own:\n");
         for (const tl_command *const *other = tl_commands; *other; other++) {
-            write_entry(out, (*other)->name, 12, (*other)->summary);
+            tl_write_entry(out, (*other)->name, 12, (*other)->summary);
         }
     }
     write_options(out, command);

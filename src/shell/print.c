@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/digits.h"
+#include "base/formula.h"
 #include "base/names.h"
 #include "shell/escape.h"
 

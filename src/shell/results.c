@@ -53,12 +53,3 @@ tl_status tl_shell_print(tl_shell *shell, tl_statement *statement, tl_error *err
     tl_finalize(statement);
     return status;
 }
-
-tl_status tl_shell_run_sql(tl_shell *shell, tl_connection *connection, const char *sql, tl_error *error) {
-    double started = tl_shell_now();
-    tl_statement *statement;
-    TL_TRY(tl_prepare(connection, sql, NULL, &statement, error));
-    TL_TRY(tl_shell_print(shell, statement, error));
-    tl_shell_print_time(shell, "query", started);
-    return TL_OK;
-}

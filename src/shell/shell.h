@@ -6,7 +6,9 @@
  *     static tl_status run(tl_shell *shell, tl_error *error) {
  *         tl_traces *traces;
  *         TL_TRY(tl_shell_open(shell, shell->operands.items, shell->operands.count, &traces, error));
- *         return tl_shell_run_sql(shell, traces->connection, "SELECT ...", error);
+ *         tl_statement *statement;
+ *         TL_TRY(tl_prepare(traces->connection, "SELECT ...", NULL, &statement, error));
+ *         return tl_shell_print(shell, statement, error);
  *     }
  *
  *     const tl_command tl_command_top = {"top", "TRACE...", "Show the longest slices.", run, TL_OPTIONS(options)};
@@ -103,13 +105,13 @@ void tl_shell_help(tl_shell *shell);
 tl_status tl_shell_open(tl_shell *shell, const char *const *paths, size_t path_count, tl_traces **traces,
                         tl_error *error);
 
+/* Exports the shell's selection with a progress bar, and prints --time's `export` line. Ctrl-C leaves no file. */
+tl_status tl_shell_export(tl_shell *shell, const tl_traces *traces, const char *path, bool gpu_time, tl_error *error);
+
 /* ---- Results, in the chosen format ---- */
 
 /* Runs a statement to its end, prints its rows, and finalizes it whatever happens. */
 tl_status tl_shell_print(tl_shell *shell, tl_statement *statement, tl_error *error);
-
-/* Prepares and prints one statement, and --time's `query` line. */
-tl_status tl_shell_run_sql(tl_shell *shell, tl_connection *connection, const char *sql, tl_error *error);
 
 /* Rows that come from no statement. */
 tl_status tl_shell_print_rows(tl_shell *shell, const tl_row_source *rows, tl_error *error);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/spelling.h"
 #include "shell/session.h"
 
 enum { EXECUTE, QUERY_FILE };
@@ -19,21 +20,6 @@ static bool names_a_database(const char *word) {
     const char *extension = strrchr(word, '.');
     return extension && !strpbrk(word, " \t\r\n") &&
            (strcasecmp(extension, ".db") == 0 || strcasecmp(extension, ".sqlite") == 0);
-}
-
-static tl_status export_database(tl_session *session, const char *path, tl_error *error) {
-    tl_shell *shell = session->shell;
-    tl_export_options settings = {.size = sizeof settings, .progress = tl_shell_progress, .progress_context = shell};
-    double started = tl_shell_now();
-    tl_shell_catch_signals();
-    tl_shell_progress_begin(shell, "exporting");
-    tl_status status = tl_export(session->traces->dataset, path, &settings, error);
-    tl_shell_progress_end(shell);
-    tl_shell_stop_catching_signals();
-    if (status == TL_OK) {
-        tl_shell_print_time(shell, "export", started);
-    }
-    return status;
 }
 
 /* Finds, before a long load, what would go wrong after it. */
@@ -68,22 +54,31 @@ static tl_status run_options(tl_session *session, tl_error *error) {
         if (given.option == &options[QUERY_FILE]) {
             TL_TRY(tl_session_run_file(session, given.value, error));
         } else if (given.option == &options[EXECUTE]) {
-            TL_TRY(names_a_database(given.value) ? export_database(session, given.value, error)
-                                                 : tl_session_run_text(session, given.value, error));
+            TL_TRY(names_a_database(given.value)
+                       ? tl_shell_export(session->shell, session->traces, given.value, false, error)
+                       : tl_session_run_text(session, given.value, error));
         }
     }
     return TL_OK;
 }
 
-/* `tracelith summary TRACE` would otherwise be told only that there is no such file. */
+/* `tracelith summary TRACE` or `tracelith reprot ...` would otherwise be told only that there is no such file. */
 static tl_status check_first_operand(const tl_shell *shell, tl_error *error) {
-    tl_report_info info;
-    for (size_t report = 0; shell->operands.count && tl_report_describe(report, &info); report++) {
-        if (strcmp(info.name, shell->operands.items[0]) == 0 && access(info.name, F_OK) != 0) {
-            return tl_fail(error, TL_ERROR_USAGE,
-                           "%s: there is no such file; for the report, write `tracelith report %s TRACE`", info.name,
-                           info.name);
-        }
+    const char *word = shell->operands.count ? shell->operands.items[0] : "-";
+    if (strpbrk(word, "-./") || access(word, F_OK) == 0) {
+        return TL_OK;
+    }
+    if (tl_report_find(word, &(size_t){0}, NULL) == TL_OK) {
+        return tl_fail(error, TL_ERROR_USAGE,
+                       "%s: there is no such file; for the report, write `tracelith report %s TRACE`", word, word);
+    }
+    tl_spelling nearest = {tl_text_of(word)};
+    for (const tl_command *const *command = tl_commands; *command; command++) {
+        tl_spelling_consider(&nearest, tl_text_of((*command)->name));
+    }
+    if (nearest.best[0] && !nearest.is_part && strcmp(word, nearest.best) != 0) {
+        return tl_fail(error, TL_ERROR_USAGE, "%s: there is no such file or command; did you mean `tracelith %s`?",
+                       word, nearest.best);
     }
     return TL_OK;
 }

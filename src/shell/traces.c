@@ -1,4 +1,4 @@
-/* Opens traces for a command, and tells what loading had to repair. */
+/* Opens and exports traces for a command, and tells what loading had to repair. */
 #include <stdio.h>
 
 #include "shell/internal.h"
@@ -63,6 +63,20 @@ tl_status tl_shell_open(tl_shell *shell, const char *const *paths, size_t path_c
     TL_TRY(print_load_issues(shell, opened->connection, error));
     tl_shell_print_time(shell, "load", started);
     return TL_OK;
+}
+
+tl_status tl_shell_export(tl_shell *shell, const tl_traces *traces, const char *path, bool gpu_time, tl_error *error) {
+    tl_export_options options = {sizeof options, &shell->selection, gpu_time, tl_shell_progress, shell};
+    double started = tl_shell_now();
+    tl_shell_catch_signals();
+    tl_shell_progress_begin(shell, "exporting");
+    tl_status status = tl_export(traces->dataset, path, &options, error);
+    tl_shell_progress_end(shell);
+    tl_shell_stop_catching_signals();
+    if (status == TL_OK) {
+        tl_shell_print_time(shell, "export", started);
+    }
+    return status;
 }
 
 void tl_shell_close_traces(tl_shell *shell) {

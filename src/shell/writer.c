@@ -103,3 +103,10 @@ void tl_write_wrapped(tl_writer *writer, const char *text, size_t indent, size_t
     }
     tl_write_char(writer, '\n');
 }
+
+void tl_write_entry(tl_writer *writer, const char *term, size_t indent, const char *text) {
+    size_t used = 2 + strlen(term);
+    tl_writef(writer, "  %s%s", term, used + 2 > indent ? "\n" : "");
+    tl_write_repeated(writer, ' ', used + 2 > indent ? indent : indent - used);
+    tl_write_wrapped(writer, text, indent, TL_HELP_WIDTH);
+}

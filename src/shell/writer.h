@@ -55,4 +55,8 @@ void tl_writef(tl_writer *writer, const char *format, ...) TL_PRINTF(2, 3);
 /* Words broken into lines of `width`, given that the cursor is at `indent`, where each further line starts too. */
 void tl_write_wrapped(tl_writer *writer, const char *text, size_t indent, size_t width);
 
+/* A term of a help page, and its text from column `indent` on. */
+enum { TL_HELP_WIDTH = 80 };
+void tl_write_entry(tl_writer *writer, const char *term, size_t indent, const char *text);
+
 #endif

@@ -29,6 +29,12 @@ static tl_test_trace open_example(void) {
     return tl_test_open(tl_test_source("examples/training"));
 }
 
+static const tl_view *report_named(const char *name) {
+    size_t report;
+    CHECK_OK(tl_report_find(name, &report, NULL));
+    return tl_report_at(report);
+}
+
 static tl_status run_report(tl_connection *connection, const char *name, tl_error *error) {
     tl_statement *statement = NULL;
     tl_status status = tl_report(connection, name, &statement, error);
@@ -55,7 +61,7 @@ TL_TEST(tags_name_columns_that_exist)
             found += tl_report_decimals(report, column) >= 0;
         }
         CHECK_EQ(found, named);
-        CHECK(tl_report_find(tl_report_name(report)) == report);
+        CHECK(report_named(tl_report_name(report)) == report && report_named(report->name) == report);
     }
 }
 
@@ -120,7 +126,7 @@ TL_TEST(reports_are_the_same_without_the_fast_paths)
     for (size_t i = 0; i < 2 * TL_COUNT(own_reports); i++) {
         CHECK_OK(tl_select(trace.connection, i % 2 ? &selection : NULL, NULL));
         CHECK_OK(tl_select(plain.connection, i % 2 ? &selection : NULL, NULL));
-        const char *sql = tl_test_printf("SELECT * FROM %s", tl_report_find(own_reports[i / 2])->name);
+        const char *sql = tl_test_printf("SELECT * FROM %s", report_named(own_reports[i / 2])->name);
         tl_test_context("%s", sql);
         CHECK(*tl_test_query(trace, sql));
         CHECK_STR(tl_test_query(trace, sql), tl_test_query(plain, sql));
@@ -135,14 +141,13 @@ TL_TEST(each_allocation_of_a_report_may_fail)
     tl_memory *memory = &trace.dataset->memory;
     tl_selection selection = {sizeof selection, .range = "ProfilerStep#2"};
     for (size_t i = 0; i < TL_COUNT(own_reports); i++) {
-        tl_status status = TL_ERROR_MEMORY;
-        for (uint64_t place = 1; status != TL_OK; place++) {
+        for (uint64_t place = 1; place == 1 || memory->allocations >= memory->fail_at; place++) {
             tl_test_context("%s, allocation %" PRIu64, own_reports[i], place);
-            CHECK_EQ(status, TL_ERROR_MEMORY);
             tl_error error;
             memory->fail_at = memory->allocations + place;
-            status = i == 0 ? tl_select(trace.connection, &selection, &error) : TL_OK;
+            tl_status status = i == 0 ? tl_select(trace.connection, &selection, &error) : TL_OK;
             status = status == TL_OK ? run_report(trace.connection, own_reports[i], &error) : status;
+            CHECK(status == TL_OK || (status == TL_ERROR_MEMORY && memory->allocations >= memory->fail_at));
         }
     }
     memory->fail_at = 0;
