@@ -3,8 +3,9 @@
 
 #include "pvar/lax_yaml.h"
 
-/* libyaml takes time with the square of the depth. */
-enum { MAX_DEPTH = 512 };
+/* libyaml takes no allocator, so it is kept from ever holding much: it gets only so many bytes for one event, and its
+ * stacks only grow with the depth. Aliases are events like any other, and are never expanded. */
+enum { MAX_DEPTH = 512, MAX_EVENT_BYTES = 1 << 20, READ_AHEAD = 1 << 16 };
 
 typedef TL_VECTOR(tl_pvar_line) line_vector;
 
@@ -13,6 +14,9 @@ typedef struct reader {
     tl_pvar_set *set;
     const line_vector *lines;
     tl_text yaml;
+    size_t fed;       /* how much of `yaml` libyaml has taken */
+    size_t allowance; /* how much more it may take for the next event */
+    bool is_starved;
     yaml_parser_t parser;
     yaml_event_t event;
 } reader;
@@ -36,19 +40,48 @@ static tl_status give_up(reader *r, size_t yaml_line, const char *cause) {
     return TL_ERROR_FORMAT;
 }
 
+static tl_status refuse(reader *r, size_t yaml_line, const char *what) {
+    TL_TRY(tl_pvar_error(r->set, "bad_yaml", place_of(r, yaml_line), "%s", what));
+    return TL_ERROR_FORMAT;
+}
+
+static size_t line_at(const reader *r, size_t offset) {
+    size_t line = 0;
+    for (size_t at = 0; at < TL_MIN(offset, r->yaml.length); at++) {
+        line += r->yaml.data[at] == '\n';
+    }
+    return line;
+}
+
+static int feed(void *context, unsigned char *buffer, size_t size, size_t *count) {
+    reader *r = context;
+    *count = TL_MIN(size, r->yaml.length - r->fed);
+    r->is_starved = *count > r->allowance;
+    if (r->is_starved) {
+        return false;
+    }
+    memcpy(buffer, r->yaml.data + r->fed, *count);
+    r->fed += *count;
+    r->allowance -= *count;
+    return true;
+}
+
 static tl_status advance(reader *r) {
+    size_t last_line = r->event.end_mark.line;
     yaml_event_delete(&r->event);
+    r->allowance = MAX_EVENT_BYTES + READ_AHEAD;
     if (yaml_parser_parse(&r->parser, &r->event)) {
         return TL_OK;
     }
     if (r->parser.error == YAML_MEMORY_ERROR) {
         return TL_ERROR_MEMORY;
     }
+    if (r->is_starved) {
+        return refuse(r, last_line, "a value passes the limit of 1 MiB");
+    }
     size_t line = r->parser.problem_mark.line;
     if (r->parser.error == YAML_READER_ERROR) {
-        for (size_t at = 0; at < TL_MIN(r->parser.problem_offset, r->yaml.length); at++) {
-            line += r->yaml.data[at] == '\n';
-        }
+        line += line_at(r, r->parser.problem_offset);
     } else if (r->parser.error == YAML_SCANNER_ERROR && r->parser.context) {
         line = r->parser.context_mark.line; /* where the key or the quotation began that never ended */
     }
@@ -154,7 +187,22 @@ static tl_status read_document(reader *r) {
     }
 }
 
+/* libyaml compares each %TAG directive with all before it, and copies its prefix at every use. MVAPICH's reader knows
+ * none. Bytes above ASCII end YAML's further line breaks. */
+static tl_status refuse_tag_directives(reader *r) {
+    tl_text rest = r->yaml;
+    for (const char *at; (at = tl_text_find(rest, "%TAG"));) {
+        size_t offset = (size_t)(at - r->yaml.data);
+        if (!offset || at[-1] == '\n' || (unsigned char)at[-1] > 0x7f) {
+            return refuse(r, line_at(r, offset), "%TAG directives are not supported");
+        }
+        rest = tl_text_after(r->yaml, offset + 1);
+    }
+    return TL_OK;
+}
+
 static tl_status read_stream(reader *r) {
+    TL_TRY(refuse_tag_directives(r));
     do {
         TL_TRY(advance(r));
         if (r->event.type == YAML_DOCUMENT_START_EVENT) {
@@ -177,7 +225,7 @@ static tl_status read_block(tl_pvar_set *set, line_vector *lines) {
         status = TL_ERROR_MEMORY;
     }
     if (status == TL_OK) {
-        yaml_parser_set_input_string(&r.parser, (const unsigned char *)yaml.items, yaml.count);
+        yaml_parser_set_input(&r.parser, feed, &r);
         status = read_stream(&r);
         yaml_event_delete(&r.event);
         yaml_parser_delete(&r.parser);

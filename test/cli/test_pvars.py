@@ -280,11 +280,20 @@ class AsTraces(TestCase):
             query(path, "SELECT kind, message FROM load_issue"), [("missing_field", "line 3: pvar x has no bind")]
         )
 
-    def test_a_value_has_the_limit_of_any_string(self):
-        path = self.write("in.txt", block(variable(description="x" * (2**26 + 1))))
+    def test_what_libyaml_may_hold_is_bounded(self):
+        def load(content, status=0):
+            path = self.write("in.txt", content)
+            return run(path, "-e", "SELECT length(description) FROM pvar", status=status)
+
+        self.assertEqual(load(block(variable(description="x" * 2**20))).stdout.split()[-1], str(2**20))
         self.assertIn(
-            "line 3 has a value that passes the limit of 64 MiB", run(path, "-e", "SELECT 1", status=1).stderr
+            "line 11: a value passes the limit of 1 MiB", load(block(variable(description="x" * 2**21)), 1).stderr
         )
+        self.assertIn("line 2: %TAG", load(BEGIN + "%TAG !a! b\n---\npvars:\n" + variable(), 1).stderr)
+        self.assertIn("512 deep", load(BEGIN + "other:\n" + "- " * 100_000 + "a", 1).stderr)
+        laughs = "".join(f"l{n + 1}:\n  &l{n + 1} [{f'*l{n}, ' * 9}a]\n" for n in range(50))
+        done = load(BEGIN + "l0: &l0 a\n" + laughs + "pvars:\n" + variable() + "  - *l50\n" + END)
+        self.assertEqual(done.stdout.split()[1:], ["1"])
 
     @needs_corpus
     def test_mvapich(self):

@@ -65,11 +65,6 @@ static tl_status add_rows(tl_builder *builder, const tl_pvar_list *list, const l
         tl_u32s(table, layout->trace_id)[row] = 0;
         for (size_t field = 0; field < layout->field_count; field++) {
             tl_text text = list->items[at].fields[layout->fields[field].key].text;
-            if (text.length > TL_MAX_STRING) {
-                return tl_fail(builder->error, TL_ERROR_LIMIT,
-                               "the definition on line %zu has a value that passes the limit of 64 MiB",
-                               list->items[at].place.line);
-            }
             if (text.data) {
                 TL_TRY(tl_build_string(builder, text, &tl_u32s(table, layout->fields[field].column)[row]));
             }
