@@ -3,6 +3,9 @@
 
 enum { WRITE_VERSION_AT = 18, READ_VERSION_AT = 19, ROWS_PER_ADVANCE = 4096 };
 
+/* A table may be scanned a few times, and UTF-16 grows as it becomes UTF-8. */
+enum { MOST_TIMES_THE_FILE = 16 };
+
 tl_status tl_database_status(int code) {
     switch (code & 0xff) {
     case SQLITE_NOMEM:
@@ -66,6 +69,22 @@ static tl_status open_in_memory(tl_database *database) {
     return code == SQLITE_OK ? TL_OK : refusal(database, code);
 }
 
+static int give_up(void *has_given_up) {
+    return *(bool *)has_given_up = true;
+}
+
+/* SQLite reads a schema in time with the square of its entries, and runs seven instructions for each. */
+static tl_status read_schema(const tl_database *database) {
+    enum { MOST_ENTRIES = 65536, INSTRUCTIONS_EACH = 7 };
+    bool has_given_up = false;
+    sqlite3_progress_handler(database->connection, MOST_ENTRIES * INSTRUCTIONS_EACH, give_up, &has_given_up);
+    sqlite3_exec(database->connection, "SELECT 1 FROM sqlite_master LIMIT 0", NULL, NULL, NULL);
+    sqlite3_progress_handler(database->connection, 0, NULL, NULL);
+    return has_given_up ? tl_fail(database->builder->error, TL_ERROR_LIMIT,
+                                  "this database passes the limit of about 65,000 tables, indexes and views")
+                        : TL_OK;
+}
+
 tl_status tl_database_connect(tl_database *database) {
     if (database->connection) {
         return TL_OK;
@@ -84,7 +103,7 @@ tl_status tl_database_connect(tl_database *database) {
     sqlite3_drop_modules(connection, NULL);
     int code =
         sqlite3_exec(connection, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cell_size_check = ON", NULL, NULL, NULL);
-    return code == SQLITE_OK ? TL_OK : refusal(database, code);
+    return code == SQLITE_OK ? read_schema(database) : refusal(database, code);
 }
 
 /* ---- Scanning ---- */
@@ -149,14 +168,15 @@ static tl_status read_cell(tl_memory *memory, sqlite3_stmt *statement, int colum
 
 /* Leaves SQLite's last word in `code`. */
 static tl_status visit_rows(tl_scan *scan, sqlite3_stmt *statement, bool has_rowid, tl_buffer *bytes, int *code) {
-    const tl_database *database = scan->database;
+    tl_database *database = scan->database;
     uint8_t types[TL_MAX_SCAN_COLUMNS];
     int64_t cells[TL_MAX_SCAN_COLUMNS];
     tl_row row = {.types = types, .cells = cells};
     for (int64_t number = 1; (*code = sqlite3_step(statement)) == SQLITE_ROW; number++) {
         int64_t rowid = has_rowid ? sqlite3_column_int64(statement, (int)scan->column_count) : number;
         /* Pages that are linked in twice would repeat rows, and could do so almost without end. */
-        if ((number > 1 && rowid <= row.rowid) || (uint64_t)number > database->size + database->log_size) {
+        if ((number > 1 && rowid <= row.rowid) ||
+            database->delivered_bytes / MOST_TIMES_THE_FILE > database->size + database->log_size) {
             *code = SQLITE_CORRUPT;
             break;
         }
@@ -164,6 +184,7 @@ static tl_status visit_rows(tl_scan *scan, sqlite3_stmt *statement, bool has_row
         for (size_t column = 0; column < scan->column_count; column++) {
             TL_TRY(read_cell(database->memory, statement, (int)column, bytes, &types[column], &cells[column]));
         }
+        database->delivered_bytes += TL_MIN_ROW_SIZE + bytes->count;
         row.rowid = rowid;
         row.bytes = bytes->items;
         TL_TRY(scan->visit(scan->context, &row));

@@ -90,21 +90,13 @@ static tl_status count_rows(tl_database *database, tl_source_table *table) {
         TL_TRY(tl_database_describe(database, table));
     }
     tl_scan scan = {database, table, .visit = count_row, .context = &table->rows};
-    if (can_decode(&scan)) {
-        uint64_t pages;
-        TL_TRY(tl_pages_count(&scan, SIZE_MAX, &table->rows, &pages));
-        database->counted_bytes += pages * database->page_size;
-        return TL_OK;
-    }
-    TL_TRY(tl_connection_scan(&scan));
-    database->counted_bytes += table->rows * TL_MIN_ROW_SIZE;
-    return TL_OK;
+    uint64_t pages;
+    return can_decode(&scan) ? tl_pages_count(&scan, SIZE_MAX, &table->rows, &pages) : tl_connection_scan(&scan);
 }
 
 tl_status tl_database_count(tl_database *database, const char *table, uint64_t *rows) {
     tl_source_table *found = find_table(database, table);
-    /* Tables that take more than the file share their pages. Thousands of them could make counting last for hours. */
-    if (found && !found->is_counted && database->counted_bytes <= database->size + database->log_size) {
+    if (found && !found->is_counted) {
         found->is_counted = true;
         TL_TRY(count_rows(database, found));
     }
@@ -149,6 +141,7 @@ static tl_status add_table(void *context, const tl_row *row) {
         .name = tl_arena_copy(database->memory, &database->texts, name.data, name.length),
         .definition = tl_arena_copy(database->memory, &database->texts, definition.data, definition.length),
         .root_page = tl_row_u32(row, SCHEMA_ROOT),
+        .number = (uint32_t)database->tables.count + 1,
     };
     if (!table.name || !table.definition) {
         return TL_ERROR_MEMORY;
@@ -206,6 +199,7 @@ void tl_database_close(tl_database *database) {
     }
     TL_VECTOR_FREE(&database->tables);
     TL_VECTOR_FREE(&database->bytes);
+    tl_free(database->claims);
     tl_map_free(&database->places);
     tl_arena_free(&database->texts);
     tl_free(database);

@@ -23,6 +23,7 @@ typedef struct tl_source_table {
     const char *name;
     const char *definition; /* its CREATE TABLE */
     uint32_t root_page;
+    uint32_t number; /* from 1; 0 for the list of tables itself */
     bool is_counted;
     uint64_t rows;
     /* Once described: */
@@ -31,6 +32,12 @@ typedef struct tl_source_table {
     TL_VECTOR(tl_source_column) columns;
 } tl_source_table;
 
+/* The last walk of a table's tree that reached a page. */
+typedef struct tl_page_claim {
+    uint32_t walk; /* from 1 */
+    uint32_t table;
+} tl_page_claim;
+
 struct tl_database {
     tl_builder *builder;
     tl_memory *memory;
@@ -38,8 +45,12 @@ struct tl_database {
     int descriptor;  /* -1 where the database is in `bytes` */
     tl_buffer bytes; /* all of a stream, or of a file that SQLite cannot open by its name */
     uint64_t size;
-    uint64_t log_size;      /* of the write-ahead log beside it, which holds newer pages; 0 if there is none */
-    uint64_t counted_bytes; /* the least that the tables counted so far take */
+    uint64_t log_size; /* of the write-ahead log beside it, which holds newer pages; 0 if there is none */
+    /* Tables that share their pages could make thousands of scans each read the whole file. So the decoder gives a page
+     * to one table alone, and SQLite may deliver only some times what the file can hold. */
+    tl_page_claim *claims; /* by page; made by the first walk */
+    uint32_t walks;
+    uint64_t delivered_bytes;
 
     uint32_t page_size;
     uint32_t usable_size; /* of a page, less what extensions reserve at its end */

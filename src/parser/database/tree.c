@@ -13,13 +13,17 @@ void tl_scan_lose(tl_scan *scan, uint64_t offset) {
     }
 }
 
-/* False if there is no such page, or it is in use already. */
+/* False if there is no such page, or it is in use already: in this walk, or by another table. */
 static bool take(tl_tree *tree, uint32_t page) {
-    uint64_t bit = (uint64_t)1 << (page % 64);
-    if (page == 0 || page > tree->scan->database->page_count || (tree->taken[page / 64] & bit)) {
+    const tl_scan *scan = tree->scan;
+    if (page == 0 || page > scan->database->page_count) {
         return false;
     }
-    tree->taken[page / 64] |= bit;
+    tl_page_claim *claim = &scan->database->claims[page];
+    if (claim->walk && (claim->walk == tree->walk || claim->table != scan->table->number)) {
+        return false;
+    }
+    *claim = (tl_page_claim){tree->walk, scan->table->number};
     return true;
 }
 
@@ -87,11 +91,14 @@ static tl_status descend(tl_tree *tree, uint8_t *bytes, tl_u32_vector *next) {
 }
 
 tl_status tl_tree_find(tl_tree *tree, tl_scan *scan) {
-    const tl_database *database = scan->database;
-    *tree = (tl_tree){scan, .taken = tl_alloc_zero(database->memory, database->page_count / 64 + 1, sizeof(uint64_t))};
+    tl_database *database = scan->database;
+    *tree = (tl_tree){scan, .walk = ++database->walks};
+    if (!database->claims) {
+        database->claims = tl_alloc_zero(database->memory, (size_t)database->page_count + 1, sizeof *database->claims);
+    }
     uint8_t *bytes = tl_alloc(database->memory, database->page_size, 1);
     tl_u32_vector next = {0};
-    tl_status status = tree->taken && bytes ? descend(tree, bytes, &next) : TL_ERROR_MEMORY;
+    tl_status status = database->claims && bytes ? descend(tree, bytes, &next) : TL_ERROR_MEMORY;
     TL_VECTOR_FREE(&next);
     tl_free(bytes);
     return status;
@@ -99,7 +106,6 @@ tl_status tl_tree_find(tl_tree *tree, tl_scan *scan) {
 
 void tl_tree_free(tl_tree *tree) {
     TL_VECTOR_FREE(&tree->leaves);
-    tl_free(tree->taken);
 }
 
 tl_status tl_tree_read_overflow(tl_tree *tree, tl_text local, uint32_t page, uint64_t size, tl_buffer *record) {

@@ -9,7 +9,7 @@ enum { TL_PAGE_INTERIOR = 5, TL_PAGE_LEAF = 13, TL_PAGE_CELL_COUNT_AT = 3, TL_LE
 typedef struct tl_tree {
     tl_scan *scan;
     tl_u32_vector leaves; /* in order of rowid; they are not read yet, so any may prove to be none */
-    uint64_t *taken;      /* a bit per page */
+    uint32_t walk;
 } tl_tree;
 
 /* Whatever the outcome, tl_tree_free may follow. */
