@@ -1,9 +1,6 @@
 /* systrace's HTML pages, and the compressed output of atrace. */
-#include <limits.h>
-#include <zlib.h>
-
-#include "base/zlib_memory.h"
 #include "parser/ftrace/text.h"
+#include "parser/input/decoder.h"
 
 /* ---- HTML ---- */
 
@@ -105,27 +102,9 @@ size_t tl_atrace_stream_start(tl_text head) {
 }
 
 tl_status tl_inflate_atrace(tl_builder *builder, tl_text stream, tl_buffer *text) {
-    enum { STEP = 1 << 20 };
-    z_stream zlib = {.zalloc = tl_zlib_allocate, .zfree = tl_zlib_release, .opaque = builder->memory};
-    int result = inflateInit(&zlib);
-    while (result == Z_OK) {
-        if (TL_RESERVE(builder->memory, text, STEP) != TL_OK) {
-            result = Z_MEM_ERROR;
-            break;
-        }
-        zlib.next_in = (unsigned char *)stream.data;
-        zlib.avail_in = (unsigned)TL_MIN(stream.length, UINT_MAX);
-        zlib.next_out = (unsigned char *)text->items + text->count;
-        zlib.avail_out = STEP;
-        result = inflate(&zlib, Z_NO_FLUSH);
-        stream = tl_text_after(stream, (size_t)((const char *)zlib.next_in - stream.data));
-        text->count += STEP - zlib.avail_out;
-    }
-    inflateEnd(&zlib);
-    if (result == Z_MEM_ERROR) {
-        return TL_ERROR_MEMORY;
-    }
-    return result == Z_STREAM_END
+    tl_ending ending;
+    TL_TRY(tl_unpack(builder->memory, TL_ZLIB, stream, SIZE_MAX, text, &ending));
+    return ending == TL_ENDING_WHOLE
                ? TL_OK
                : tl_build_issue(builder, TL_SEVERITY_ERROR, "truncated", 1, (int64_t)text->count,
                                 "atrace's compressed data is cut off or corrupt; loaded the events before that");

@@ -256,6 +256,18 @@ static void read_clock(tl_proto clock, int64_t clocks[TL_CLOCK_LAST + 1]) {
     }
 }
 
+static tl_status read_symbol(tl_htrace *trace, tl_proto entry) {
+    enum { ADDRESS = 1, NAME = 2 };
+    tl_text text = tl_proto_find(entry, NAME).bytes;
+    if (text.length > TL_MAX_SYMBOL) {
+        *entry.damaged = true;
+        return TL_OK;
+    }
+    tl_string name;
+    TL_TRY(tl_build_string(trace->builder, text, &name));
+    return tl_map_put(trace->builder->memory, &trace->symbols, tl_proto_find(entry, ADDRESS).value, 0, name);
+}
+
 /* Symbols, names and clocks, which the events may need though they stand after them. */
 static tl_status read_tables(tl_htrace *trace, tl_proto data) {
     int64_t clocks[TL_CLOCK_LAST + 1] = {0};
@@ -267,9 +279,7 @@ static tl_status read_tables(tl_htrace *trace, tl_proto data) {
         } else if (field.number == DATA_CLOCK) {
             read_clock(entry, clocks);
         } else if (field.number == DATA_SYMBOL) {
-            tl_string name;
-            TL_TRY(tl_build_string(trace->builder, tl_proto_find(entry, 2).bytes, &name));
-            TL_TRY(tl_map_put(trace->builder->memory, &trace->symbols, tl_proto_find(entry, 1).value, 0, name));
+            TL_TRY(read_symbol(trace, entry));
         } else if (field.number == DATA_COMM) {
             TL_TRY(tl_system_declare_thread(trace->system, (int32_t)tl_proto_find(entry, 1).value, TL_NO_PID,
                                             tl_proto_find(entry, 2).bytes));

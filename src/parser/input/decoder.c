@@ -1,12 +1,15 @@
 #include "parser/input/decoder.h"
 
 #define ZLIB_CONST
+#define ZSTD_STATIC_LINKING_ONLY /* for its allocator hooks, which shared builds export too */
 #include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 #ifdef TL_HAVE_ISAL
 #include <isa-l/igzip_lib.h>
 #endif
+
+#include "base/zlib_memory.h"
 
 struct tl_decoder {
     z_stream zlib;
@@ -29,19 +32,14 @@ tl_compression tl_compression_of(tl_text head) {
     return is_skippable_frame || tl_text_starts_with(head, "\x28\xb5\x2f\xfd") ? TL_ZSTD : TL_UNCOMPRESSED;
 }
 
-static voidpf zlib_alloc(voidpf memory, uInt count, uInt size) {
-    return tl_alloc(memory, count, size);
-}
-
-static void zlib_free(voidpf memory, voidpf block) {
-    (void)memory;
-    tl_free(block);
+static void *zstd_allocate(void *memory, size_t size) {
+    return tl_alloc(memory, size, 1);
 }
 
 static bool start(tl_decoder *self, tl_memory *memory, tl_compression compression, bool plain) {
     if (compression == TL_ZSTD) {
-        self->zstd = ZSTD_createDStream();
-        /* What `zstd --long=31` writes. The window's pages are only touched as far as the data goes. */
+        self->zstd = ZSTD_createDStream_advanced((ZSTD_customMem){zstd_allocate, tl_zlib_release, memory});
+        /* What `zstd --long=31` writes. The window that a frame asks for counts against the budget in full. */
         return self->zstd && !ZSTD_isError(ZSTD_DCtx_setParameter(self->zstd, ZSTD_d_windowLogMax, 31));
     }
 #ifdef TL_HAVE_ISAL
@@ -56,7 +54,7 @@ static bool start(tl_decoder *self, tl_memory *memory, tl_compression compressio
 #else
     (void)plain;
 #endif
-    self->zlib = (z_stream){.zalloc = zlib_alloc, .zfree = zlib_free, .opaque = memory};
+    self->zlib = (z_stream){.zalloc = tl_zlib_allocate, .zfree = tl_zlib_release, .opaque = memory};
     self->has_zlib = inflateInit2(&self->zlib, MAX_WBITS + (compression == TL_GZIP ? 16 : 0)) == Z_OK;
     return self->has_zlib;
 }
@@ -141,4 +139,36 @@ tl_decoded tl_decode(tl_decoder *decoder, tl_text *input, char *output, size_t r
 #endif
     return decoder->zstd ? decode_zstd(decoder->zstd, input, output, room, written)
                          : decode_zlib(&decoder->zlib, input, output, room, written);
+}
+
+static tl_status unpack_with(tl_decoder *decoder, tl_memory *memory, tl_text packed, size_t limit, tl_buffer *bytes,
+                             tl_ending *ending) {
+    enum { STEP = 256 * 1024 };
+    *ending = TL_ENDING_TOO_LONG;
+    for (size_t start = bytes->count; bytes->count - start < limit;) {
+        TL_TRY(TL_RESERVE(memory, bytes, STEP));
+        tl_text some = {packed.data, TL_MIN(packed.length, (size_t)STEP)};
+        size_t written;
+        tl_decoded result = tl_decode(decoder, &some, bytes->items + bytes->count, STEP, &written);
+        packed = tl_text_after(packed, (size_t)(some.data - packed.data));
+        bytes->count += written;
+        if (result == TL_DECODED_NO_MEMORY) {
+            return TL_ERROR_MEMORY;
+        }
+        /* Only zstd's frames may follow each other. */
+        bool is_whole = result == TL_DECODED_MEMBER && !(decoder->zstd && packed.length);
+        if (is_whole || result == TL_DECODED_CORRUPT || (!packed.length && written < STEP)) {
+            *ending = is_whole ? TL_ENDING_WHOLE : result == TL_DECODED_CORRUPT ? TL_ENDING_CORRUPT : TL_ENDING_OPEN;
+            break;
+        }
+    }
+    return TL_OK;
+}
+
+tl_status tl_unpack(tl_memory *memory, tl_compression compression, tl_text packed, size_t limit, tl_buffer *bytes,
+                    tl_ending *ending) {
+    tl_decoder *decoder = tl_decoder_new(memory, compression, true);
+    tl_status status = decoder ? unpack_with(decoder, memory, packed, limit, bytes, ending) : TL_ERROR_MEMORY;
+    tl_decoder_free(decoder);
+    return status;
 }

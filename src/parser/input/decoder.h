@@ -24,4 +24,15 @@ void tl_decoder_free(tl_decoder *decoder);
 /* Takes from the front of `input`, and writes `written` of the `room` bytes at `output`. Both sizes are below 2^31. */
 tl_decoded tl_decode(tl_decoder *decoder, tl_text *input, char *output, size_t room, size_t *written);
 
+typedef enum tl_ending {
+    TL_ENDING_WHOLE,
+    TL_ENDING_OPEN, /* the data ran out before its end mark */
+    TL_ENDING_CORRUPT,
+    TL_ENDING_TOO_LONG,
+} tl_ending;
+
+/* For a stream that is in memory: appends what it can unpack, and stops once that passes `limit` bytes. */
+tl_status tl_unpack(tl_memory *memory, tl_compression compression, tl_text packed, size_t limit, tl_buffer *bytes,
+                    tl_ending *ending);
+
 #endif

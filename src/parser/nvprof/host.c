@@ -141,6 +141,9 @@ static tl_status add_name(void *context, const tl_row *row) {
     int64_t kind = tl_row_integer(row, NAMED_OBJECT);
     if (kind == OBJECT_PROCESS) {
         tl_text command = tl_lookup_text_of(&file->strings, tl_row_integer(row, NAMED_NAME), 1);
+        /* Any number of rows may share the command, whose program is all that counts. */
+        enum { LONGEST_PATH = 4096 };
+        command.length = TL_MIN(command.length, (size_t)LONGEST_PATH);
         return tl_activity_name_process(&file->activities, named.pid, command);
     }
     if (kind != OBJECT_THREAD) {

@@ -102,12 +102,15 @@ static tl_status descend_to_member(tl_importer *self, tl_annotation_level *level
     return descend(self, member, key, level->is_nested_value);
 }
 
-/* What is no JSON stays a text. */
+/* What is no JSON stays a text. So does that under a very long key, which would be spelled anew for each event. */
 static tl_status add_json(tl_importer *self, tl_string key, tl_text json) {
     tl_builder *builder = self->builder;
-    bool is_json;
-    TL_TRY(tl_json_flatten_text(builder->cache->pools, json, tl_cache_text(builder->cache, key), &builder->args,
-                                &is_json));
+    enum { LONGEST_KEY = 1024 };
+    tl_text prefix = tl_cache_text(builder->cache, key);
+    bool is_json = false;
+    if (prefix.length <= LONGEST_KEY) {
+        TL_TRY(tl_json_flatten_text(builder->cache->pools, json, prefix, &builder->args, &is_json));
+    }
     tl_string text;
     TL_TRY(is_json ? TL_OK : tl_build_string(builder, json, &text));
     return is_json ? TL_OK : tl_arg_add_text(&builder->args, key, text);

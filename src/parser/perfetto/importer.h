@@ -12,19 +12,30 @@
 #include "parser/perfetto/clocks.h"
 #include "parser/system/system.h"
 
+/* An interned message. Any number of events may refer to it, so it is decoded once: when the first does, by which time
+ * the names that it leans on are interned too. */
+typedef struct tl_kept_message {
+    tl_text bytes;
+    bool is_decoded;
+    bool is_damaged;
+    tl_args group;           /* of a source location or a kernel: its arguments */
+    uint32_t pid;            /* of a graphics context; TL_NONE if it names none */
+    tl_kernel_config config; /* of a kernel */
+} tl_kept_message;
+
 /* What one writer's packets share, until a packet clears it. */
 typedef struct tl_sequence {
     tl_clock_scope scope;
     bool has_begun;
     bool is_valid;   /* it was cleared, and nothing has been lost since */
     tl_map interned; /* (table, iid) to a string or, for tables of messages, to a place in `messages` */
-    TL_VECTOR(tl_text) messages;
+    TL_VECTOR(tl_kept_message) messages;
     tl_arena arena;
     tl_map totals; /* an incremental counter's lane to its place in `total_values` */
     TL_VECTOR(double) total_values;
     uint32_t default_clock; /* a place in tl_clocks */
     uint64_t default_track;
-    tl_text event_defaults;
+    TL_VECTOR(uint64_t) extra_tracks[2]; /* the default ones, for integer and for real values */
     /* From a thread descriptor outside a track, as old traces have it. */
     bool has_thread;
     int32_t pid;
@@ -137,7 +148,10 @@ typedef struct tl_importer {
     TL_VECTOR(tl_queued) events;
     TL_VECTOR(tl_extra) extras;
     tl_map legacy_ids;
-    tl_map keys; /* (a key, the name or place of a part of its value) to that part's key */
+    tl_map keys;              /* (a key, the name or place of a part of its value) to that part's key */
+    tl_map categories;        /* two of them to their list */
+    tl_map series;            /* a legacy counter's (name and key, id) to its name */
+    tl_arg_writer spare_args; /* stands in for the builder's while an interned message is decoded */
     TL_VECTOR(struct tl_annotation_level) levels;
     tl_buffer scratch;
     tl_u32_vector path;   /* lanes, on the way up their tree */
@@ -182,8 +196,13 @@ TL_INLINE tl_status tl_perfetto_text(tl_importer *self, uint32_t table, uint64_t
     return TL_OK;
 }
 
-/* An interned message, which is empty if the sequence lacks it. */
-tl_proto tl_perfetto_message(tl_importer *self, uint32_t table, uint64_t iid);
+/* Fills `kept`, and adds its arguments to builder->args. */
+typedef tl_status (*tl_message_decoder)(tl_importer *self, tl_proto message, tl_kept_message *kept);
+
+/* An interned message, whose arguments it adds to builder->args; NULL if the sequence lacks it. A table's decoder is
+ * always the same. */
+tl_status tl_perfetto_message(tl_importer *self, uint32_t table, uint64_t iid, tl_message_decoder decode,
+                              const tl_kept_message **kept);
 
 /* The text of a field; TL_NO_STRING if the field is absent. */
 tl_status tl_perfetto_field_text(tl_importer *self, tl_proto message, uint32_t number, tl_string *text);

@@ -284,6 +284,7 @@ static tl_status read_compact(tl_importer *self, tl_proto compact, uint32_t cpu,
     tl_status status = TL_OK;
     tl_proto rest = compact;
     for (tl_proto_field field; status == TL_OK && tl_proto_next(&rest, &field);) {
+        self->damaged |= field.number == COMPACT_NAMES && field.bytes.length > TL_MAX_SYMBOL;
         status = field.number == COMPACT_NAMES ? TL_PUSH(self->memory, &names, field.bytes) : TL_OK;
     }
     tl_origin start = {(int64_t)shift, TL_UNKNOWN_TASK, cpu};

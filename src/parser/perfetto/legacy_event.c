@@ -96,6 +96,30 @@ static tl_status add_legacy_id(tl_importer *self, const legacy *old, const tl_qu
     return tl_perfetto_add_extra(self, TL_EXTRA_LEGACY_ID, number);
 }
 
+/* An interned name or key may be long, so each series' name is spelled once. */
+static tl_status name_series(tl_importer *self, const legacy *old, tl_string name, tl_string key, tl_string *series) {
+    uint32_t *known;
+    uint64_t words = (uint64_t)name << 32 | key << 1 | (old->id != NULL);
+    TL_TRY(tl_map_entry(self->memory, &self->series, words, old->id ? old->id->value : 0, &known));
+    if (*known == TL_NONE) {
+        const char *first = tl_cache_text(self->builder->cache, name).data;
+        const char *last = tl_cache_text(self->builder->cache, key).data;
+        TL_TRY(old->id ? tl_build_printf(self->builder, known, "%s[0x%" PRIx64 "] %s", first, old->id->value, last)
+                       : tl_build_printf(self->builder, known, "%s %s", first, last));
+    }
+    *series = *known;
+    return TL_OK;
+}
+
+static bool read_sample(tl_value value, double *real) {
+    enum { LONGEST_NUMBER = 512 };
+    if (value.type == TL_TEXT) {
+        return value.length <= LONGEST_NUMBER && tl_parse_real((tl_text){value.text, value.length}, real);
+    }
+    *real = value.type == TL_REAL ? value.real : (double)value.integer;
+    return value.type != TL_NULL;
+}
+
 /* One series for each numeric argument. */
 static tl_status queue_legacy_samples(tl_importer *self, const legacy *old, const tl_queued *event,
                                       const uint32_t *record) {
@@ -103,19 +127,14 @@ static tl_status queue_legacy_samples(tl_importer *self, const legacy *old, cons
     uint32_t ipid = process_of(self, event->lane);
     tl_arg_reader reader = tl_arg_read(cache->pools, record);
     for (tl_arg arg; tl_arg_next(&reader, &arg);) {
-        tl_value value = tl_arg_value(cache->pools, arg);
-        double real = value.type == TL_REAL ? value.real : (double)value.integer;
-        if (value.type == TL_NULL ||
-            (value.type == TL_TEXT && !tl_parse_real((tl_text){value.text, value.length}, &real))) {
+        double real;
+        if (!read_sample(tl_arg_value(cache->pools, arg), &real)) {
             TL_TRY(tl_build_issue(self->builder, TL_SEVERITY_WARNING, "invalid_event:counter_value", 1, self->offset,
                                   "skipped counter values that are no numbers"));
             continue;
         }
-        const char *name = tl_cache_text(cache, event->name).data;
-        const char *key = tl_cache_text(cache, arg.key).data;
         tl_string series;
-        TL_TRY(old->id ? tl_build_printf(self->builder, &series, "%s[0x%" PRIx64 "] %s", name, old->id->value, key)
-                       : tl_build_printf(self->builder, &series, "%s %s", name, key));
+        TL_TRY(name_series(self, old, event->name, arg.key, &series));
         uint32_t lane;
         TL_TRY(tl_perfetto_lane(self, TL_KEY_LEGACY_COUNTER, ipid, series, &lane));
         self->lanes.items[lane].name = series;

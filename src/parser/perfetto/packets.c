@@ -2,7 +2,7 @@
 
 #include "base/perfetto_fields.h"
 #include "base/pipeline.h"
-#include "parser/perfetto/unpack.h"
+#include "parser/input/decoder.h"
 #include "parser/protobuf/wire.h"
 
 enum {
@@ -224,13 +224,15 @@ static tl_status unpack_span(const reader *self, piece *from, span *item) {
     tl_text body;
     read_frame((tl_text){from->bytes.items + item->begin, item->end - item->begin}, &body);
     tl_proto_field content = compressed_content(body);
-    tl_memory *memory = self->builder->memory;
-    bool is_whole;
+    tl_compression compression = content.number == TL_PB_PACKET_ZSTD           ? TL_ZSTD
+                                 : tl_compression_of(content.bytes) == TL_GZIP ? TL_GZIP
+                                                                               : TL_ZLIB;
+    tl_ending ending;
     item->begin = from->unpacked.count;
-    TL_TRY(content.number == TL_PB_PACKET_ZLIB
-               ? tl_perfetto_unpack_zlib(memory, content.bytes, &from->unpacked, &is_whole)
-               : tl_perfetto_unpack_zstd(memory, content.bytes, &from->unpacked, &is_whole));
+    TL_TRY(tl_unpack(self->builder->memory, compression, content.bytes, TL_MAX_STRING, &from->unpacked, &ending));
     item->end = from->unpacked.count;
+    /* Perfetto's service once only flushed its zlib streams, and never finished them. */
+    bool is_whole = ending == TL_ENDING_WHOLE || (ending == TL_ENDING_OPEN && compression != TL_ZSTD);
     item->kind = is_whole ? SPAN_UNPACKED : SPAN_PARTLY_UNPACKED;
     return TL_OK;
 }

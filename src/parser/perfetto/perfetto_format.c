@@ -243,9 +243,9 @@ static void free_importer(tl_importer *self) {
     for (size_t at = 0; at < self->sequences.count; at++) {
         tl_perfetto_clear_sequence(&self->sequences.items[at]);
     }
-    tl_map *maps[] = {&self->sequence_places, &self->lane_places, &self->legacy_ids,   &self->keys,
-                      &self->submissions,     &self->gpu_names,   &self->gpu_counters, &self->context_pids,
-                      &self->rocm_calls,      &self->stage_slices};
+    tl_map *maps[] = {&self->sequence_places, &self->lane_places,  &self->legacy_ids,   &self->keys,
+                      &self->submissions,     &self->gpu_names,    &self->gpu_counters, &self->context_pids,
+                      &self->rocm_calls,      &self->stage_slices, &self->categories,   &self->series};
     for (size_t at = 0; at < TL_COUNT(maps); at++) {
         tl_map_free(maps[at]);
     }
@@ -256,6 +256,7 @@ static void free_importer(tl_importer *self) {
     for (size_t at = 0; at < TL_COUNT(blocks); at++) {
         tl_free(blocks[at]);
     }
+    tl_arg_writer_free(&self->spare_args);
     tl_clocks_free(&self->clocks);
     tl_system_writer_free(&self->system_writer);
     tl_system_batch_free(&self->system_batch);

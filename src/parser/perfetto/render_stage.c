@@ -51,11 +51,18 @@ static tl_status find_name(tl_importer *self, const tl_proto_field *iid, const t
     return iid->number ? tl_perfetto_text(self, TL_PB_INTERNED_GPU_NAME, iid->value, name) : TL_OK;
 }
 
+static tl_status decode_context(tl_importer *self, tl_proto context, tl_kept_message *kept) {
+    (void)self;
+    tl_proto_field pid = tl_proto_find(context, CONTEXT_PID);
+    kept->pid = pid.number ? (uint32_t)pid.value : TL_NONE;
+    return TL_OK;
+}
+
 static tl_status find_queue(tl_importer *self, const tl_proto_field *fields, uint32_t *place) {
-    tl_proto context = tl_perfetto_message(self, TL_PB_INTERNED_CONTEXT, fields[STAGE_CONTEXT].value);
-    tl_proto_field interned_pid = tl_proto_find(context, CONTEXT_PID);
-    uint32_t pid = interned_pid.number ? (uint32_t)interned_pid.value
-                                       : tl_map_get(&self->context_pids, fields[STAGE_CONTEXT].value, 0);
+    const tl_kept_message *context;
+    TL_TRY(tl_perfetto_message(self, TL_PB_INTERNED_CONTEXT, fields[STAGE_CONTEXT].value, decode_context, &context));
+    uint32_t pid = context && context->pid != TL_NONE ? context->pid
+                                                      : tl_map_get(&self->context_pids, fields[STAGE_CONTEXT].value, 0);
     uint32_t ipid = TL_NONE;
     if (pid != TL_NONE) {
         TL_TRY(tl_build_process(self->builder, TL_OS_ID((int32_t)pid), self->sequence->scope.machine, &ipid));
@@ -111,13 +118,21 @@ static void read_dimensions(tl_proto dimensions, uint32_t sizes[3]) {
     }
 }
 
-static tl_status read_kernel(tl_importer *self, const tl_proto_field *fields, tl_kernel_config *config) {
-    tl_proto kernel = tl_perfetto_message(self, TL_PB_INTERNED_KERNEL, fields[STAGE_KERNEL_IID].value);
+static tl_status decode_kernel(tl_importer *self, tl_proto kernel, tl_kept_message *kept) {
+    tl_kernel_config *config = &kept->config;
+    *config = tl_kernel_config_of(TL_NO_STRING);
     TL_TRY(tl_perfetto_field_text(self, kernel, KERNEL_DEMANGLED, &config->name));
     TL_TRY(config->name ? TL_OK : tl_perfetto_field_text(self, kernel, KERNEL_NAME, &config->name));
     for (tl_proto_field field; tl_proto_next(&kernel, &field);) {
         TL_TRY(field.number == KERNEL_ARG ? add_kernel_arg(self, tl_proto_enter(&kernel, &field), config) : TL_OK);
     }
+    return TL_OK;
+}
+
+static tl_status read_kernel(tl_importer *self, const tl_proto_field *fields, tl_kernel_config *config) {
+    const tl_kept_message *kernel;
+    TL_TRY(tl_perfetto_message(self, TL_PB_INTERNED_KERNEL, fields[STAGE_KERNEL_IID].value, decode_kernel, &kernel));
+    *config = kernel ? kernel->config : *config;
     tl_proto launch = tl_proto_open(fields[STAGE_LAUNCH].bytes, &self->damaged);
     for (tl_proto_field field; tl_proto_next(&launch, &field);) {
         if (field.number == LAUNCH_GRID || field.number == LAUNCH_BLOCK) {

@@ -1,6 +1,11 @@
 /* rocprofv3 and rocprof-sys write plain track events. Their categories, arguments and track names tell which of them
  * are API calls, kernels and copies. */
+#include "parser/rocm/rocm.h"
 #include "parser/perfetto/importer.h"
+
+static tl_text label_of(const tl_importer *self, tl_string name) {
+    return tl_rocm_label(tl_cache_text(self->builder->cache, name));
+}
 
 tl_rocm_role tl_rocm_role_of(tl_text category) {
     static const struct {
@@ -70,55 +75,29 @@ static int64_t number_after(tl_text text, const char *mark) {
 
 /* rocprof-sys writes "(8,8,1)"; rocprofv3 only the product, which we put along x. */
 static void read_sizes(tl_value value, int64_t sizes[3]) {
-    tl_text text = value.type == TL_TEXT ? (tl_text){value.text, value.length} : TL_LITERAL("");
+    tl_text text = value.type == TL_TEXT ? tl_rocm_label((tl_text){value.text, value.length}) : TL_LITERAL("");
     for (unsigned axis = 0; axis < 3; axis++) {
         sizes[axis] = value.type != TL_INTEGER ? take_number(&text) : axis ? 1 : value.integer;
     }
 }
 
-static uint32_t narrow(int64_t value) {
-    return (uint32_t)TL_MIN((uint64_t)value, TL_NONE);
-}
-
 static tl_status build_kernel(tl_importer *self, const tl_queued *event, const tl_gpu_work *work) {
-    tl_kernel_config config = tl_kernel_config_of(event->name);
-    int64_t items[3];
-    int64_t block[3];
-    read_sizes(find(self, event, "grid_size", NULL), items);
-    read_sizes(find(self, event, "workgroup_size", NULL), block);
-    for (unsigned axis = 0; axis < 3; axis++) {
-        /* ROCm counts a grid in work-items. */
-        bool is_known = items[axis] >= 0 && block[axis] > 0;
-        config.block[axis] = narrow(block[axis]);
-        config.grid[axis] = is_known ? narrow(items[axis] / block[axis] + (items[axis] % block[axis] != 0)) : TL_NONE;
-    }
-    config.shared_memory = narrow(find_integer(self, event, "group_segment_size", "lds_size"));
+    tl_rocm_dispatch dispatch = {.registers = TL_NULL_I64,
+                                 .lds = find_integer(self, event, "group_segment_size", "lds_size"),
+                                 .static_lds = TL_NULL_I64};
+    read_sizes(find(self, event, "grid_size", NULL), dispatch.grid);
+    read_sizes(find(self, event, "workgroup_size", NULL), dispatch.workgroup);
+    tl_kernel_config config = tl_rocm_config(event->name, &dispatch);
     return tl_build_kernel(self->builder, work, &config);
-}
-
-static tl_copy_direction direction_of(tl_text name) {
-    static const char *const words[] = {
-        [TL_COPY_HTOD] = "HOST_TO_DEVICE",
-        [TL_COPY_DTOH] = "DEVICE_TO_HOST",
-        [TL_COPY_DTOD] = "DEVICE_TO_DEVICE",
-        [TL_COPY_HTOH] = "HOST_TO_HOST",
-    };
-    for (size_t direction = 0; direction < TL_COUNT(words); direction++) {
-        if (words[direction] && tl_text_find(name, words[direction])) {
-            return (tl_copy_direction)direction;
-        }
-    }
-    return TL_COPY_UNKNOWN;
 }
 
 /* The producer's track, as one of the GPU that did the work. For a copy that is the agent on its device side. */
 static tl_status find_gpu_track(tl_importer *self, const tl_queued *event, tl_rocm_role role, uint32_t *track) {
-    const tl_cache *cache = self->builder->cache;
     const tl_lane *lane = &self->lanes.items[event->lane];
-    tl_text name = tl_cache_text(cache, lane->name);
+    tl_text name = label_of(self, lane->name);
     int64_t device = find_integer(self, event, "agent", "node_id");
     if (role == TL_ROCM_COPY) {
-        bool is_upload = direction_of(tl_cache_text(cache, event->name)) == TL_COPY_HTOD;
+        bool is_upload = tl_rocm_copies_to_gpu(tl_rocm_direction(label_of(self, event->name)));
         device = find_integer(self, event, is_upload ? "dst_agent" : "src_agent", NULL);
     }
     int64_t named = number_after(name, "[");
@@ -135,7 +114,7 @@ static tl_status find_gpu_track(tl_importer *self, const tl_queued *event, tl_ro
 /* rocprofv3 gives every thread but the main one a plain track, named "THREAD 1 (11801)". */
 static tl_status find_host_track(tl_importer *self, const tl_queued *event, uint32_t *track) {
     tl_lane *lane = &self->lanes.items[event->lane];
-    tl_text name = tl_cache_text(self->builder->cache, lane->name);
+    tl_text name = label_of(self, lane->name);
     if (lane->track == TL_NONE && lane->ipid != TL_NONE && tl_text_starts_with(name, "THREAD ")) {
         int64_t tid = number_after(name, "(");
         if (tid != TL_NULL_I64) {
@@ -182,7 +161,7 @@ tl_status tl_rocm_build_slice(tl_importer *self, const tl_queued *event, tl_rocm
     case TL_ROCM_COPY:
         return tl_build_memcpy(builder, &work,
                                &(tl_copy){.bytes = find_integer(self, event, "copy_bytes", "bytes"),
-                                          .direction = direction_of(tl_cache_text(builder->cache, event->name))});
+                                          .direction = tl_rocm_direction(label_of(self, event->name))});
     case TL_ROCM_API:
         return tl_build_api_call(builder, *id, work.correlation, TL_NULL_I64);
     default:
@@ -195,7 +174,7 @@ tl_status tl_rocm_build_slice(tl_importer *self, const tl_queued *event, tl_rocm
  * that its track of kernels has. `devices` leads from that number to the device. */
 static void claim_counters(const tl_importer *self, const tl_map *devices) {
     for (tl_lane *lane = self->lanes.items; lane < self->lanes.items + self->lanes.count; lane++) {
-        tl_text name = tl_cache_text(self->builder->cache, lane->name);
+        tl_text name = label_of(self, lane->name);
         int64_t number = number_after(name, "[");
         if (!lane->is_counter || lane->device != TL_NULL_I64 || number == TL_NULL_I64) {
             continue;
@@ -223,9 +202,9 @@ tl_status tl_rocm_recognise(tl_importer *self, bool *is_rocm) {
         category = event->category;
         *is_rocm = *is_rocm || (role && find_integer(self, event, "corr_id", "begin_ns") != TL_NULL_I64);
         if (role == TL_ROCM_KERNEL) {
-            int64_t number = number_after(tl_cache_text(cache, self->lanes.items[event->lane].name), "[");
+            int64_t number = number_after(label_of(self, self->lanes.items[event->lane].name), "[");
             status = tl_map_put(self->memory, &devices, (uint64_t)number, 0,
-                                narrow(find_integer(self, event, "agent", "node_id")));
+                                tl_narrow(find_integer(self, event, "agent", "node_id")));
         }
     }
     if (*is_rocm) {

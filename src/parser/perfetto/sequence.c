@@ -1,8 +1,8 @@
 /* The incremental state of a sequence: its interned data and its defaults. */
 #include "parser/perfetto/importer.h"
 
-/* A kept message is read again for each event that refers to it, so its size has a bound. */
-enum { DEFAULTS_EVENT = 11, LONGEST_KEPT = 256 * 1024 };
+/* The arguments of an interned message are those of every event that refers to it, so their number has a bound. */
+enum { DEFAULTS_EVENT = 11, MOST_KEPT_ARGUMENTS = 256 };
 
 tl_status tl_perfetto_select_sequence(tl_importer *self, tl_clock_scope scope) {
     const tl_sequence *current = self->sequence;
@@ -26,14 +26,9 @@ void tl_perfetto_clear_sequence(tl_sequence *sequence) {
     tl_arena_free(&sequence->arena);
     TL_VECTOR_FREE(&sequence->messages);
     TL_VECTOR_FREE(&sequence->total_values);
+    TL_VECTOR_FREE(&sequence->extra_tracks[0]);
+    TL_VECTOR_FREE(&sequence->extra_tracks[1]);
     *sequence = (tl_sequence){.scope = sequence->scope, .has_begun = sequence->has_begun, .is_valid = true};
-}
-
-static tl_status keep(tl_importer *self, tl_text bytes, tl_text *copy) {
-    self->damaged |= bytes.length > LONGEST_KEPT;
-    bytes.length = self->damaged ? 0 : bytes.length;
-    *copy = (tl_text){tl_arena_copy(self->memory, &self->sequence->arena, bytes.data, bytes.length), bytes.length};
-    return copy->data ? TL_OK : TL_ERROR_MEMORY;
 }
 
 tl_status tl_perfetto_read_defaults(tl_importer *self, tl_proto defaults) {
@@ -44,7 +39,14 @@ tl_status tl_perfetto_read_defaults(tl_importer *self, tl_proto defaults) {
     if (self->damaged) {
         return TL_OK;
     }
-    TL_TRY(keep(self, event.bytes, &sequence->event_defaults));
+    for (unsigned are_real = 0; are_real < 2; are_real++) {
+        uint32_t number = are_real ? TL_PB_EVENT_EXTRA_REAL_TRACKS : TL_PB_EVENT_EXTRA_TRACKS;
+        tl_proto_list tracks = tl_proto_list_of(tl_proto_enter(&defaults, &event), number, TL_WIRE_VARINT);
+        sequence->extra_tracks[are_real].count = 0;
+        for (uint64_t uuid; tl_proto_list_next(&tracks, &uuid);) {
+            TL_TRY(TL_PUSH(self->memory, &sequence->extra_tracks[are_real], uuid));
+        }
+    }
     return tl_clock_find(&self->clocks, sequence->scope, clock_id, &sequence->default_clock);
 }
 
@@ -59,12 +61,17 @@ static tl_status intern_entry(tl_importer *self, uint32_t table, tl_proto entry)
     }
     uint32_t value;
     if (table == TL_PB_INTERNED_SOURCE || table == TL_PB_INTERNED_CONTEXT || table == TL_PB_INTERNED_KERNEL) {
-        tl_text copy;
-        TL_TRY(keep(self, tl_text_between(entry.at, entry.end), &copy));
+        tl_text bytes = tl_text_between(entry.at, entry.end);
+        bytes.data = tl_arena_copy(self->memory, &sequence->arena, bytes.data, bytes.length);
         value = (uint32_t)sequence->messages.count;
-        TL_TRY(TL_PUSH(self->memory, &sequence->messages, copy));
+        TL_TRY(bytes.data ? TL_PUSH(self->memory, &sequence->messages, (tl_kept_message){bytes}) : TL_ERROR_MEMORY);
     } else {
-        TL_TRY(tl_build_string(self->builder, tl_proto_find(entry, TL_PB_ENTRY_TEXT).bytes, &value));
+        tl_text text = tl_proto_find(entry, TL_PB_ENTRY_TEXT).bytes;
+        if (table == TL_PB_INTERNED_SYMBOL && text.length > TL_MAX_SYMBOL) {
+            self->damaged = true;
+            return TL_OK;
+        }
+        TL_TRY(tl_build_string(self->builder, text, &value));
     }
     return tl_map_put(self->memory, &sequence->interned, table, iid, value);
 }
@@ -99,9 +106,41 @@ tl_status tl_perfetto_count_unknown_iid(tl_importer *self) {
                           "events refer to interned names that the trace does not define; those are NULL");
 }
 
-tl_proto tl_perfetto_message(tl_importer *self, uint32_t table, uint64_t iid) {
+static void swap_writers(tl_importer *self) {
+    tl_arg_writer other = self->spare_args;
+    self->spare_args = self->builder->args;
+    self->builder->args = other;
+}
+
+static tl_status decode_message(tl_importer *self, tl_message_decoder decode, tl_kept_message *kept) {
+    tl_arg_writer *spare = &self->spare_args;
+    TL_TRY(spare->memory ? TL_OK : tl_arg_writer_init(spare, self->memory, self->builder->cache->pools));
+    kept->is_decoded = true;
+    swap_writers(self);
+    tl_status status = decode(self, tl_proto_open(kept->bytes, &kept->is_damaged), kept);
+    swap_writers(self);
+    TL_TRY(status);
+    if (spare->count > MOST_KEPT_ARGUMENTS) {
+        tl_arg_reset(spare);
+        return tl_build_issue(self->builder, TL_SEVERITY_WARNING, "too_many_arguments", 1, self->offset,
+                              "left out the arguments of an interned kernel or source location that has more than %d",
+                              MOST_KEPT_ARGUMENTS);
+    }
+    return tl_arg_finish_group(spare, &kept->group);
+}
+
+tl_status tl_perfetto_message(tl_importer *self, uint32_t table, uint64_t iid, tl_message_decoder decode,
+                              const tl_kept_message **kept) {
     uint32_t place = tl_map_get(&self->sequence->interned, table, iid);
-    return tl_proto_open(place == TL_NONE ? TL_LITERAL("") : self->sequence->messages.items[place], &self->damaged);
+    if (place == TL_NONE) {
+        *kept = NULL;
+        return TL_OK;
+    }
+    tl_kept_message *found = &self->sequence->messages.items[place];
+    TL_TRY(found->is_decoded ? TL_OK : decode_message(self, decode, found));
+    self->damaged |= found->is_damaged;
+    *kept = found;
+    return tl_arg_add_group(&self->builder->args, found->group);
 }
 
 tl_status tl_perfetto_field_text(tl_importer *self, tl_proto message, uint32_t number, tl_string *text) {

@@ -41,8 +41,14 @@ static tl_status add_source(tl_importer *self, tl_proto location) {
     return TL_OK;
 }
 
+static tl_status decode_source(tl_importer *self, tl_proto location, tl_kept_message *kept) {
+    (void)kept;
+    return add_source(self, location);
+}
+
 static tl_status add_interned_source(tl_importer *self, uint64_t iid) {
-    return add_source(self, tl_perfetto_message(self, TL_PB_INTERNED_SOURCE, iid));
+    const tl_kept_message *source;
+    return tl_perfetto_message(self, TL_PB_INTERNED_SOURCE, iid, decode_source, &source);
 }
 
 static tl_status read_rare_field(tl_importer *self, const tl_proto_field *field, tl_proto inner) {
@@ -87,9 +93,17 @@ static tl_status add_category(tl_importer *self, tl_string category, tl_string *
     enum { LONGEST = 4096 };
     tl_text before = tl_cache_text(self->builder->cache, *all);
     self->damaged |= before.length + tl_cache_text(self->builder->cache, category).length > LONGEST;
-    return self->damaged ? TL_OK
-                         : tl_build_printf(self->builder, all, "%s,%s", before.data,
-                                           tl_cache_text(self->builder->cache, category).data);
+    if (self->damaged) {
+        return TL_OK;
+    }
+    uint32_t *joined;
+    TL_TRY(tl_map_entry(self->memory, &self->categories, *all, category, &joined));
+    if (*joined == TL_NONE) {
+        TL_TRY(tl_build_printf(self->builder, joined, "%s,%s", before.data,
+                               tl_cache_text(self->builder->cache, category).data));
+    }
+    *all = *joined;
+    return TL_OK;
 }
 
 static tl_status add_interned_categories(tl_importer *self, tl_proto_list iids, tl_string *all) {
@@ -189,13 +203,17 @@ static tl_status queue_sample(tl_importer *self, uint64_t uuid, double value) {
 /* Values that ride on another event, for the tracks that it or its sequence's defaults list. */
 static tl_status queue_extra_samples(tl_importer *self, tl_proto event, bool are_real) {
     uint32_t tracks_field = are_real ? TL_PB_EVENT_EXTRA_REAL_TRACKS : TL_PB_EVENT_EXTRA_TRACKS;
-    tl_proto defaults = tl_proto_open(self->sequence->event_defaults, &self->damaged);
-    tl_proto_list tracks =
-        tl_proto_list_of(tl_proto_find(event, tracks_field).number ? event : defaults, tracks_field, TL_WIRE_VARINT);
+    bool has_own_tracks = tl_proto_find(event, tracks_field).number;
+    tl_proto_list tracks = tl_proto_list_of(event, tracks_field, TL_WIRE_VARINT);
+    const uint64_t *defaults = self->sequence->extra_tracks[are_real].items;
+    size_t defaults_left = self->sequence->extra_tracks[are_real].count;
     tl_proto_list values = are_real ? tl_proto_list_of(event, TL_PB_EVENT_EXTRA_REAL_VALUES, TL_WIRE_FIXED64)
                                     : tl_proto_list_of(event, TL_PB_EVENT_EXTRA_VALUES, TL_WIRE_VARINT);
     for (uint64_t bits, uuid; tl_proto_list_next(&values, &bits);) {
-        if (!tl_proto_list_next(&tracks, &uuid)) {
+        if (!has_own_tracks && defaults_left) {
+            uuid = *defaults++;
+            defaults_left--;
+        } else if (!has_own_tracks || !tl_proto_list_next(&tracks, &uuid)) {
             return tl_build_issue(self->builder, TL_SEVERITY_WARNING, "invalid_event:extra_counter", 1, self->offset,
                                   "skipped counter values for which no track is named");
         }

@@ -6,14 +6,8 @@ static uint32_t count_blocks(int64_t work_items, int64_t workgroup) {
                                             : tl_narrow(work_items / workgroup + (work_items % workgroup != 0));
 }
 
-tl_status tl_rocm_add_kernel(tl_activities *activities, tl_activity activity, tl_gpu_place place,
-                             const tl_rocm_dispatch *dispatch, uint32_t *slice) {
-    TL_TRY(tl_activity_kernel_name(activities, &activity.name));
-    TL_TRY(tl_activity_on_gpu(activities, &activity, place, TL_KIND_GPU, slice));
-    if (*slice == TL_NONE) {
-        return TL_OK;
-    }
-    tl_kernel_config config = tl_kernel_config_of(activity.name);
+tl_kernel_config tl_rocm_config(tl_string name, const tl_rocm_dispatch *dispatch) {
+    tl_kernel_config config = tl_kernel_config_of(name);
     for (unsigned axis = 0; axis < 3; axis++) {
         config.block[axis] = tl_narrow(dispatch->workgroup[axis]);
         config.grid[axis] =
@@ -25,8 +19,16 @@ tl_status tl_rocm_add_kernel(tl_activities *activities, tl_activity activity, tl
         config.static_smem = tl_narrow(dispatch->static_lds);
         config.dynamic_smem = tl_narrow(dispatch->lds - dispatch->static_lds);
     }
+    return config;
+}
+
+tl_status tl_rocm_add_kernel(tl_activities *activities, tl_activity activity, tl_gpu_place place,
+                             const tl_rocm_dispatch *dispatch, uint32_t *slice) {
+    TL_TRY(tl_activity_kernel_name(activities, &activity.name));
+    TL_TRY(tl_activity_on_gpu(activities, &activity, place, TL_KIND_GPU, slice));
+    tl_kernel_config config = tl_rocm_config(activity.name, dispatch);
     tl_gpu_work work = tl_work_of(*slice, dispatch->correlation);
-    return tl_build_kernel(activities->builder, &work, &config);
+    return *slice == TL_NONE ? TL_OK : tl_build_kernel(activities->builder, &work, &config);
 }
 
 tl_copy_direction tl_rocm_direction(tl_text name) {
@@ -37,6 +39,7 @@ tl_copy_direction tl_rocm_direction(tl_text name) {
                       {{"device_to_host", "DeviceToHost"}, TL_COPY_DTOH},
                       {{"device_to_device", "DeviceToDevice"}, TL_COPY_DTOD},
                       {{"host_to_host", "HostToHost"}, TL_COPY_HTOH}};
+    name = tl_rocm_label(name);
     for (size_t at = 0; at < TL_COUNT(directions); at++) {
         if (tl_text_find_any_case(name, directions[at].words[0]) || tl_text_find(name, directions[at].words[1])) {
             return directions[at].direction;
@@ -67,7 +70,7 @@ tl_status tl_rocm_add_copy(tl_activities *activities, const tl_activity *activit
 tl_status tl_rocm_add_region(tl_activities *activities, const tl_activity *activity, int64_t pid, int64_t tid,
                              int64_t correlation, tl_annotation_style range_style) {
     const tl_cache *cache = activities->builder->cache;
-    tl_text domain = tl_cache_text(cache, activity->category);
+    tl_text domain = tl_rocm_label(tl_cache_text(cache, activity->category));
     bool is_roctx = tl_text_starts_with(domain, "MARKER_");
     if (!is_roctx && (domain.length == 0 || tl_text_find_any_case(domain, "_API"))) {
         return tl_activity_call(activities, activity, pid, tid, correlation, TL_NULL_I64);

@@ -4,6 +4,13 @@
 
 #include "parser/activity/activity.h"
 
+/* The part of a domain's, operation's or track's name that is searched for words. Such names are short; but any number
+ * of rows may share one, so searching all of a long one would take time with the square of the file's size. */
+static inline tl_text tl_rocm_label(tl_text name) {
+    enum { LONGEST = 128 };
+    return (tl_text){name.data, TL_MIN(name.length, (size_t)LONGEST)};
+}
+
 typedef struct tl_rocm_dispatch {
     int64_t correlation;
     int64_t grid[3];
@@ -13,6 +20,8 @@ typedef struct tl_rocm_dispatch {
     int64_t lds;        /* AMD's shared memory, in bytes */
     int64_t static_lds; /* the part of it that the kernel declares */
 } tl_rocm_dispatch;
+
+tl_kernel_config tl_rocm_config(tl_string name, const tl_rocm_dispatch *dispatch);
 
 /* `slice` is TL_NONE if the kernel was left out. */
 tl_status tl_rocm_add_kernel(tl_activities *activities, tl_activity activity, tl_gpu_place place,

@@ -2,9 +2,8 @@
 #ifndef TL_PARSER_ROCPD_H
 #define TL_PARSER_ROCPD_H
 
-#include <sqlite3.h>
-
 #include "parser/activity/lookup.h"
+#include "parser/json/scanner.h"
 #include "parser/rocm/rocm.h"
 
 /* The columns of the lookups, after their keys. */
@@ -27,6 +26,7 @@ enum {
     ROCPD_EVENT_STACK, /* what a call and its GPU work share; the column correlation_id is not that */
     ROCPD_EVENT_DATA,
     ROCPD_EVENT_ARGUMENTS, /* ours: the place of its record of arguments */
+    ROCPD_EVENT_MESSAGE,   /* ours: the tl_string in its data, once that was read */
     ROCPD_EVENT_SLICE,     /* ours: its kernel */
     ROCPD_EVENT_TS         /* ours: the time of its sample, if a counter may have been read then */
 };
@@ -48,8 +48,7 @@ typedef struct tl_rocpd {
     int64_t *argument_event; /* whose arguments are being collected */
     TL_VECTOR(tl_rocpd_sum) sums;
     tl_map sum_places;
-    sqlite3 *json;
-    sqlite3_stmt *extract;
+    tl_json_scanner json;
 } tl_rocpd;
 
 /* These take a table's name without the suffix. */

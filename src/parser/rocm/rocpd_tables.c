@@ -66,6 +66,8 @@ static tl_status keep_argument(void *context, const tl_row *row) {
 }
 
 tl_status tl_rocpd_load_tables(tl_rocpd *run) {
+    tl_cache *cache = run->activities.builder->cache;
+    TL_TRY(tl_json_scanner_init(&run->json, cache->memory, &cache->pools->strings));
     const struct {
         tl_lookup *lookup;
         const char *table;
@@ -93,7 +95,7 @@ tl_status tl_rocpd_load_tables(tl_rocpd *run) {
          7,
          {"id", "display_name", "kernel_name", "group_segment_size", "arch_vgpr_count", "accum_vgpr_count",
           "sgpr_count"}},
-        {&run->events, "rocpd_event", 1 << ROCPD_EVENT_DATA, 7, {"id", "category_id", "stack_id", "extdata"}},
+        {&run->events, "rocpd_event", 1 << ROCPD_EVENT_DATA, 8, {"id", "category_id", "stack_id", "extdata"}},
     };
     for (size_t at = 0; at < TL_COUNT(tables); at++) {
         TL_TRY(name_table(run, tables[at].table));
@@ -118,8 +120,7 @@ void tl_rocpd_free(tl_rocpd *run) {
     TL_VECTOR_FREE(&run->argument_words);
     TL_VECTOR_FREE(&run->sums);
     tl_map_free(&run->sum_places);
-    sqlite3_finalize(run->extract);
-    sqlite3_close(run->json);
+    tl_json_scanner_free(&run->json);
 }
 
 int64_t tl_rocpd_device(const tl_rocpd *run, int64_t agent) {
@@ -129,37 +130,55 @@ int64_t tl_rocpd_device(const tl_rocpd *run, int64_t agent) {
 
 /* ---- The JSON of the `extdata` columns ---- */
 
-/* `value` lives until the next call, and is empty where the JSON lacks it or is malformed. */
-static tl_status extract(tl_rocpd *run, tl_text json, const char *path, tl_text *value) {
-    *value = TL_LITERAL("");
-    if (json.length <= strlen("{}")) {
-        return TL_OK;
+/* Moves from an object to the value of one of its members. TL_JSON_BAD if it has no such member. */
+static tl_json_result enter_member(tl_json_scanner *json, const char *name) {
+    if (*json->at != '{') {
+        return TL_JSON_BAD;
     }
-    if (!run->json &&
-        (sqlite3_open(":memory:", &run->json) != SQLITE_OK ||
-         sqlite3_prepare_v2(run->json, "SELECT json_extract(?, ?)", -1, &run->extract, NULL) != SQLITE_OK)) {
-        return TL_ERROR_MEMORY;
+    json->at++;
+    for (bool is_first = true;; is_first = false) {
+        tl_text key;
+        TL_JSON_TRY(tl_json_next_key(json, is_first, &key));
+        if (!key.data || tl_text_is(key, name)) {
+            return key.data ? TL_JSON_OK : TL_JSON_BAD;
+        }
+        TL_JSON_TRY(tl_json_flatten(json, TL_JSON_IN_OBJECT, 0, TL_LITERAL(""), NULL));
     }
-    sqlite3_reset(run->extract);
-    sqlite3_bind_text64(run->extract, 1, json.data, json.length, SQLITE_STATIC, SQLITE_UTF8);
-    sqlite3_bind_text(run->extract, 2, path, -1, SQLITE_STATIC);
-    int result = sqlite3_step(run->extract);
-    const char *text = result == SQLITE_ROW ? (const char *)sqlite3_column_text(run->extract, 0) : NULL;
-    if (text) {
-        *value = (tl_text){text, (size_t)sqlite3_column_bytes(run->extract, 0)};
-    }
-    return result == SQLITE_NOMEM ? TL_ERROR_MEMORY : TL_OK;
 }
 
+/* The scalar that is the member `name` of the object `text`; with a `list`, of the first object in that member. It
+ * lives until the next call, and is empty where the JSON lacks it or is malformed before it. */
+static tl_status extract(tl_rocpd *run, tl_text text, const char *list, const char *name, tl_text *value) {
+    tl_json_scanner *json = &run->json;
+    json->at = tl_json_skip_space(text.data);
+    json->end = text.data + text.length;
+    bool is_there = !list || (enter_member(json, list) == TL_JSON_OK && *json->at == '[');
+    json->at = is_there && list ? tl_json_skip_space(json->at + 1) : json->at;
+    tl_json_scalar scalar;
+    is_there = is_there && enter_member(json, name) == TL_JSON_OK &&
+               tl_json_read_scalar(json, TL_JSON_IN_OBJECT, &scalar) == TL_JSON_OK &&
+               (scalar.type == TL_JSON_NUMBER || scalar.type == TL_JSON_STRING);
+    *value = is_there ? scalar.text : TL_LITERAL("");
+    return json->status;
+}
+
+/* Any number of rows may share an event, so its data is read once. */
 tl_status tl_rocpd_message(tl_rocpd *run, int64_t event, tl_string *message) {
-    tl_text text;
-    TL_TRY(extract(run, tl_lookup_text_of(&run->events, event, ROCPD_EVENT_DATA), "$.message", &text));
-    return text.length ? tl_build_string(run->activities.builder, text, message) : TL_OK;
+    int64_t *cells = tl_lookup_find(&run->events, event);
+    if (cells && cells[ROCPD_EVENT_MESSAGE] == TL_NULL_I64) {
+        tl_text text;
+        tl_string found = TL_NO_STRING;
+        TL_TRY(extract(run, tl_lookup_text_of(&run->events, event, ROCPD_EVENT_DATA), NULL, "message", &text));
+        TL_TRY(text.length ? tl_build_string(run->activities.builder, text, &found) : TL_OK);
+        cells[ROCPD_EVENT_MESSAGE] = found;
+    }
+    *message = cells && cells[ROCPD_EVENT_MESSAGE] ? (tl_string)cells[ROCPD_EVENT_MESSAGE] : *message;
+    return TL_OK;
 }
 
-static tl_status extract_integer(tl_rocpd *run, tl_text json, const char *path, int64_t *number) {
+static tl_status extract_integer(tl_rocpd *run, tl_text json, const char *list, const char *name, int64_t *number) {
     tl_text text;
-    TL_TRY(extract(run, json, path, &text));
+    TL_TRY(extract(run, json, list, name, &text));
     if (!tl_parse_integer(text, number)) {
         *number = TL_NULL_I64;
     }
@@ -173,9 +192,14 @@ static tl_status describe_gpu(tl_rocpd *run, int64_t agent, uint32_t gpu) {
     TL_TRY(*name ? TL_OK : tl_lookup_string(&run->agents, agent, ROCPD_AGENT_NAME, name));
     tl_text data = tl_lookup_text_of(&run->agents, agent, ROCPD_AGENT_DATA);
     int64_t units;
-    TL_TRY(extract_integer(run, data, "$.cu_count", &units));
+    TL_TRY(extract_integer(run, data, NULL, "cu_count", &units));
     TL_U32S(cache, GPU, SM_COUNT)[gpu] = tl_narrow(units);
-    return extract_integer(run, data, "$.mem_banks[0].size_in_bytes", &TL_I64S(cache, GPU, MEMORY_BYTES)[gpu]);
+    return extract_integer(run, data, "mem_banks", "size_in_bytes", &TL_I64S(cache, GPU, MEMORY_BYTES)[gpu]);
+}
+
+/* Of the rows that share an id, only the first counts. */
+static bool repeats_id(const tl_lookup *lookup, size_t at) {
+    return at && lookup->cells.items[at] == lookup->cells.items[at - lookup->width];
 }
 
 tl_status tl_rocpd_add_names(tl_rocpd *run) {
@@ -184,12 +208,14 @@ tl_status tl_rocpd_add_names(tl_rocpd *run) {
         int64_t agent = run->agents.cells.items[at];
         int64_t device = tl_rocpd_device(run, agent);
         uint32_t gpu = device == TL_NULL_I64 ? TL_NONE : tl_activity_gpu(&run->activities, device);
-        TL_TRY(gpu == TL_NONE ? TL_OK : describe_gpu(run, agent, gpu));
+        TL_TRY(gpu == TL_NONE || repeats_id(&run->agents, at) ? TL_OK : describe_gpu(run, agent, gpu));
     }
     for (size_t at = 0; at < run->processes.cells.count; at += run->processes.width) {
         const int64_t *process = run->processes.cells.items + at;
-        TL_TRY(tl_activity_name_process(&run->activities, process[ROCPD_PROCESS_PID],
-                                        tl_lookup_text_of(&run->processes, process[0], ROCPD_PROCESS_COMMAND)));
+        tl_text command = tl_lookup_text_of(&run->processes, process[0], ROCPD_PROCESS_COMMAND);
+        TL_TRY(repeats_id(&run->processes, at)
+                   ? TL_OK
+                   : tl_activity_name_process(&run->activities, process[ROCPD_PROCESS_PID], command));
     }
     for (size_t at = 0; at < run->threads.cells.count; at += run->threads.width) {
         const int64_t *thread = run->threads.cells.items + at;

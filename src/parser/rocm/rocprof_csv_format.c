@@ -196,7 +196,7 @@ static tl_match detect(tl_text head) {
 /* ---- One run's files ---- */
 
 typedef struct run_file {
-    struct stat folder;
+    tl_text folder; /* with its last slash; empty for the current one */
     tl_text prefix; /* the start of its name */
     const char *part;
 } run_file;
@@ -211,21 +211,28 @@ static bool read_file_name(const char *path, run_file *file) {
     for (size_t at = 0; at < TL_COUNT(parts); at++) {
         const char *found = tl_text_find_any_case(tl_text_of(name), parts[at]);
         if (found) {
-            char folder[PATH_MAX];
-            snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
-            *file = (run_file){.prefix = tl_text_between(name, found), .part = parts[at]};
-            return stat(folder, &file->folder) == 0;
+            *file = (run_file){tl_text_between(path, name), tl_text_between(name, found), parts[at]};
+            return true;
         }
     }
     return false;
 }
 
+static bool find_folder(const run_file *file, struct stat *status) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s.", (int)file->folder.length, file->folder.data);
+    return stat(path, status) == 0;
+}
+
+/* It is asked of every pair of files, so the disk comes last. */
 static bool same_trace(const char *first_path, const char *other_path) {
     run_file first;
     run_file other;
+    struct stat folders[2];
     return read_file_name(first_path, &first) && read_file_name(other_path, &other) && first.part != other.part &&
-           tl_text_equal(first.prefix, other.prefix) && first.folder.st_dev == other.folder.st_dev &&
-           first.folder.st_ino == other.folder.st_ino;
+           tl_text_equal(first.prefix, other.prefix) && find_folder(&first, &folders[0]) &&
+           find_folder(&other, &folders[1]) && folders[0].st_dev == folders[1].st_dev &&
+           folders[0].st_ino == folders[1].st_ino;
 }
 
 static tl_status parse(tl_builder *builder, tl_input *input) {

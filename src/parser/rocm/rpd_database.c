@@ -114,7 +114,7 @@ static tl_status add_operation(void *context, const tl_row *row) {
     tl_gpu_place place = {tl_row_integer(row, OP_GPU), tl_row_integer(row, OP_QUEUE),
                           tl_lookup_integer(&file->calls, call, CALL_PID)};
     tl_activity op = {tl_row_integer(row, OP_START), tl_row_integer(row, OP_END), .category = file->category};
-    tl_text type = tl_lookup_text_of(&file->strings, tl_row_integer(row, OP_TYPE), STRING_TEXT);
+    tl_text type = tl_rocm_label(tl_lookup_text_of(&file->strings, tl_row_integer(row, OP_TYPE), STRING_TEXT));
     const int64_t names[] = {tl_row_integer(row, OP_DESCRIPTION), tl_lookup_integer(&file->launches, call, LAUNCH_NAME),
                              tl_row_integer(row, OP_TYPE)};
     for (size_t at = 0; at < TL_COUNT(names) && !op.name; at++) {

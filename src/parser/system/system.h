@@ -17,6 +17,10 @@
 
 typedef struct tl_system tl_system;
 
+/* The kernel's symbols and threads' names are shorter. A format that lists them once takes a longer one for damage:
+ * each event that refers to it would cost its length. */
+enum { TL_MAX_SYMBOL = 512 };
+
 /* One thread's means to write events. All zero may be freed. */
 typedef struct tl_system_writer {
     tl_system_batch *batch; /* for the parser to set: where events go */
