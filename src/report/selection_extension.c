@@ -81,6 +81,9 @@ static void write_filter(const tl_selected *selected, tl_table_id table, char *f
         snprintf(filter, size, " WHERE is_selected(%s, ts)", table == TL_TABLE_COUNTER ? "track_id" : "counter_id");
     } else if (table == TL_TABLE_COLLECTIVE) {
         snprintf(filter, size, " WHERE is_selected((SELECT w.slice_id FROM gpu_slice w WHERE w.id = gpu_slice_id))");
+    } else if (table == TL_TABLE_FRAME_SLICE) {
+        snprintf(filter, size, " WHERE is_selected(track_id, iif(ts + dur > %" PRId64 ", max(ts, %" PRId64 "), ts))%s",
+                 selected->from, selected->from, selected->range_of ? " AND is_selected(callstack_id)" : "");
     } else if (table == TL_TABLE_SLICE || tl_column_named(def, TL_LITERAL("slice_id")) >= 0) {
         const char *key = table == TL_TABLE_SLICE ? "id" : "slice_id";
         snprintf(filter, size, " WHERE %s >= %" PRIu32 " AND %s < %" PRIu32 " AND is_selected(%s)", key,

@@ -147,6 +147,24 @@ class Selection(ReportCase):
         text = run("report", "cuda_gpu_trace", *self.save(trace), "--range", "forward", "--format", "nvprofcsv").stdout
         self.assertEqual(len(text.splitlines()), 2 + 3)
 
+    def test_idle_time_counts_where_the_work_of_two_ranges_interleaves(self):
+        trace = Trace().annotation("forward", 0, 10).annotation("forward", 10, 10).annotation("forward", 500, 10)
+        trace.kernel("a", 30, 10, launch=1).kernel("b", 70, 10, launch=4)
+        trace.kernel("c", 50, 10, launch=11, stream=8).kernel("d", 90, 10, launch=14, stream=8)
+        trace.kernel("e", 600, 10, launch=501)
+        self.check("gpu_breakdown", trace, "span compute idle", [(80, 50, 30)], "--range", "forward")
+        self.check("gpu_gaps", trace, "dur", [(10,)] * 3, "--range", "forward")
+        self.check("gpu_idle", trace, "idle", [(30,), (30,)], "--range", "forward")
+
+    def test_a_window_has_the_frames_that_overlap_it(self):
+        phone = ROOT / "test" / "data" / "ftrace" / "phone.txt"
+        for window, roles in [
+            (["--from", "2ms", "--to", "3ms"], [("app",)]),
+            (["--from", "5ms"], [("render service",)]),
+            (["--from", "4ms", "--to", "17ms"], [("app",), ("render service",)]),
+        ]:
+            self.assertEqual(pick(report("frame_times", phone, *window), "role"), roles)
+
     def test_ranks_and_gpus(self):
         ranks = [Trace(rank).kernel("a", 0, 5).kernel("a", 0, 5, device=1) for rank in range(4)]
         self.check("gpu_breakdown", ranks, "rank device", [(0, 1), (2, 1), (3, 1)], "--rank=0,2-3", "--gpu=1", unit=1)
@@ -197,6 +215,11 @@ class Operators(ReportCase):
         ]
         self.check("op_sum", trace, "name host_time self_time gpu_time direct_gpu_time", expected)
 
+    def test_what_is_nested_in_an_unfinished_call_takes_nothing_from_the_finished(self):
+        trace = Trace().operator("linear", 0, 50).operator("mm", 10, 20).operator("mm", 110, 25)
+        trace.events.append({"ph": "B", "cat": "cpu_op", "name": "linear", "pid": 100, "tid": 100, "ts": 100})
+        self.check("op_sum", trace, "name host_time self_time", [("linear", 50, 30), ("mm", 45, 45)])
+
     def test_shapes(self):
         shapes = [[[2, 3], [], [3]], [[2], [3], [3]], [[[1, 2], [3]], []], [[], [4]]]
         trace = Trace()
@@ -242,14 +265,29 @@ class Launches(ReportCase):
         return trace.kernel("a", 201, 3, launch=200).kernel("unlaunched", 300, 1)
 
     def test_latency(self):
-        columns = "call_avg gpu_avg delay_avg delay_median delay_max idle_delay_avg"
+        columns = "avg_call_time avg_gpu_time avg_delay median_delay max_delay avg_idle_delay"
         self.check("launch_latency", self.trace(), columns, [(2, 27, 43.75, 43.5, 88, 4)])
         self.check("launch_latency", self.trace(), "launches shorter_than_call", [(4, 1)], unit=1)
         self.check("launch_latency:trace", self.trace(), "delay", [(8,), (88,), (79,), (0,)])
 
     def test_queue(self):
-        self.check("queue_length", self.trace(), "mean_length time_mean_length max_length", [(0.75, 0.91, 2)], unit=1)
+        self.check("queue_length", self.trace(), "avg_length time_avg_length max_length", [(0.75, 0.91, 2)], unit=1)
         self.check("queue_length", self.trace(), "time_queued time_full", [(102, 0)])
+
+    def test_unfinished_work_is_in_no_mean_of_durations(self):
+        trace = Trace().kernel("a", 10, 100, launch=0).kernel("a", 200, 0, launch=20)
+        trace.events[-1]["ph"] = "B"
+        del trace.events[-1]["dur"]
+        self.check("launch_latency", trace, "launches avg_gpu_time shorter_than_call", [(2, 100 * US, 0)], unit=1)
+
+    def test_a_window_sees_the_queue_as_it_was(self):
+        trace = Trace()
+        for i in range(100):
+            trace.kernel("a", 1000 + 10 * i, 10, launch=3 * i)
+        window = "--from", "1195us", "--to", "1215us"
+        expected = [(3, 78.5, 79, 80, 20 * US)]
+        columns = "launches avg_length time_avg_length max_length time_queued"
+        self.check("queue_length", trace, columns, expected, *window, unit=1)
 
     def test_full_queue(self):
         trace = Trace()

@@ -41,7 +41,7 @@ class Totals(TestCase):
             ),
             ("sum(launches) FROM gpu_idle", "count(*) FROM gpu_slice"),
             ("max(dur) FROM gpu_gaps", "max(dur) FROM interval_gaps('SELECT ts, dur, gpu_id FROM gpu_slice')"),
-            ("max(delay_max) FROM launch_latency", "max(delay) FROM launch_latency_trace"),
+            ("max(max_delay) FROM launch_latency", "max(delay) FROM launch_latency_trace"),
             ("total(launches) FROM queue_length", "count(launch_id) FROM gpu_slice"),
             ("sum(length) FROM critical_path", "sum(dur) FROM critical_path_chain"),
             (
@@ -130,7 +130,7 @@ class Hta(TestCase):
         self.assertEqual(idle[0]["host_wait"], 417937 * US)
         queue = report("queue_length", path)[1]
         self.assertEqual(
-            pick([queue], "stream launches mean_length max_length time_queued"), [(102, 3, 0.5, 1, 1060 * US)]
+            pick([queue], "stream launches avg_length max_length time_queued"), [(102, 3, 0.5, 1, 1060 * US)]
         )
         sums = dict(query(path, "SELECT name, sum(dur) FROM gpu_slice GROUP BY name"))
         self.assertEqual((sums["add-dtype_Float"], sums["dma_request"]), (77283 * US, 400892 * US))

@@ -46,7 +46,8 @@ TL_TEST(the_sample_fills_every_table)
     CHECK_QUERY(trace, "SELECT name, category, dur FROM slice WHERE id NOT IN (SELECT id FROM callstack) AND dur = 0",
                 "half way|Loading|0\ndone|NULL|0");
     CHECK_QUERY(trace, "SELECT count FROM stat WHERE event_name = 'sched_switch' AND stat_type = 'received'", "2");
-    CHECK_QUERY(trace, "SELECT process, frames, late, p50, app_avg, service_avg, gpu_avg, late_gpu FROM frames",
+    CHECK_QUERY(trace,
+                "SELECT process, frames, late, p50, avg_app_dur, avg_service_dur, avg_gpu_dur, late_gpu FROM frames",
                 "render_service|1|1|18800000|4000000|2000000|17000000|1\n"
                 "com.demo|1|0|4000000|4000000|2000000|17000000|0");
     CHECK_QUERY(trace, "SELECT count(*) FROM load_issue", "0");

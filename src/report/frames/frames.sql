@@ -5,20 +5,20 @@
 --
 -- @report
 -- @needs selected_frame_slice WHERE type = 0 AND flag <> 2 | frames; record with hitrace's tags graphic and ace
--- @decimals 1: late_percent
+-- @decimals 1: late_pct
 -- @column process TEXT: The process's name.
 -- @column pid INTEGER: Its number.
 -- @column role TEXT: app or render service.
 -- @column frames INTEGER: How many frames it drew.
 -- @column late INTEGER: How many of them ended after their deadline.
--- @column late_percent REAL percent: Their share.
+-- @column late_pct REAL percent: Their share.
 -- @column p50 INTEGER ns: The median duration of its frames.
 -- @column p90 INTEGER ns: The 90th percentile.
 -- @column p99 INTEGER ns: The 99th percentile.
 -- @column max INTEGER ns: The longest.
--- @column app_avg INTEGER ns: The mean time that the app took for one of them.
--- @column service_avg INTEGER ns: Likewise the render service, on the CPU.
--- @column gpu_avg INTEGER ns: Likewise the GPU.
+-- @column avg_app_dur INTEGER ns: The mean time that the app took for one of them.
+-- @column avg_service_dur INTEGER ns: Likewise the render service, on the CPU.
+-- @column avg_gpu_dur INTEGER ns: Likewise the GPU.
 -- @column late_app INTEGER: How many were late because of the app.
 -- @column late_service INTEGER: Because of the render service.
 -- @column late_gpu INTEGER: Because of the GPU.

@@ -7,17 +7,15 @@
 -- @column launch INTEGER: The number of the launch.
 -- @column threads INTEGER: How many of its threads executed instructions.
 -- @column instructions INTEGER: How many they executed.
--- @column share REAL percent: The launch's share.
+-- @column share_pct REAL percent: The launch's share.
 -- @column kernel_launches INTEGER: How many launches the static kernel has.
 -- @column kernel_threads INTEGER: Their threads.
 -- @column kernel_instructions INTEGER: Their instructions.
--- @column kernel_share REAL percent: The static kernel's share.
+-- @column kernel_share_pct REAL percent: The static kernel's share.
 -- @column trace_id INTEGER: The profile.
--- @decimals 2: share, kernel_share
+-- @decimals 2: share_pct, kernel_share_pct
 -- @needs profiling | LLFI-GPU profile; give the bamboo.profile.txt that LLFI-GPU's profiling run writes
--- @note SELECT 'Lines without an instruction count are left out: ' || n || '.'
---     FROM (SELECT (SELECT count(*) FROM profiling) - (SELECT count(*) FROM profiling WHERE InstructionCount >= 0) AS n)
---     WHERE n > 0
+-- @note SELECT * FROM llfi_note
 SELECT static_kernel, launch, threads, instructions, 100.0 * instructions / sum(instructions) OVER profile,
        count(*) OVER kernel, sum(threads) OVER kernel, sum(instructions) OVER kernel,
        100.0 * sum(instructions) OVER kernel / sum(instructions) OVER profile, trace_id

@@ -5,14 +5,12 @@
 -- @column launches INTEGER: How many launches it has.
 -- @column threads INTEGER: How many of their threads executed instructions.
 -- @column instructions INTEGER: How many they executed.
--- @column share REAL percent: Its share of the profile's instructions: the chance that `tracelith faults` picks it.
--- @column launch_share REAL percent: Its share of the launches: the chance that LLFI-GPU's own choice picks it.
+-- @column share_pct REAL percent: Its share of the profile's instructions: the chance that `tracelith faults` picks it.
+-- @column launch_share_pct REAL percent: Its share of the launches: the chance that LLFI-GPU's own choice picks it.
 -- @column trace_id INTEGER: The profile.
--- @decimals 2: share, launch_share
+-- @decimals 2: share_pct, launch_share_pct
 -- @needs profiling | LLFI-GPU profile; give the bamboo.profile.txt that LLFI-GPU's profiling run writes
--- @note SELECT 'Lines without an instruction count are left out: ' || n || '.'
---     FROM (SELECT (SELECT count(*) FROM profiling) - (SELECT count(*) FROM profiling WHERE InstructionCount >= 0) AS n)
---     WHERE n > 0
+-- @note SELECT * FROM llfi_note
 SELECT static_kernel, count(*), sum(threads), sum(instructions),
        100.0 * sum(instructions) / sum(sum(instructions)) OVER profile, 100.0 * count(*) / sum(count(*)) OVER profile,
        trace_id

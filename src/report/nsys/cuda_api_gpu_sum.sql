@@ -19,11 +19,5 @@
 SELECT nsys_round(100.0 * total / sum(total) OVER ()), total, count,
        nsys_round(1.0 * total / count), nsys_round(median), min, max, nsys_round(coalesce(deviation, 0)),
        category, name
-FROM (
-    SELECT 'CUDA_KERNEL' AS category, * FROM nsys_kernel_times
-    UNION ALL
-    SELECT 'MEMORY_OPER', * FROM nsys_memory_times
-    UNION ALL
-    SELECT 'CUDA_API', * FROM nsys_api_times
-)
+FROM (SELECT * FROM nsys_gpu_times UNION ALL SELECT 'CUDA_API', * FROM nsys_api_times)
 ORDER BY total DESC, name, count

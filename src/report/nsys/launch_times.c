@@ -47,11 +47,13 @@ TL_INLINE int64_t length_of(const tl_cache *cache, uint32_t row, phase which) {
     uint32_t kernel = TL_U32S(cache, GPU_SLICE, SLICE_ID)[row];
     switch (which) {
     case WHOLE:
-        return TL_MAX(dur[call], tl_nsys_span(ts[call], tl_end_of(ts[kernel], dur[kernel])));
+        return TL_MAX(dur[call], tl_time_between(ts[call], tl_end_of(ts[kernel], dur[kernel])));
     case CALL:
         return dur[call];
     case QUEUE:
-        return tl_nsys_span(tl_end_of(ts[call], dur[call]), ts[kernel]);
+        return ts[kernel] < tl_end_of(ts[call], dur[call])
+                   ? -1
+                   : tl_time_between(tl_end_of(ts[call], dur[call]), ts[kernel]);
     default:
         return dur[kernel];
     }
@@ -76,9 +78,9 @@ static tl_status add_row(launch_times *self, size_t group) {
     uint32_t kernel = TL_U32S(cache, GPU_SLICE, SLICE_ID)[self->first_rows.items[group]];
     uint32_t gpu = gpu_of(cache, kernel);
     tl_value cells[5 + PHASES * TL_STATISTICS_CELLS] = {
-        tl_nsys_text(cache, TL_U32S(cache, SLICE, NAME)[call]),
-        tl_nsys_text(cache, TL_U32S(cache, SLICE, NAME)[kernel]),
-        tl_nsys_integer(gpu == TL_NONE ? TL_NULL_I64 : TL_I64S(cache, GPU, DEVICE)[gpu])};
+        tl_string_value(cache, TL_U32S(cache, SLICE, NAME)[call]),
+        tl_string_value(cache, TL_U32S(cache, SLICE, NAME)[kernel]),
+        tl_number_value(gpu == TL_NONE ? TL_NULL_I64 : TL_I64S(cache, GPU, DEVICE)[gpu])};
     tl_nsys_thread_cells(cache, tl_nsys_thread_of(cache, call), cells + 3);
     for (size_t which = 0; which < PHASES; which++) {
         tl_statistics_cells(&self->phases[which].statistics[group], cells + 5 + which * TL_STATISTICS_CELLS);

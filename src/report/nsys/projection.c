@@ -113,7 +113,7 @@ static void release(projector *self) {
 static tl_status add_projection(tl_call *call, projector *self, size_t place) {
     projection projected = self->projections[place];
     tl_value cells[3 + TL_RANGE_CELLS] = {tl_integer_value(projected.start),
-                                          tl_integer_value(tl_nsys_span(projected.start, projected.end)),
+                                          tl_integer_value(tl_time_between(projected.start, projected.end)),
                                           tl_integer_value(projected.calls)};
     TL_TRY(tl_range_cells(&self->ranges, &self->ranges.all.items[place], cells + 3));
     return tl_call_add_row(call, cells);
@@ -156,11 +156,11 @@ static tl_status add_sample(projection_times *times, const projector *self, size
     TL_TRY(tl_range_group(&self->ranges, range, &times->groups, &group, &is_new));
     TL_TRY(is_new ? TL_PUSH(memory, &times->totals, (group_totals){range}) : TL_OK);
     group_totals *totals = &times->totals.items[group];
-    totals->host_time = tl_nsys_add(totals->host_time, tl_nsys_span(range->ts, range->end));
+    tl_add_time(&totals->host_time, tl_time_between(range->ts, range->end));
     totals->calls += projected.calls;
     totals->levels += range->level;
     totals->children += range->children;
-    return tl_samples_add(memory, &times->durations, group, tl_nsys_span(projected.start, projected.end));
+    return tl_samples_add(memory, &times->durations, group, tl_time_between(projected.start, projected.end));
 }
 
 static tl_status add_times(tl_call *call, projector *self, projection_times *times) {

@@ -70,7 +70,7 @@ static tl_status add_kernels_outside(range_kernels *self) {
 
 static tl_status add_row(range_kernels *self, size_t group) {
     const pairing *pair = &self->pairings.items[group];
-    tl_value cells[5 + TL_RANGE_NAME_CELLS + TL_STATISTICS_CELLS] = {tl_nsys_text(self->ranges.cache, pair->kernel),
+    tl_value cells[5 + TL_RANGE_NAME_CELLS + TL_STATISTICS_CELLS] = {tl_string_value(self->ranges.cache, pair->kernel),
                                                                      tl_integer_value(pair->ranges),
                                                                      tl_integer_value(pair->kernels)};
     tl_nsys_thread_cells(self->ranges.cache, pair->itid, cells + 3);

@@ -77,7 +77,7 @@ tl_status tl_ranges_nest(tl_ranges *ranges) {
             range->parent = parent;
             range->level = all[parent].level + 1;
             all[parent].children++;
-            all[parent].children_time = tl_nsys_add(all[parent].children_time, tl_nsys_span(range->ts, range->end));
+            tl_add_time(&all[parent].children_time, tl_time_between(range->ts, range->end));
         }
     }
     tl_free(latest);
@@ -141,14 +141,15 @@ tl_status tl_range_cells(tl_ranges *ranges, const tl_range *range, tl_value cell
     TL_TRY(tl_range_name_cells(ranges, range, cells));
     cells += TL_RANGE_NAME_CELLS;
     *cells++ = tl_integer_value(range->ts);
-    *cells++ = tl_integer_value(tl_nsys_span(range->ts, range->end));
+    *cells++ = tl_integer_value(tl_time_between(range->ts, range->end));
     tl_nsys_thread_cells(ranges->cache, range->itid, cells);
     cells += 2;
     *cells++ = tl_integer_value(range->level);
     *cells++ = tl_integer_value(range->children);
     *cells++ = tl_integer_value(range->children_time);
     *cells++ = tl_integer_value(id_of(ranges, range));
-    *cells++ = tl_nsys_id(range->parent == TL_NONE ? TL_NONE : id_of(ranges, &ranges->all.items[range->parent]));
+    *cells++ =
+        range->parent == TL_NONE ? tl_null_value() : tl_integer_value(id_of(ranges, &ranges->all.items[range->parent]));
     TL_TRY(stack_of(ranges, range, cells++));
     *cells = tl_integer_value(trace_of(ranges->cache, tl_range_slice(ranges, range)));
     return TL_OK;
@@ -192,7 +193,7 @@ static tl_status add_times(tl_call *call, range_times *times) {
             bool is_new;
             TL_TRY(tl_range_group(&times->ranges, &all[place], &times->groups, &group, &is_new));
             TL_TRY(is_new ? TL_PUSH(memory, &times->first_ranges, &all[place]) : TL_OK);
-            TL_TRY(tl_samples_add(memory, &times->durations, group, tl_nsys_span(all[place].ts, all[place].end)));
+            TL_TRY(tl_samples_add(memory, &times->durations, group, tl_time_between(all[place].ts, all[place].end)));
         }
     }
     TL_TRY(tl_samples_summarize(call->sql, &times->durations, times->first_ranges.count));

@@ -1,5 +1,6 @@
 #include "report/own/analysis.h"
 
+#include "base/map.h"
 #include "base/sort.h"
 
 void *tl_analysis_alloc(tl_analysis *analysis, size_t count, size_t size) {
@@ -13,6 +14,16 @@ tl_status tl_analysis_sort(tl_analysis *analysis, const int64_t *keys, size_t co
     TL_TRY(count < TL_NONE ? TL_SCRATCH(analysis, *order, count) : TL_ERROR_LIMIT);
     TL_TRY(tl_sort_by_i64(analysis->memory, analysis->call->sql->threads, keys, count, *order));
     return tl_sql_check(analysis->call->sql);
+}
+
+void tl_analysis_drop_unlaunched(tl_analysis *analysis) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < analysis->work_count; i++) {
+        if (analysis->work[i].launch != TL_NONE) {
+            analysis->work[kept++] = analysis->work[i];
+        }
+    }
+    analysis->work_count = kept;
 }
 
 static tl_call_class class_of_call(tl_text name) {
@@ -82,6 +93,22 @@ static tl_status gather_work(tl_analysis *self, const tl_selected *selected) {
     return tl_sql_check(self->call->sql);
 }
 
+static tl_status find_range_ends(tl_analysis *self) {
+    TL_TRY(TL_SCRATCH(self, self->range_ends, TL_ROWS(self->cache, GPU_SLICE)));
+    tl_map ends = {0};
+    tl_status status = TL_OK;
+    for (uint32_t i = self->work_count; i-- && status == TL_OK;) {
+        const tl_work *work = &self->work[i];
+        uint32_t *end;
+        status = tl_map_entry(self->memory, &ends, self->selected->range_of[work->slice], work->gpu, &end);
+        if (status == TL_OK) {
+            self->range_ends[work->id] = *end = *end == TL_NONE ? work->id : *end;
+        }
+    }
+    tl_map_free(&ends);
+    return status;
+}
+
 tl_status tl_run_analysis(tl_call *call) {
     const tl_analysis_def *def = call->context;
     const tl_cache *cache = call->sql->cache;
@@ -93,6 +120,7 @@ tl_status tl_run_analysis(tl_call *call) {
                         TL_I64S(cache, SLICE, DUR),
                         TL_U32S(cache, SLICE, TRACK_ID)};
     tl_status status = gather_work(&self, def->sees_all_work ? &TL_EVERYTHING : self.selected);
+    status = status == TL_OK && self.selected->range_of && !def->sees_all_work ? find_range_ends(&self) : status;
     status = status == TL_OK ? def->run(&self) : status;
     for (size_t i = 0; i < self.blocks.count; i++) {
         tl_free(self.blocks.items[i]);

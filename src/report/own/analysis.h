@@ -2,8 +2,7 @@
 #ifndef TL_REPORT_OWN_ANALYSIS_H
 #define TL_REPORT_OWN_ANALYSIS_H
 
-#include "report/report.h"
-#include "tables/table_function.h"
+#include "report/cells.h"
 
 /* A GPU that is fed in time starts its next work sooner than this. It is Holistic Trace Analysis's threshold. */
 #define TL_LAUNCH_GAP_NS 30000
@@ -32,6 +31,7 @@ typedef struct tl_analysis {
     const uint32_t *track;
     tl_work *work; /* in order of start; without what has no timestamp */
     uint32_t work_count;
+    uint32_t *range_ends; /* with --range, per id of work: the id of its range's last work on its GPU */
     TL_VECTOR(void *) blocks;
 } tl_analysis;
 
@@ -57,6 +57,9 @@ void *tl_analysis_alloc(tl_analysis *analysis, size_t count, size_t size);
 /* The ascending order of `keys`, stable, in such memory. */
 tl_status tl_analysis_sort(tl_analysis *analysis, const int64_t *keys, size_t count, uint32_t **order);
 
+/* Keeps only the work whose launch is known. */
+void tl_analysis_drop_unlaunched(tl_analysis *analysis);
+
 /* What a call to a GPU runtime does, by its name. */
 typedef enum tl_call_class {
     TL_CALL_OTHER = 1,
@@ -69,19 +72,6 @@ typedef enum tl_call_class {
 
 /* `known` has a zeroed byte for each string of the cache. */
 tl_call_class tl_classify_call(const tl_analysis *analysis, uint8_t *known, uint32_t slice);
-
-/* ---- Times saturate, so that no input makes one overflow ---- */
-
-/* 0 if `end` is not after `start`. */
-TL_INLINE int64_t tl_time_between(int64_t start, int64_t end) {
-    int64_t length;
-    return end <= start ? 0 : __builtin_sub_overflow(end, start, &length) ? INT64_MAX : length;
-}
-
-/* `time` is not negative. */
-TL_INLINE void tl_add_time(int64_t *total, int64_t time) {
-    *total = __builtin_add_overflow(*total, time, total) ? INT64_MAX : *total;
-}
 
 /* A slice that never ended takes no time. */
 TL_INLINE int64_t tl_slice_time(const tl_analysis *self, uint32_t slice) {
@@ -109,24 +99,17 @@ TL_INLINE uint32_t tl_slice_process(const tl_analysis *self, uint32_t slice) {
 /* Follows one GPU or stream through its work, in order of start. All zero is one that has had none. */
 typedef struct tl_activity {
     const tl_work *last; /* of the work so far, that which ends last */
+    uint32_t range_end;  /* the latest of their range_ends */
 } tl_activity;
 
-/* Adds work, and gives the idle time before it. With --range, the time between two of the ranges is not idle. */
+/* Adds work, and gives the idle time before it. With --range, time is idle only while some range has begun its work on
+ * the GPU and has more to come. Ranges interleave there: those of two processes, or of one on two streams. */
 TL_INLINE int64_t tl_activity_add(const tl_analysis *self, tl_activity *activity, const tl_work *work) {
     const tl_work *last = activity->last;
-    const uint32_t *range_of = self->selected->range_of;
+    bool follows = last && (!self->range_ends || work->id <= activity->range_end);
     activity->last = last && last->end > work->end ? last : work;
-    bool follows = last && (!range_of || range_of[last->slice] == range_of[work->slice]);
+    activity->range_end = self->range_ends ? TL_MAX(activity->range_end, self->range_ends[work->id]) : 0;
     return follows ? tl_time_between(last->end, work->start) : 0;
-}
-
-/* NULL for an id that is not below `count`. */
-TL_INLINE tl_value tl_id_value(uint32_t id, uint32_t count) {
-    return id < count ? tl_integer_value(id) : tl_null_value();
-}
-
-TL_INLINE tl_value tl_string_value(const tl_cache *cache, tl_string string) {
-    return string ? tl_text_value(tl_cache_text(cache, string)) : tl_null_value();
 }
 
 #endif

@@ -173,10 +173,6 @@ static tl_status leave_stretch(walk *self) {
     return go_back(self, start, kind == TL_KIND_MPI ? COMM : HOST, slice);
 }
 
-static tl_value number_value(int64_t number) {
-    return number == TL_NULL_I64 ? tl_null_value() : tl_integer_value(number);
-}
-
 static uint32_t rank_of(const tl_cache *cache, uint32_t process) {
     return process < TL_ROWS(cache, PROCESS) ? TL_U32S(cache, PROCESS, RANK)[process] : TL_NONE;
 }
@@ -187,9 +183,9 @@ static tl_status add_path(const walk *self, int64_t end) {
     const path_window *window = self->window;
     tl_critical_path path = {
         tl_id_value(rank_of(cache, window->process), TL_NONE),
-        number_value(window->process < TL_ROWS(cache, PROCESS) ? TL_I64S(cache, PROCESS, PID)[window->process]
-                                                               : TL_NULL_I64),
-        number_value(window->step == TL_NONE ? TL_NULL_I64 : TL_I64S(cache, STEP, NUMBER)[window->step]),
+        tl_number_value(window->process < TL_ROWS(cache, PROCESS) ? TL_I64S(cache, PROCESS, PID)[window->process]
+                                                                  : TL_NULL_I64),
+        tl_number_value(window->step == TL_NONE ? TL_NULL_I64 : TL_I64S(cache, STEP, NUMBER)[window->step]),
         end,
     };
     tl_chain *chain = self->chain;

@@ -20,7 +20,7 @@ typedef struct summer {
     tl_timetable launches; /* work, by the thread and the start of its launch */
     int64_t *launched;     /* per place there: the GPU time of the work before it */
     uint32_t *cursors;     /* per thread: the first place that is not before the slice at hand */
-    uint32_t *group_of;    /* per slice: 1 + its group; for a Python frame, that of what it is in */
+    uint32_t *group_of;    /* per slice: 1 + its group; for a Python frame, enclosing_group */
     uint32_t *label_of;    /* per string: 1 + the first name that has the same label */
     tl_map labels;         /* those names, by the hash of the label and a count of collisions */
     tl_map places;
@@ -102,14 +102,20 @@ static tl_status add_call(summer *self, uint32_t slice, bool is_step) {
     return TL_OK;
 }
 
+/* 1 + the group from whose self time the slice's time is taken, or 0. What never ended has added no time there. */
+static uint32_t enclosing_group(const summer *self, uint32_t slice) {
+    const tl_analysis *analysis = self->analysis;
+    uint32_t parent = TL_U32S(analysis->cache, SLICE, PARENT_ID)[slice];
+    return parent == TL_NONE || analysis->dur[parent] == TL_NULL_I64 ? 0 : self->group_of[parent];
+}
+
 /* Python frames are passed over, so that recording stacks does not change an operator's self time. */
 static tl_status add_slices(summer *self) {
     const tl_analysis *analysis = self->analysis;
     const tl_cache *cache = analysis->cache;
     for (uint32_t slice = 0, step = 0; slice < TL_ROWS(cache, SLICE); slice++) {
         uint8_t kind = TL_LABELS(cache, SLICE, KIND)[slice];
-        uint32_t parent = TL_U32S(cache, SLICE, PARENT_ID)[slice];
-        uint32_t outer = parent == TL_NONE ? 0 : self->group_of[parent];
+        uint32_t outer = enclosing_group(self, slice);
         bool is_step = step < TL_ROWS(cache, STEP) && TL_U32S(cache, STEP, SLICE_ID)[step] == slice;
         step += is_step;
         if (kind == TL_KIND_PYTHON) {
