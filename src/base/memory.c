@@ -5,9 +5,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 
 /* Sanitizers only see what comes from malloc. */
 #if defined(__linux__) && !defined(TL_SANITIZED)
@@ -84,6 +81,9 @@ static size_t mapped_size(size_t size) {
 }
 
 static header *remap(header *old, size_t size) {
+    if (old && mapped_size(old->size) == mapped_size(size)) {
+        return old;
+    }
     void *block = old ? mremap(old, mapped_size(old->size), mapped_size(size), MREMAP_MAYMOVE)
                       : mmap(NULL, mapped_size(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED) {
@@ -165,12 +165,6 @@ void tl_free(void *block) {
         atomic_fetch_sub_explicit(&start->memory->used, start->size, memory_order_relaxed);
         release(start);
     }
-}
-
-void tl_memory_trim(void) {
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
 }
 
 char *tl_strdup(tl_memory *memory, const char *text) {

@@ -26,9 +26,6 @@ void *tl_realloc(tl_memory *memory, void *block, size_t count, size_t size);
 
 void tl_free(void *block);
 
-/* Gives freed small blocks back to the system, where the C library would keep them. */
-void tl_memory_trim(void);
-
 char *tl_strdup(tl_memory *memory, const char *text);
 
 #endif

@@ -7,6 +7,7 @@
 #include "base/vector.h"
 
 enum { SHORT_RUN = 16, BUCKET_TARGET = 8192, SAMPLES_PER_BUCKET = 8, MOST_BUCKETS = 1 << 15, DIGIT_BITS = 11 };
+enum { SPARE_MOVES = 1024 };
 
 /* ---- By a comparison ---- */
 
@@ -54,12 +55,7 @@ tl_status tl_sort_with(tl_memory *memory, uint32_t *order, size_t count, tl_comp
 
 /* ---- By a key ---- */
 
-typedef struct entry {
-    uint64_t key; /* above the bucket's least */
-    uint32_t item;
-} entry;
-
-typedef TL_VECTOR(entry) entry_vector;
+typedef TL_VECTOR(uint64_t) entry_vector;
 
 typedef struct sorter {
     tl_memory *memory;
@@ -79,34 +75,55 @@ TL_INLINE int64_t key_of(const sorter *self, size_t item) {
     return self->wide_keys ? self->wide_keys[item] : (int64_t)self->narrow_keys[item];
 }
 
-/* Least significant digit first. Returns which of the two arrays holds the result. */
-static entry *radix_sort(entry *from, entry *to, size_t count, unsigned bits) {
+static void counts_to_places(uint32_t *places, size_t digits) {
+    uint32_t total = 0;
+    for (size_t digit = 0; digit < digits; digit++) {
+        uint32_t size = places[digit];
+        places[digit] = total;
+        total += size;
+    }
+}
+
+/* By `bits` bits from `shift` on, the least significant digit first. Returns which of the arrays holds the result. */
+static uint64_t *radix_sort(uint64_t *from, uint64_t *to, size_t count, unsigned shift, unsigned bits) {
     unsigned widest = count < 512 ? 6 : DIGIT_BITS;
     unsigned passes = (bits + widest - 1) / widest;
     unsigned width = (bits + passes - 1) / passes;
     uint64_t mask = ((uint64_t)1 << width) - 1;
-    uint32_t places[1 << DIGIT_BITS];
-    for (unsigned shift = 0; shift < bits; shift += width) {
-        memset(places, 0, sizeof *places << width);
-        for (size_t i = 0; i < count; i++) {
-            places[from[i].key >> shift & mask]++;
+    uint32_t tables[2][1 << DIGIT_BITS];
+    memset(tables[0], 0, sizeof **tables << width);
+    for (size_t i = 0; i < count; i++) {
+        tables[0][from[i] >> shift & mask]++;
+    }
+    for (unsigned pass = 0; pass < passes; pass++, shift += width) {
+        uint32_t *places = tables[pass % 2];
+        uint32_t *next_counts = tables[1 - pass % 2];
+        counts_to_places(places, mask + 1);
+        if (pass + 1 < passes) {
+            memset(next_counts, 0, sizeof *next_counts << width);
+            for (size_t i = 0; i < count; i++) {
+                uint64_t entry = from[i];
+                to[places[entry >> shift & mask]++] = entry;
+                next_counts[entry >> shift >> width & mask]++;
+            }
+        } else {
+            for (size_t i = 0; i < count; i++) {
+                to[places[from[i] >> shift & mask]++] = from[i];
+            }
         }
-        uint32_t total = 0;
-        for (size_t digit = 0; digit <= mask; digit++) {
-            uint32_t size = places[digit];
-            places[digit] = total;
-            total += size;
-        }
-        for (size_t i = 0; i < count; i++) {
-            to[places[from[i].key >> shift & mask]++] = from[i];
-        }
-        entry *filled = to;
+        uint64_t *filled = to;
         to = from;
         from = filled;
     }
     return from;
 }
 
+static unsigned bit_length(uint64_t number) {
+    return 64 - (unsigned)__builtin_clzll(number | 1);
+}
+
+/* An entry is one word: the item, and above it the key's distance from the run's least. Where that does not fit, its
+ * low bits are sorted first, and then the rest. */
 static tl_status sort_run(sorter *self, uint32_t *order, size_t count, unsigned worker) {
     int64_t least = INT64_MAX;
     int64_t most = INT64_MIN;
@@ -121,23 +138,23 @@ static tl_status sort_run(sorter *self, uint32_t *order, size_t count, unsigned 
         return TL_OK;
     }
     TL_TRY(TL_RESERVE(self->memory, &self->scratch[worker], 2 * count));
-    entry *entries = self->scratch[worker].items;
-    for (size_t i = 0; i < count; i++) {
-        entries[i] = (entry){(uint64_t)key_of(self, order[i]) - (uint64_t)least, order[i]};
-    }
-    unsigned bits = 64 - (unsigned)__builtin_clzll((uint64_t)most - (uint64_t)least);
-    const entry *result = radix_sort(entries, entries + count, count, bits);
-    for (size_t i = 0; i < count; i++) {
-        order[i] = result[i].item;
+    uint64_t *entries = self->scratch[worker].items;
+    unsigned item_bits = bit_length(self->count - 1);
+    unsigned bits = bit_length((uint64_t)most - (uint64_t)least);
+    for (unsigned done = 0; done < bits; done += 64 - item_bits) {
+        for (size_t i = 0; i < count; i++) {
+            entries[i] = ((uint64_t)key_of(self, order[i]) - (uint64_t)least) >> done << item_bits | order[i];
+        }
+        const uint64_t *result =
+            radix_sort(entries, entries + count, count, item_bits, TL_MIN(bits - done, 64 - item_bits));
+        for (size_t i = 0; i < count; i++) {
+            order[i] = (uint32_t)(result[i] & (((uint64_t)1 << item_bits) - 1));
+        }
     }
     return TL_OK;
 }
 
-/* Traces come in long runs that are nearly sorted, so the previous key's bucket is usually right. */
-TL_INLINE size_t bucket_of(const sorter *self, int64_t key, size_t guess) {
-    if (key >= self->lowest[guess] && key < self->lowest[guess + 1]) {
-        return guess;
-    }
+TL_INLINE size_t bucket_of(const sorter *self, int64_t key) {
     size_t bucket = 0;
     for (size_t step = self->bucket_count / 2; step; step /= 2) {
         bucket += self->lowest[bucket + step] <= key ? step : 0;
@@ -145,13 +162,26 @@ TL_INLINE size_t bucket_of(const sorter *self, int64_t key, size_t guess) {
     return bucket;
 }
 
+/* Traces come in long runs that are nearly sorted, so the items after `first` usually share its bucket. */
+TL_INLINE size_t end_of_run(const sorter *self, size_t bucket, size_t first, size_t end) {
+    uint64_t lowest = (uint64_t)self->lowest[bucket];
+    uint64_t width = (uint64_t)self->lowest[bucket + 1] - lowest;
+    size_t next = first + 1;
+    while (next < end && (uint64_t)key_of(self, next) - lowest < width) {
+        next++;
+    }
+    return next;
+}
+
 static tl_status count_part(void *context, size_t begin, size_t end, unsigned worker) {
     (void)worker;
     const sorter *self = context;
     uint32_t *counts = self->cursors + begin / self->part_size * self->bucket_count;
-    for (size_t i = begin, bucket = 0; i < end; i++) {
-        bucket = bucket_of(self, key_of(self, i), bucket);
-        counts[bucket]++;
+    for (size_t i = begin; i < end;) {
+        size_t bucket = bucket_of(self, key_of(self, i));
+        size_t next = end_of_run(self, bucket, i, end);
+        counts[bucket] += (uint32_t)(next - i);
+        i = next;
     }
     return TL_OK;
 }
@@ -160,9 +190,14 @@ static tl_status scatter_part(void *context, size_t begin, size_t end, unsigned 
     (void)worker;
     const sorter *self = context;
     uint32_t *cursors = self->cursors + begin / self->part_size * self->bucket_count;
-    for (size_t i = begin, bucket = 0; i < end; i++) {
-        bucket = bucket_of(self, key_of(self, i), bucket);
-        self->order[cursors[bucket]++] = (uint32_t)i;
+    for (size_t i = begin; i < end;) {
+        size_t bucket = bucket_of(self, key_of(self, i));
+        size_t next = end_of_run(self, bucket, i, end);
+        uint32_t *place = self->order + cursors[bucket];
+        cursors[bucket] += (uint32_t)(next - i);
+        for (; i < next; i++) {
+            *place++ = (uint32_t)i;
+        }
     }
     return TL_OK;
 }
@@ -218,17 +253,38 @@ static tl_status sort_in_buckets(sorter *self, unsigned threads) {
     return tl_parallel_for(threads, self->bucket_count, sort_bucket, self);
 }
 
-static tl_status sort_by_key(sorter *self, unsigned threads) {
-    size_t sorted = 1;
-    while (sorted < self->count && key_of(self, sorted - 1) <= key_of(self, sorted)) {
-        sorted++;
+/* Insertion sort, for keys that are in order or nearly so. False as soon as they prove not to be. */
+static bool insert_all(const sorter *self) {
+    uint32_t *order = self->order;
+    int64_t most = INT64_MIN;
+    size_t moves = 0;
+    for (size_t i = 0, count = self->count; i < count; i++) {
+        int64_t key = key_of(self, i);
+        size_t at = i;
+        if (TL_UNLIKELY(key < most)) {
+            for (; at > 0 && key_of(self, order[at - 1]) > key; at--) {
+                order[at] = order[at - 1];
+                if (++moves > i / 2 + SPARE_MOVES) {
+                    return false;
+                }
+            }
+        }
+        most = TL_MAX(most, key);
+        order[at] = (uint32_t)i;
     }
-    tl_status status = TL_OK;
-    if (sorted >= self->count || self->count <= 4 * BUCKET_TARGET) {
+    return true;
+}
+
+static tl_status sort_by_key(sorter *self, unsigned threads) {
+    if (insert_all(self)) {
+        return TL_OK;
+    }
+    tl_status status;
+    if (self->count <= 4 * BUCKET_TARGET) {
         for (size_t i = 0; i < self->count; i++) {
             self->order[i] = (uint32_t)i;
         }
-        status = sorted >= self->count ? TL_OK : sort_run(self, self->order, self->count, 0);
+        status = sort_run(self, self->order, self->count, 0);
     } else {
         status = sort_in_buckets(self, TL_MAX(threads, 1U));
     }

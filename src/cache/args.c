@@ -54,47 +54,6 @@ tl_status tl_arg_finish_group(tl_arg_writer *writer, tl_args *group) {
     return TL_OK;
 }
 
-static const uint32_t *words_of(tl_text bytes) {
-    return (const uint32_t *)(const void *)bytes.data;
-}
-
-static struct tl_arg_level level_of(const tl_pools *pools, const uint32_t *record) {
-    tl_text shape = tl_pool_get(&pools->arg_shapes, record[0]);
-    return (struct tl_arg_level){words_of(shape), words_of(shape) + shape.length / sizeof *record, record + 1};
-}
-
-tl_arg_reader tl_arg_read(const tl_pools *pools, const uint32_t *record) {
-    tl_arg_reader reader = {.pools = pools};
-    if (record) {
-        reader.current = level_of(pools, record);
-    }
-    return reader;
-}
-
-bool tl_arg_next(tl_arg_reader *reader, tl_arg *arg) {
-    for (struct tl_arg_level *level = &reader->current;;) {
-        if (level->field == level->end) {
-            if (reader->outer.field == reader->outer.end) {
-                return false;
-            }
-            *level = reader->outer;
-            reader->outer.field = reader->outer.end;
-        }
-        uint32_t field = *level->field++;
-        *arg = (tl_arg){field >> TL_ARG_TYPE_BITS, field & TL_ARG_TYPE_MASK, 0};
-        unsigned words = tl_arg_words(arg->type);
-        if (words) {
-            arg->bits = level->word[0] | (words == 2 ? (uint64_t)level->word[1] << 32 : 0);
-        }
-        level->word += words;
-        if (arg->type != TL_ARG_GROUP) {
-            return true;
-        }
-        reader->outer = *level;
-        *level = level_of(reader->pools, words_of(tl_pool_get(&reader->pools->arg_groups, (uint32_t)arg->bits)));
-    }
-}
-
 tl_status tl_arg_add_record(tl_arg_writer *writer, const uint32_t *record) {
     tl_arg_reader reader = tl_arg_read(writer->pools, record);
     for (tl_arg arg; tl_arg_next(&reader, &arg);) {

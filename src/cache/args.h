@@ -122,9 +122,49 @@ typedef struct tl_arg_reader {
 /* A slice's record, or NULL if it has no arguments. */
 const uint32_t *tl_slice_record(const tl_cache *cache, uint32_t slice);
 
+TL_INLINE const uint32_t *tl_arg_words_of(tl_text bytes) {
+    return (const uint32_t *)(const void *)bytes.data;
+}
+
+TL_INLINE struct tl_arg_level tl_arg_level_of(const tl_pools *pools, const uint32_t *record) {
+    tl_text shape = tl_pool_get(&pools->arg_shapes, record[0]);
+    return (struct tl_arg_level){tl_arg_words_of(shape), tl_arg_words_of(shape) + shape.length / sizeof *record,
+                                 record + 1};
+}
+
 /* `record` may be NULL. */
-tl_arg_reader tl_arg_read(const tl_pools *pools, const uint32_t *record);
-bool tl_arg_next(tl_arg_reader *reader, tl_arg *arg);
+TL_INLINE tl_arg_reader tl_arg_read(const tl_pools *pools, const uint32_t *record) {
+    tl_arg_reader reader = {.pools = pools};
+    if (record) {
+        reader.current = tl_arg_level_of(pools, record);
+    }
+    return reader;
+}
+
+TL_INLINE bool tl_arg_next(tl_arg_reader *reader, tl_arg *arg) {
+    for (struct tl_arg_level *level = &reader->current;;) {
+        if (level->field == level->end) {
+            if (reader->outer.field == reader->outer.end) {
+                return false;
+            }
+            *level = reader->outer;
+            reader->outer.field = reader->outer.end;
+        }
+        uint32_t field = *level->field++;
+        *arg = (tl_arg){field >> TL_ARG_TYPE_BITS, field & TL_ARG_TYPE_MASK, 0};
+        unsigned words = tl_arg_words(arg->type);
+        if (words) {
+            arg->bits = level->word[0] | (words == 2 ? (uint64_t)level->word[1] << 32 : 0);
+        }
+        level->word += words;
+        if (arg->type != TL_ARG_GROUP) {
+            return true;
+        }
+        reader->outer = *level;
+        *level = tl_arg_level_of(reader->pools,
+                                 tl_arg_words_of(tl_pool_get(&reader->pools->arg_groups, (uint32_t)arg->bits)));
+    }
+}
 
 tl_value tl_arg_value(const tl_pools *pools, tl_arg arg);
 

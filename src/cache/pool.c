@@ -114,6 +114,16 @@ tl_status tl_pool_add(tl_pool *pool, tl_text bytes, tl_string *id) {
     return add_hashed(pool, bytes, tl_hash_bytes(bytes.data, bytes.length, pool->seed), id);
 }
 
+tl_status tl_pool_add_repaired(tl_pool *pool, tl_text bytes, tl_string *id) {
+    tl_buffer repaired = {0};
+    tl_status status = tl_utf8_append_repaired(pool->memory, &repaired, bytes);
+    if (status == TL_OK) {
+        status = tl_pool_add(pool, (tl_text){repaired.items, repaired.count}, id);
+    }
+    TL_VECTOR_FREE(&repaired);
+    return status;
+}
+
 tl_string tl_pool_find(const tl_pool *pool, tl_text bytes) {
     uint64_t hash = tl_hash_bytes(bytes.data, bytes.length, pool->seed);
     pthread_mutex_t *lock = (pthread_mutex_t *)&pool->lock;
@@ -145,21 +155,11 @@ void tl_interner_free(tl_interner *interner) {
     interner->recent = NULL;
 }
 
-/* A repaired string is never remembered, so that each occurrence is counted however the work is divided. */
-static tl_status add_repaired(tl_interner *interner, tl_text bytes, tl_string *id) {
-    tl_buffer repaired = {0};
-    tl_status status = tl_utf8_append_repaired(interner->pool->memory, &repaired, bytes);
-    if (status == TL_OK) {
-        status = tl_pool_add(interner->pool, (tl_text){repaired.items, repaired.count}, id);
-    }
-    TL_VECTOR_FREE(&repaired);
-    interner->repairs++;
-    return status;
-}
-
 tl_status tl_intern_slowly(tl_interner *interner, tl_text bytes, uint64_t hash, tl_string *id) {
     if (interner->is_text && !tl_utf8_is_valid(bytes)) {
-        return add_repaired(interner, bytes, id);
+        /* A repaired string is never remembered, so that each occurrence is counted however the work is divided. */
+        interner->repairs++;
+        return tl_pool_add_repaired(interner->pool, bytes, id);
     }
     /* The table grows with the misses: a small trace pays for a small one. */
     if (++interner->misses > interner->mask && interner->mask + 1 < MOST_RECENT) {

@@ -48,6 +48,9 @@ TL_INLINE tl_text tl_pool_text(const tl_pool *pool, tl_string id) {
 
 tl_status tl_pool_add(tl_pool *pool, tl_text bytes, tl_string *id);
 
+/* The same, with U+FFFD in place of what is not valid UTF-8. */
+tl_status tl_pool_add_repaired(tl_pool *pool, tl_text bytes, tl_string *id);
+
 /* TL_NO_STRING if the pool lacks it. */
 tl_string tl_pool_find(const tl_pool *pool, tl_text bytes);
 

@@ -38,6 +38,15 @@ tl_type tl_column_type(const tl_table_def *table, unsigned column) {
     }
 }
 
+unsigned tl_label_of(const tl_column_def *column, tl_text text) {
+    for (unsigned label = 1; label < column->label_count; label++) {
+        if (column->labels[label] && tl_text_is(text, column->labels[label])) {
+            return label;
+        }
+    }
+    return 0;
+}
+
 size_t tl_storage_width(tl_storage storage) {
     switch (storage) {
     case TL_I64:

@@ -2,6 +2,7 @@
 #ifndef TL_CACHE_SCHEMA_H
 #define TL_CACHE_SCHEMA_H
 
+#include "base/text.h"
 #include "cache/descriptor.h"
 #include "cache/schema_core.h"
 #include "cache/schema_gpu.h"
@@ -28,6 +29,9 @@ const tl_column_def *tl_column_origin(const tl_table_def *table, unsigned column
 
 /* TL_NULL where it differs from row to row. */
 tl_type tl_column_type(const tl_table_def *table, unsigned column);
+
+/* The label of a TL_LABEL column that `text` spells, or 0. */
+unsigned tl_label_of(const tl_column_def *column, tl_text text);
 
 /* Bytes per cell; 0 for a column that takes no storage. */
 size_t tl_storage_width(tl_storage storage);

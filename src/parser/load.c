@@ -15,6 +15,7 @@ typedef struct job {
     struct job *next_part; /* a further file of the same trace */
     bool is_part;          /* an earlier file's builder takes it */
     bool is_skipped;       /* it is in a folder, and is no trace */
+    bool is_done;
     tl_cache cache;
     tl_builder builder;
     tl_error error;
@@ -24,6 +25,7 @@ typedef struct loader {
     tl_cache *cache;
     const tl_open_options *options;
     size_t chunk_size;
+    tl_finisher finisher;
     tl_file_list list;
     job *jobs;
     size_t job_count;
@@ -33,6 +35,9 @@ typedef struct loader {
     bool knows_total;
     bool cancelled;
     atomic_bool failed; /* stops the other files early */
+    pthread_mutex_t merge_lock;
+    size_t merged_jobs;
+    tl_status merge_status;
 } loader;
 
 static bool advance(void *context, uint64_t bytes) {
@@ -143,10 +148,7 @@ static tl_status parse_trace(loader *self, job *first, const char **path) {
     return self->options->strict ? refuse_repairs(builder) : TL_OK;
 }
 
-static tl_status run_job(void *context, size_t index, unsigned worker) {
-    (void)worker;
-    loader *self = context;
-    job *one = &self->jobs[index];
+static tl_status parse_job(loader *self, job *one) {
     const char *path = one->file->path;
     tl_status status = one->is_part ? TL_OK : parse_trace(self, one, &path);
     if (status == TL_OK) {
@@ -155,8 +157,30 @@ static tl_status run_job(void *context, size_t index, unsigned worker) {
     tl_error_complete(&one->error, status);
     tl_error_prefix(&one->error, strcmp(path, "-") == 0 ? "standard input" : path);
     one->is_skipped = status == TL_ERROR_FORMAT && one->file->folder && !(self->options->strict && one->format);
-    self->failed |= !one->is_skipped;
     return one->is_skipped ? TL_OK : status;
+}
+
+/* A file is merged as soon as all before it are. Its memory then serves the next one, which is cheaper than fresh. */
+static tl_status merge_in_turn(loader *self, job *done) {
+    pthread_mutex_lock(&self->merge_lock);
+    done->is_done = true;
+    while (self->merge_status == TL_OK && self->merged_jobs < self->job_count &&
+           self->jobs[self->merged_jobs].is_done) {
+        job *next = &self->jobs[self->merged_jobs++];
+        self->merge_status = next->is_part || next->is_skipped ? TL_OK : tl_merge(&self->finisher, &next->builder);
+    }
+    tl_status status = self->merge_status;
+    pthread_mutex_unlock(&self->merge_lock);
+    return status;
+}
+
+static tl_status run_job(void *context, size_t index, unsigned worker) {
+    (void)worker;
+    loader *self = context;
+    tl_status status = parse_job(self, &self->jobs[index]);
+    status = status == TL_OK ? merge_in_turn(self, &self->jobs[index]) : status;
+    self->failed |= status != TL_OK;
+    return status;
 }
 
 /* ---- All traces ---- */
@@ -168,7 +192,7 @@ static tl_status report_failure(const loader *self, tl_error *error) {
             return tl_fail(error, one->error.status, "%s", one->error.message);
         }
     }
-    return TL_ERROR_CANCELLED;
+    return self->merge_status != TL_OK ? self->merge_status : TL_ERROR_CANCELLED;
 }
 
 static tl_status check_folders(const loader *self, tl_error *error) {
@@ -207,22 +231,6 @@ static tl_status after_finish(const loader *self) {
     return TL_OK;
 }
 
-static tl_status finish(const loader *self, tl_finisher *finisher) {
-    tl_builder **builders = tl_alloc(self->cache->memory, self->job_count, sizeof *builders);
-    if (!builders) {
-        return TL_ERROR_MEMORY;
-    }
-    size_t count = 0;
-    for (job *one = self->jobs; one < self->jobs + self->job_count; one++) {
-        if (!one->is_part && !one->is_skipped) {
-            builders[count++] = &one->builder;
-        }
-    }
-    tl_status status = tl_finish(finisher, builders, count);
-    tl_free((void *)builders);
-    return status == TL_OK ? after_finish(self) : status;
-}
-
 static tl_status make_jobs(loader *self, const char *const *paths, size_t path_count, tl_error *error) {
     tl_memory *memory = self->cache->memory;
     for (size_t i = 0; i < path_count; i++) {
@@ -248,14 +256,14 @@ static tl_status make_jobs(loader *self, const char *const *paths, size_t path_c
     return self->job_count > 1 ? join_parts(self) : TL_OK;
 }
 
-static tl_status load(loader *self, const char *const *paths, size_t path_count, tl_finisher *finisher,
-                      tl_error *error) {
+static tl_status load(loader *self, const char *const *paths, size_t path_count, tl_error *error) {
     TL_TRY(make_jobs(self, paths, path_count, error));
     if (tl_parallel_for(self->options->threads, self->job_count, run_job, self) != TL_OK) {
         return report_failure(self, error);
     }
     TL_TRY(check_folders(self, error));
-    return finish(self, finisher);
+    TL_TRY(tl_finish(&self->finisher));
+    return after_finish(self);
 }
 
 static tl_status compile(const char *option, const char *pattern, int flags, regex_t *room, const regex_t **compiled,
@@ -275,17 +283,18 @@ tl_status tl_load_in_chunks(tl_cache *cache, const char *const *paths, size_t pa
                             const tl_open_options *options, size_t chunk_size, tl_error *error) {
     tl_error_clear(error);
     loader self = {.cache = cache, .options = options, .chunk_size = chunk_size};
-    tl_finisher finisher = {.cache = cache, .threads = TL_MIN(options->threads, (unsigned)TL_MAX_THREADS)};
-    finisher.unix_clock = options->unix_clock;
+    tl_finisher *finisher = &self.finisher;
+    *finisher = (tl_finisher){cache, TL_MIN(options->threads, (unsigned)TL_MAX_THREADS), options->unix_clock};
     regex_t patterns[2];
     pthread_mutex_init(&self.progress_lock, NULL);
-    tl_status status = compile("step", options->step_pattern, 0, &patterns[0], &finisher.step_pattern, error);
+    pthread_mutex_init(&self.merge_lock, NULL);
+    tl_status status = compile("step", options->step_pattern, 0, &patterns[0], &finisher->step_pattern, error);
     if (status == TL_OK) {
         status =
-            compile("communication", options->comm_pattern, REG_ICASE, &patterns[1], &finisher.comm_pattern, error);
+            compile("communication", options->comm_pattern, REG_ICASE, &patterns[1], &finisher->comm_pattern, error);
     }
     if (status == TL_OK) {
-        status = load(&self, paths, path_count, &finisher, error);
+        status = load(&self, paths, path_count, error);
     }
     if (status != TL_OK && error && error->status != status) {
         tl_error_complete(error, status);
@@ -297,13 +306,15 @@ tl_status tl_load_in_chunks(tl_cache *cache, const char *const *paths, size_t pa
     }
     tl_free(self.jobs);
     tl_file_list_free(&self.list);
-    if (finisher.step_pattern) {
+    if (finisher->step_pattern) {
         regfree(&patterns[0]);
     }
-    if (finisher.comm_pattern) {
+    if (finisher->comm_pattern) {
         regfree(&patterns[1]);
     }
+    tl_finisher_free(finisher);
     pthread_mutex_destroy(&self.progress_lock);
+    pthread_mutex_destroy(&self.merge_lock);
     return status;
 }
 

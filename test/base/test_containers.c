@@ -43,19 +43,27 @@ static int compare_keys(const void *keys, uint32_t a, uint32_t b) {
 
 TL_TEST(radix_sort_equals_merge_sort)
 {
+    enum { KINDS = 6 };
     const size_t sizes[] = {0, 1, 2, 17, 600, 40000, 150001};
     uint64_t random = 3;
-    for (size_t round = 0; round < 3 * TL_COUNT(sizes); round++) {
-        size_t count = sizes[round / 3];
+    for (size_t round = 0; round < KINDS * TL_COUNT(sizes); round++) {
+        size_t count = sizes[round / KINDS];
         int64_t *keys = tl_test_alloc(count * sizeof *keys);
         uint32_t *fast = tl_test_alloc(count * sizeof *fast);
         uint32_t *plain = tl_test_alloc(count * sizeof *plain);
         for (size_t i = 0; i < count; i++) {
             int64_t any = (int64_t)tl_random_next(&random);
             const int64_t extremes[] = {INT64_MIN, INT64_MAX, 0};
-            keys[i] = round % 3 == 0   ? any
-                      : round % 3 == 1 ? extremes[(uint64_t)any % 3]
-                                       : (int64_t)i % 9000 + any % 50;
+            int64_t nearly_sorted = (int64_t)i / 2 - (any % 40 == 0 ? any % 7 : 0);
+            const int64_t kinds[KINDS] = {
+                any,
+                extremes[(uint64_t)any % 3],
+                (int64_t)i % 9000 + any % 50,
+                nearly_sorted,
+                i < count / 4 * 3 ? nearly_sorted : any % 1000,
+                any % 3 * (INT64_C(1) << 60) + (any >> 32) % 4,
+            };
+            keys[i] = kinds[round % KINDS];
             plain[i] = (uint32_t)i;
         }
         CHECK_OK(tl_sort_by_i64(tl_test_memory(), 3, keys, count, fast));

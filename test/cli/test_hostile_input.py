@@ -42,6 +42,13 @@ class Limits(TestCase):
         for text in ("[" + EVENT % ("[" * 1000000), '{"a":' * 1000000):
             self.assertIn("512 levels", capped(self.write("a", text), "SELECT 1", status=1).stderr)
 
+    def test_many_leaves_under_a_long_key(self):
+        def trace(length):
+            return self.write("a", "[" + EVENT % ('{"' + "k" * length + '":{' + '"a":1,' * 20000 + '"b":2}}') + "]")
+
+        self.assertEqual(last_line(trace(16000), "SELECT max(length(key)) FROM slice_arg"), "16004")
+        self.assertIn("16 KiB", capped(trace(1 << 20), "SELECT 1", status=1).stderr)
+
     def test_one_huge_string(self):
         path = self.write("a", "[" + EVENT % ('"' + "x" * (8 << 20) + '"') + "]")
         self.assertEqual(last_line(path, "SELECT length(value) FROM slice_arg"), str(8 << 20))

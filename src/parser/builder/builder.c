@@ -30,7 +30,8 @@ void tl_builder_free(tl_builder *builder) {
     TL_VECTOR_FREE(&builder->links.points);
     TL_VECTOR_FREE(&builder->links.waits);
     TL_VECTOR_FREE(&builder->links.parents);
-    tl_map *maps[] = {&builder->processes, &builder->threads_by_id, &builder->gpus, &builder->chains, &builder->issues};
+    tl_map *maps[] = {&builder->processes, &builder->threads_by_id, &builder->gpus,
+                      &builder->chains,    &builder->issues,        &builder->kernel_names};
     for (size_t i = 0; i < TL_COUNT(maps); i++) {
         tl_map_free(maps[i]);
     }
@@ -62,24 +63,14 @@ tl_status tl_build_printf(tl_builder *builder, tl_string *id, const char *format
     return status;
 }
 
-static tl_status add_repaired_text(tl_cache *cache, tl_text text, tl_string *id) {
-    tl_buffer valid = {0};
-    tl_status status = tl_utf8_append_repaired(cache->memory, &valid, text);
-    if (status == TL_OK) {
-        status = tl_pool_add(&cache->pools->strings, (tl_text){valid.items, valid.count}, id);
-    }
-    TL_VECTOR_FREE(&valid);
-    return status;
-}
-
 tl_status tl_add_issue(tl_cache *cache, uint32_t trace, tl_severity severity, const char *kind, tl_text message) {
     uint32_t row;
     TL_TRY(TL_ADD_ROW(cache, LOAD_ISSUE, &row));
     TL_U32S(cache, LOAD_ISSUE, TRACE_ID)[row] = trace;
     TL_LABELS(cache, LOAD_ISSUE, SEVERITY)[row] = (uint8_t)severity;
     TL_I64S(cache, LOAD_ISSUE, COUNT)[row] = 1;
-    TL_TRY(add_repaired_text(cache, tl_text_of(kind), &TL_U32S(cache, LOAD_ISSUE, KIND)[row]));
-    return add_repaired_text(cache, message, &TL_U32S(cache, LOAD_ISSUE, MESSAGE)[row]);
+    TL_TRY(tl_pool_add_repaired(&cache->pools->strings, tl_text_of(kind), &TL_U32S(cache, LOAD_ISSUE, KIND)[row]));
+    return tl_pool_add_repaired(&cache->pools->strings, message, &TL_U32S(cache, LOAD_ISSUE, MESSAGE)[row]);
 }
 
 tl_status tl_build_issue(tl_builder *builder, tl_severity severity, const char *kind, uint64_t count, int64_t offset,

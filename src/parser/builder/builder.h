@@ -79,7 +79,7 @@ typedef struct tl_builder {
 
     /* The builder's own. */
     tl_pending_links links;
-    tl_map processes, threads_by_id, gpus, chains, issues;
+    tl_map processes, threads_by_id, gpus, chains, issues, kernel_names;
     tl_pool keys; /* the tracks and kernel configs seen so far, as bytes */
     tl_interner recent_keys;
     tl_u32_vector row_of_key;
@@ -240,7 +240,11 @@ typedef struct tl_kernel_config {
 } tl_kernel_config;
 
 /* A config in which all else is unknown. */
-tl_kernel_config tl_kernel_config_of(tl_string name);
+TL_INLINE tl_kernel_config tl_kernel_config_of(tl_string name) {
+    return (tl_kernel_config){
+        name,    TL_NO_STRING, {TL_NONE, TL_NONE, TL_NONE}, {TL_NONE, TL_NONE, TL_NONE}, TL_NONE, TL_NONE,
+        TL_NONE, TL_NONE};
+}
 
 tl_status tl_build_kernel(tl_builder *builder, const tl_gpu_work *work, const tl_kernel_config *config);
 

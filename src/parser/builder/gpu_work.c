@@ -26,14 +26,6 @@ static tl_status add_work(tl_builder *builder, const tl_gpu_work *work, tl_work_
     return TL_OK;
 }
 
-tl_kernel_config tl_kernel_config_of(tl_string name) {
-    tl_kernel_config config;
-    memset(&config, 0xff, sizeof config);
-    config.name = name;
-    config.short_name = TL_NO_STRING;
-    return config;
-}
-
 /* Some libraries' kernels reach a trace with their names still mangled. */
 static tl_status add_short_name(tl_cache *cache, tl_text name, tl_string *id) {
     tl_buffer demangled = {0};
@@ -46,14 +38,28 @@ static tl_status add_short_name(tl_cache *cache, tl_text name, tl_string *id) {
     return status;
 }
 
-static tl_status add_config(tl_cache *cache, const tl_kernel_config *config, uint32_t *row) {
-    tl_table *table = &cache->tables[TL_TABLE_KERNEL_CONFIG];
-    TL_TRY(tl_table_add(table, row));
-    tl_text name = tl_cache_text(cache, config->name);
-    tl_string short_name = config->short_name;
-    if (!short_name && config->name) {
-        TL_TRY(add_short_name(cache, name, &short_name));
+/* What follows from a name is worked out once: a long one may be launched in thousands of shapes. */
+static tl_status study_name(tl_builder *builder, const tl_kernel_config *config, uint32_t row) {
+    tl_cache *cache = builder->cache;
+    tl_string *short_names = TL_U32S(cache, KERNEL_CONFIG, SHORT_NAME);
+    uint32_t *is_comm = TL_U32S(cache, KERNEL_CONFIG, IS_COMM);
+    uint32_t *first;
+    TL_TRY(tl_map_entry(builder->memory, &builder->kernel_names, config->name, !config->short_name, &first));
+    short_names[row] = config->short_name;
+    if (*first != TL_NONE) {
+        short_names[row] = config->short_name ? config->short_name : short_names[*first];
+        is_comm[row] = is_comm[*first];
+        return TL_OK;
     }
+    *first = row;
+    tl_text name = tl_cache_text(cache, config->name);
+    is_comm[row] = tl_is_comm_name(name);
+    return !config->short_name && config->name ? add_short_name(cache, name, &short_names[row]) : TL_OK;
+}
+
+static tl_status add_config(tl_builder *builder, const tl_kernel_config *config, uint32_t *row) {
+    tl_table *table = &builder->cache->tables[TL_TABLE_KERNEL_CONFIG];
+    TL_TRY(tl_table_add(table, row));
     uint64_t both = (uint64_t)config->static_smem + config->dynamic_smem;
     uint32_t shared_memory =
         config->shared_memory == TL_NONE && both < TL_NONE ? (uint32_t)both : config->shared_memory;
@@ -62,20 +68,18 @@ static tl_status add_config(tl_cache *cache, const tl_kernel_config *config, uin
         tl_u32s(table, TL_KERNEL_CONFIG_BLOCK_X + axis)[*row] = config->block[axis];
     }
     tl_u32s(table, TL_KERNEL_CONFIG_NAME)[*row] = config->name;
-    tl_u32s(table, TL_KERNEL_CONFIG_SHORT_NAME)[*row] = short_name;
     tl_u32s(table, TL_KERNEL_CONFIG_REGISTERS)[*row] = config->registers;
     tl_u32s(table, TL_KERNEL_CONFIG_SHARED_MEMORY)[*row] = shared_memory;
     tl_u32s(table, TL_KERNEL_CONFIG_STATIC_SMEM)[*row] = config->static_smem;
     tl_u32s(table, TL_KERNEL_CONFIG_DYNAMIC_SMEM)[*row] = config->dynamic_smem;
-    tl_u32s(table, TL_KERNEL_CONFIG_IS_COMM)[*row] = tl_is_comm_name(name);
-    return TL_OK;
+    return study_name(builder, config, *row);
 }
 
 tl_status tl_build_kernel_config(tl_builder *builder, const tl_kernel_config *config, uint32_t *row) {
     uint32_t *known;
     TL_TRY(tl_build_row_of_key(builder, config, sizeof *config, &known));
     if (*known == TL_NONE) {
-        TL_TRY(add_config(builder->cache, config, known));
+        TL_TRY(add_config(builder, config, known));
     }
     *row = *known;
     return TL_OK;

@@ -97,59 +97,70 @@ static tl_status shift_times(void *context, size_t begin, size_t end, unsigned w
     return TL_OK;
 }
 
-static tl_status move_file(tl_builder *builder, int64_t offset, unsigned threads) {
-    tl_cache *cache = builder->cache;
-    uint32_t traces = TL_ROWS(cache, TRACE);
-    shift_times(&(shift){TL_I64S(cache, TRACE, START_TS), offset}, 0, traces, 0);
-    shift_times(&(shift){TL_I64S(cache, TRACE, END_TS), offset}, 0, traces, 0);
-    shift_times(&(shift){TL_I64S(cache, TRACE, TS_OFFSET), offset}, 0, traces, 0);
-    shift_times(&(shift){TL_I64S(cache, TRACE, EPOCH_OFFSET), -offset}, 0, traces, 0);
-    shift events = {NULL, add_clamped(builder->base_time, offset), builder->keeps_zero};
+/* `next` is the file after `file`, or the end. */
+static tl_status move_file(tl_finisher *finisher, const tl_merged_file *file, const tl_merged_file *next,
+                           int64_t offset) {
+    tl_cache *cache = finisher->cache;
+    uint32_t first = file->first_rows[TL_TABLE_TRACE];
+    uint32_t end = next->first_rows[TL_TABLE_TRACE];
+    shift_times(&(shift){TL_I64S(cache, TRACE, START_TS), offset}, first, end, 0);
+    shift_times(&(shift){TL_I64S(cache, TRACE, END_TS), offset}, first, end, 0);
+    shift_times(&(shift){TL_I64S(cache, TRACE, TS_OFFSET), offset}, first, end, 0);
+    shift_times(&(shift){TL_I64S(cache, TRACE, EPOCH_OFFSET), -offset}, first, end, 0);
+    shift events = {NULL, add_clamped(file->base_time, offset), file->keeps_zero};
     if (!events.by) {
         return TL_OK;
     }
-    for (size_t i = 0; i < builder->links.points.count; i++) {
-        events.times = &builder->links.points.items[i].ts;
+    for (size_t i = file->first_point; i < next->first_point; i++) {
+        events.times = &finisher->links.points.items[i].ts;
         shift_times(&events, 0, 1, 0);
     }
     for (tl_table_id id = 0; id < TL_TABLE_COUNT; id++) {
         const tl_table *table = &cache->tables[id];
-        for (unsigned column = 0; column < table->def->column_count; column++) {
+        uint32_t rows = next->first_rows[id] - file->first_rows[id];
+        for (unsigned column = 0; rows && column < table->def->column_count; column++) {
             if (table->def->columns[column].flags & TL_TIMESTAMP) {
-                events.times = tl_i64s(table, column);
-                TL_TRY(tl_parallel_ranges(threads, table->rows, 1 << 18, shift_times, &events));
+                events.times = tl_i64s(table, column) + file->first_rows[id];
+                TL_TRY(tl_parallel_ranges(finisher->threads, rows, 1 << 18, shift_times, &events));
             }
         }
     }
     return TL_OK;
 }
 
-static int64_t anchor_of(const tl_builder *builder) {
-    return TL_I64S(builder->cache, TRACE, EPOCH_OFFSET)[0];
+static bool has_events(const tl_cache *cache, const tl_merged_file *file) {
+    return TL_I64S(cache, TRACE, START_TS)[file->first_rows[TL_TABLE_TRACE]] != TL_NULL_I64;
 }
 
-static bool has_events(const tl_builder *builder) {
-    return TL_I64S(builder->cache, TRACE, START_TS)[0] != TL_NULL_I64;
+/* When its clock started; TL_NULL_I64 if that is unknown, or of no concern. */
+static int64_t anchor_of(const tl_cache *cache, const tl_merged_file *file) {
+    return has_events(cache, file) ? TL_I64S(cache, TRACE, EPOCH_OFFSET)[file->first_rows[TL_TABLE_TRACE]]
+                                   : TL_NULL_I64;
 }
 
-tl_status tl_align_clocks(tl_builder *const *builders, size_t count, unsigned threads, bool to_unix_time) {
+tl_status tl_align_clocks(tl_finisher *finisher) {
+    tl_cache *cache = finisher->cache;
+    const tl_merged_file *files = finisher->files.items;
+    size_t count = finisher->files.count;
     /* The common clock is the one that started first: Unix time if any file uses that. */
-    int64_t common = to_unix_time ? 0 : INT64_MAX;
+    int64_t common = finisher->unix_clock ? 0 : INT64_MAX;
     size_t timed = 0;
     for (size_t i = 0; i < count; i++) {
-        timed += has_events(builders[i]);
-        if (has_events(builders[i]) && anchor_of(builders[i]) != TL_NULL_I64) {
-            common = TL_MIN(common, anchor_of(builders[i]));
+        timed += has_events(cache, &files[i]);
+        if (anchor_of(cache, &files[i]) != TL_NULL_I64) {
+            common = TL_MIN(common, anchor_of(cache, &files[i]));
         }
     }
+    tl_merged_file end = tl_merged_end(finisher);
     for (size_t i = 0; i < count; i++) {
-        bool can_move = has_events(builders[i]) && anchor_of(builders[i]) != TL_NULL_I64;
-        if (!can_move && has_events(builders[i]) && timed > 1) {
-            TL_TRY(tl_build_issue(builders[i], TL_SEVERITY_WARNING, "unaligned_clock", 1, TL_NULL_I64,
-                                  "it does not say when its clock started, so it keeps its own times, which may not "
-                                  "line up with the other files'"));
+        int64_t anchor = anchor_of(cache, &files[i]);
+        if (anchor == TL_NULL_I64 && has_events(cache, &files[i]) && timed > 1) {
+            TL_TRY(tl_add_issue(cache, files[i].first_rows[TL_TABLE_TRACE], TL_SEVERITY_WARNING, "unaligned_clock",
+                                TL_LITERAL("it does not say when its clock started, so it keeps its own times, which "
+                                           "may not line up with the other files'")));
         }
-        TL_TRY(move_file(builders[i], can_move ? add_clamped(anchor_of(builders[i]), -common) : 0, threads));
+        TL_TRY(move_file(finisher, &files[i], i + 1 < count ? &files[i + 1] : &end,
+                         anchor == TL_NULL_I64 ? 0 : add_clamped(anchor, -common)));
     }
     return TL_OK;
 }

@@ -12,7 +12,8 @@ enum { MOST_LEVELS = 8 };
 typedef struct finder {
     tl_cache *cache;
     tl_string keys[KEY_COUNT];
-    tl_map counts; /* by GPU and group */
+    tl_map counts;     /* by GPU and group */
+    tl_map operations; /* by a kernel's short name */
 } finder;
 
 static int64_t element_size(tl_value type) {
@@ -32,7 +33,7 @@ static int64_t element_size(tl_value type) {
     return 0;
 }
 
-static const char *operation_of_kernel(tl_text name) {
+static const char *operation_in(tl_text name) {
     static const char *const operations[][2] = {
         {"AllReduce", "allreduce"},           {"all_reduce", "allreduce"},
         {"cross_device_reduce", "allreduce"}, {"AllGather", "allgather"},
@@ -47,6 +48,19 @@ static const char *operation_of_kernel(tl_text name) {
         }
     }
     return NULL;
+}
+
+/* The operation that a kernel's short name mentions, or else that name. */
+static tl_status operation_of_kernel(finder *self, tl_string short_name, tl_string *name) {
+    uint32_t *known;
+    TL_TRY(tl_map_entry(self->cache->memory, &self->operations, short_name, 0, &known));
+    if (*known == TL_NONE) {
+        const char *operation = operation_in(tl_cache_text(self->cache, short_name));
+        *known = short_name;
+        TL_TRY(operation ? tl_pool_add(&self->cache->pools->strings, tl_text_of(operation), known) : TL_OK);
+    }
+    *name = *known;
+    return TL_OK;
 }
 
 /* The kernel's own arguments; older versions have them only on an operator around the launch. */
@@ -82,10 +96,8 @@ static tl_status add_collective(finder *self, uint32_t work, uint32_t config) {
     TL_TRY(TL_ADD_ROW(cache, COLLECTIVE, &row));
     TL_U32S(cache, COLLECTIVE, GPU_SLICE_ID)[row] = work;
     tl_string *name = &TL_U32S(cache, COLLECTIVE, NAME)[row];
-    *name = TL_U32S(cache, KERNEL_CONFIG, SHORT_NAME)[config];
-    const char *operation = record ? NULL : operation_of_kernel(tl_cache_text(cache, *name));
-    TL_TRY(operation ? tl_pool_add(&cache->pools->strings, tl_text_of(operation), name)
-                     : intern_value(cache, args[OPERATION], name));
+    TL_TRY(record ? intern_value(cache, args[OPERATION], name)
+                  : operation_of_kernel(self, TL_U32S(cache, KERNEL_CONFIG, SHORT_NAME)[config], name));
     int64_t elements = TL_MAX(integer_of(args[INPUT]), integer_of(args[OUTPUT]));
     int64_t size = element_size(args[ELEMENT]);
     int64_t bytes;
@@ -104,15 +116,31 @@ static tl_status add_collective(finder *self, uint32_t work, uint32_t config) {
     return TL_OK;
 }
 
+/* Marks the kernels that --comm-pattern names. */
+static tl_status apply_pattern(const tl_cache *cache, const regex_t *pattern) {
+    tl_map matches = {0}; /* by name */
+    tl_status status = TL_OK;
+    for (uint32_t config = 0; status == TL_OK && config < TL_ROWS(cache, KERNEL_CONFIG); config++) {
+        tl_string name = TL_U32S(cache, KERNEL_CONFIG, NAME)[config];
+        uint32_t *match;
+        status = tl_map_entry(cache->memory, &matches, name, 0, &match);
+        if (status == TL_OK && *match == TL_NONE) {
+            *match = regexec(pattern, tl_cache_text(cache, name).data, 0, NULL, 0) == 0;
+        }
+        if (status == TL_OK && *match) {
+            TL_U32S(cache, KERNEL_CONFIG, IS_COMM)[config] = 1;
+        }
+    }
+    tl_map_free(&matches);
+    return status;
+}
+
 tl_status tl_find_collectives(tl_finisher *finisher) {
     tl_cache *cache = finisher->cache;
-    uint32_t *is_comm = TL_U32S(cache, KERNEL_CONFIG, IS_COMM);
+    TL_TRY(finisher->comm_pattern ? apply_pattern(cache, finisher->comm_pattern) : TL_OK);
+    const uint32_t *is_comm = TL_U32S(cache, KERNEL_CONFIG, IS_COMM);
     bool any = false;
     for (uint32_t config = 0; config < TL_ROWS(cache, KERNEL_CONFIG); config++) {
-        const char *name = tl_cache_text(cache, TL_U32S(cache, KERNEL_CONFIG, NAME)[config]).data;
-        if (finisher->comm_pattern && regexec(finisher->comm_pattern, name, 0, NULL, 0) == 0) {
-            is_comm[config] = 1;
-        }
         any |= is_comm[config] == 1;
     }
     finder self = {.cache = cache};
@@ -133,5 +161,6 @@ tl_status tl_find_collectives(tl_finisher *finisher) {
         }
     }
     tl_map_free(&self.counts);
+    tl_map_free(&self.operations);
     return status == TL_OK ? tl_order_table(finisher, TL_TABLE_COLLECTIVE) : status;
 }

@@ -19,16 +19,24 @@ static tl_status connect_slices(void *context, size_t task, unsigned worker) {
     (void)worker;
     tl_finisher *finisher = context;
     if (task == 0) {
-        TL_TRY(tl_link_launches(finisher));
-        return tl_find_launch_contexts(finisher);
+        return tl_link_launches(finisher);
     }
     TL_TRY(tl_nest_slices(finisher));
     return number_args(finisher->cache);
 }
 
-static tl_status run_steps(tl_finisher *finisher, tl_builder *const *builders, size_t count) {
-    TL_TRY(tl_align_clocks(builders, count, finisher->threads, finisher->unix_clock));
-    TL_TRY(tl_merge(finisher, builders, count));
+static tl_status follow_launches(void *context, size_t task, unsigned worker) {
+    (void)worker;
+    tl_finisher *finisher = context;
+    if (task == 0) {
+        return tl_find_launch_contexts(finisher);
+    }
+    TL_TRY(tl_finish_flows(finisher));
+    return tl_find_collectives(finisher);
+}
+
+tl_status tl_finish(tl_finisher *finisher) {
+    TL_TRY(tl_align_clocks(finisher));
     TL_TRY(tl_order_owners(finisher));
     TL_TRY(tl_order_slices(finisher));
     for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
@@ -37,18 +45,16 @@ static tl_status run_steps(tl_finisher *finisher, tl_builder *const *builders, s
         }
     }
     TL_TRY(tl_find_steps(finisher));
-    bool is_large = TL_ROWS(finisher->cache, SLICE) > 50000;
-    TL_TRY(tl_parallel_for(is_large ? finisher->threads : 1, 2, connect_slices, finisher));
-    TL_TRY(tl_finish_flows(finisher));
-    return tl_find_collectives(finisher);
+    unsigned threads = TL_ROWS(finisher->cache, SLICE) > 50000 ? finisher->threads : 1;
+    TL_TRY(tl_parallel_for(threads, 2, connect_slices, finisher));
+    return tl_parallel_for(threads, 2, follow_launches, finisher);
 }
 
-tl_status tl_finish(tl_finisher *finisher, tl_builder *const *builders, size_t count) {
-    tl_status status = run_steps(finisher, builders, count);
+void tl_finisher_free(tl_finisher *finisher) {
+    TL_VECTOR_FREE(&finisher->files);
     TL_VECTOR_FREE(&finisher->links.points);
     TL_VECTOR_FREE(&finisher->links.waits);
     TL_VECTOR_FREE(&finisher->links.parents);
     TL_VECTOR_FREE(&finisher->launches);
     TL_VECTOR_FREE(&finisher->wait_calls);
-    return status;
 }

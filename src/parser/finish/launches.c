@@ -1,4 +1,5 @@
 /* Links GPU work to the call that launched it. */
+#include "base/dispatch.h"
 #include "base/sort.h"
 #include "parser/finish/finish.h"
 
@@ -11,7 +12,8 @@ typedef struct call_index {
     const uint32_t *slice;
     const uint32_t *track;
     const int64_t *ts;
-    uint32_t *scope; /* per track: the first track with which it shares its ids */
+    uint32_t *scope;     /* per track: the first track with which it shares its ids */
+    uint32_t only_scope; /* that of all calls, or TL_NONE */
     uint32_t *slots;
     size_t slot_count;
     uint32_t *later; /* per call, the next with the same key; NULL while no two have one */
@@ -89,23 +91,30 @@ static tl_status find_scopes(call_index *index, const tl_cache *cache) {
     return status;
 }
 
-TL_INLINE id_span *span_of(const call_index *index, uint32_t call) {
-    return &index->spans[index->scope[index->track[index->slice[call]]]];
+static void find_spans(call_index *index, uint32_t calls) {
+    uint32_t first_scope = calls ? index->scope[index->track[index->slice[0]]] : TL_NONE;
+    bool is_only = true;
+    for (uint32_t call = 0; call < calls;) {
+        uint32_t scope = index->scope[index->track[index->slice[call]]];
+        id_span span = index->spans[scope];
+        for (; call < calls && index->scope[index->track[index->slice[call]]] == scope; call++) {
+            int64_t correlation = index->correlation[call];
+            span.lowest = correlation == TL_NULL_I64 ? span.lowest : TL_MIN(span.lowest, correlation);
+            span.highest = TL_MAX(span.highest, correlation);
+        }
+        index->spans[scope] = span;
+        is_only &= scope == first_scope;
+    }
+    index->only_scope = is_only ? first_scope : TL_NONE;
+}
+
+TL_INLINE uint32_t scope_of(const call_index *index, uint32_t call) {
+    return index->only_scope != TL_NONE ? index->only_scope : index->scope[index->track[index->slice[call]]];
 }
 
 /* Leaves `words` NULL if the ids lie too far apart. */
-static tl_status count_ids(call_index *index, const tl_cache *cache) {
+TL_INLINE tl_status count_ids(call_index *index, const tl_cache *cache) {
     uint32_t calls = TL_ROWS(cache, API_CALL);
-    for (uint32_t call = 0; call < calls; call++) {
-        id_span *span = span_of(index, call);
-        int64_t correlation = index->correlation[call];
-        if (correlation < span->lowest && correlation != TL_NULL_I64) {
-            span->lowest = correlation;
-        }
-        if (correlation > span->highest) {
-            span->highest = correlation;
-        }
-    }
     uint64_t bits = 0;
     for (id_span *span = index->spans; span < index->spans + TL_ROWS(cache, TRACK); span++) {
         uint64_t width = span->lowest <= span->highest ? (uint64_t)span->highest - (uint64_t)span->lowest + 1 : 0;
@@ -121,7 +130,7 @@ static tl_status count_ids(call_index *index, const tl_cache *cache) {
     }
     for (uint32_t call = 0; call < calls; call++) {
         if (index->correlation[call] != TL_NULL_I64) {
-            uint64_t bit = bit_of(span_of(index, call), index->correlation[call]);
+            uint64_t bit = bit_of(&index->spans[scope_of(index, call)], index->correlation[call]);
             index->words[bit / 64].bits |= (uint64_t)1 << bit % 64;
         }
     }
@@ -131,8 +140,7 @@ static tl_status count_ids(call_index *index, const tl_cache *cache) {
     return TL_OK;
 }
 
-static tl_status fill_index(call_index *index, const tl_cache *cache) {
-    TL_TRY(find_scopes(index, cache));
+TL_INLINE tl_status fill_index(call_index *index, const tl_cache *cache) {
     TL_TRY(count_ids(index, cache));
     size_t calls = TL_ROWS(cache, API_CALL);
     index->slot_count = index->words ? calls + 1 : (calls * 2 / BLOCK + 1) * BLOCK;
@@ -144,7 +152,7 @@ static tl_status fill_index(call_index *index, const tl_cache *cache) {
         if (index->correlation[call] == TL_NULL_I64) {
             continue;
         }
-        uint32_t *slot = slot_of(index, index->scope[index->track[index->slice[call]]], index->correlation[call]);
+        uint32_t *slot = slot_of(index, scope_of(index, call), index->correlation[call]);
         if (TL_UNLIKELY(*slot != TL_NONE)) {
             index->later = index->later ? index->later : tl_alloc_none(cache->memory, TL_ROWS(cache, API_CALL));
             if (!index->later) {
@@ -177,7 +185,7 @@ static int compare_waits(const void *context, uint32_t a, uint32_t b) {
 }
 
 /* Goes through GPU work and waits together, in order of time. `order` is room for a number per wait. */
-static tl_status find_calls(tl_finisher *finisher, const call_index *index, uint32_t *order) {
+TL_INLINE tl_status find_calls(tl_finisher *finisher, const call_index *index, uint32_t *order) {
     const tl_cache *cache = finisher->cache;
     const tl_correlated_slice *waits = finisher->links.waits.items;
     size_t wait_count = finisher->links.waits.count;
@@ -207,6 +215,20 @@ static tl_status find_calls(tl_finisher *finisher, const call_index *index, uint
     return TL_OK;
 }
 
+/* Works on a copy of the index, whose fields can then stay in registers. */
+TL_INLINE void match_loop(tl_finisher *finisher, call_index *index, uint32_t *order, tl_status *status) {
+    call_index copy = *index;
+    *status = fill_index(&copy, finisher->cache);
+    if (*status == TL_OK) {
+        *status = find_calls(finisher, &copy, order);
+    }
+    *index = copy;
+}
+
+/* For the instruction that counts bits. */
+TL_VECTORISED(match, (tl_finisher * finisher, call_index *index, uint32_t *order, tl_status *status),
+              (finisher, index, order, status))
+
 static tl_status correlate(tl_finisher *finisher) {
     const tl_cache *cache = finisher->cache;
     call_index index = {
@@ -219,9 +241,10 @@ static tl_status correlate(tl_finisher *finisher) {
         .seed = tl_random_seed(),
     };
     uint32_t *order = tl_alloc(cache->memory, finisher->links.waits.count, sizeof *order);
-    tl_status status = index.scope && index.spans && order ? fill_index(&index, cache) : TL_ERROR_MEMORY;
+    tl_status status = index.scope && index.spans && order ? find_scopes(&index, cache) : TL_ERROR_MEMORY;
     if (status == TL_OK) {
-        status = find_calls(finisher, &index, order);
+        find_spans(&index, TL_ROWS(cache, API_CALL));
+        match(finisher, &index, order, &status);
     }
     tl_free(order);
     tl_free(index.scope);
@@ -243,12 +266,17 @@ static tl_status adopt_gpu_tracks(const tl_finisher *finisher) {
     const uint32_t *gpu = TL_U32S(cache, TRACK, GPU_ID);
     const uint32_t *flags = TL_U32S(cache, TRACK, FLAGS);
     uint32_t *ipid = TL_U32S(cache, TRACK, IPID);
-    for (size_t i = 0; i < finisher->launches.count; i++) {
+    size_t orphans = 0;
+    for (uint32_t other = 0; other < TL_ROWS(cache, TRACK); other++) {
+        orphans += ipid[other] == TL_NONE && gpu[other] != TL_NONE;
+    }
+    for (size_t i = 0; orphans && i < finisher->launches.count; i++) {
         uint32_t work = finisher->launches.items[i];
         uint32_t stream = track[TL_U32S(cache, GPU_SLICE, SLICE_ID)[work]];
         if (ipid[stream] == TL_NONE && gpu[stream] != TL_NONE && !(flags[stream] & TL_TRACK_IS_FINAL)) {
             ipid[stream] = ipid[track[TL_U32S(cache, GPU_SLICE, LAUNCH_ID)[work]]];
             user[gpu[stream]] = TL_MIN(user[gpu[stream]], ipid[stream]);
+            orphans -= ipid[stream] != TL_NONE;
         }
     }
     for (uint32_t other = 0; other < TL_ROWS(cache, TRACK); other++) {
@@ -274,39 +302,4 @@ tl_status tl_link_launches(tl_finisher *finisher) {
     }
     finisher->launches.count = count;
     return adopt_gpu_tracks(finisher);
-}
-
-static void drop_repeated_flows(tl_cache *cache) {
-    uint32_t *out = TL_U32S(cache, FLOW, SLICE_OUT);
-    uint32_t *in = TL_U32S(cache, FLOW, SLICE_IN);
-    uint32_t kept = 0;
-    for (uint32_t row = 0, count = TL_ROWS(cache, FLOW); row < count; row++) {
-        if (!kept || out[row] != out[kept - 1] || in[row] != in[kept - 1]) {
-            out[kept] = out[row];
-            in[kept++] = in[row];
-        }
-    }
-    tl_table_truncate(&cache->tables[TL_TABLE_FLOW], kept);
-}
-
-tl_status tl_finish_flows(tl_finisher *finisher) {
-    tl_cache *cache = finisher->cache;
-    for (size_t i = 0; i < finisher->wait_calls.count; i++) {
-        if (finisher->wait_calls.items[i] != TL_NONE) {
-            TL_TRY(tl_add_flow(cache, finisher->wait_calls.items[i], finisher->links.waits.items[i].slice));
-        }
-    }
-    size_t first = TL_ROWS(cache, FLOW);
-    TL_TRY(tl_table_reserve(&cache->tables[TL_TABLE_FLOW], finisher->launches.count));
-    for (size_t i = 0; i < finisher->launches.count; i++) {
-        uint32_t work = finisher->launches.items[i];
-        TL_U32S(cache, FLOW, SLICE_OUT)[first + i] = TL_U32S(cache, GPU_SLICE, LAUNCH_ID)[work];
-        TL_U32S(cache, FLOW, SLICE_IN)[first + i] = TL_U32S(cache, GPU_SLICE, SLICE_ID)[work];
-    }
-    TL_ROWS(cache, FLOW) += (uint32_t)finisher->launches.count;
-    if (first) { /* the launches' arrows alone are in order, and distinct */
-        TL_TRY(tl_order_table(finisher, TL_TABLE_FLOW));
-        drop_repeated_flows(cache);
-    }
-    return TL_OK;
 }

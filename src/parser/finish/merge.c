@@ -1,7 +1,5 @@
-/* Appends the files' caches to one, a column at a time, so that little is held twice. */
+/* Appends a file's cache to the common one, a column at a time, so that little is held twice. */
 #include "parser/finish/finish.h"
-
-enum { SLICES_PER_TRIM = 1 << 18 };
 
 static uint32_t moved(uint32_t row, uint32_t base) {
     return row == TL_NONE ? row : row + base;
@@ -66,7 +64,15 @@ static tl_status append_links(tl_memory *memory, tl_pending_links *to, const tl_
     return TL_OK;
 }
 
-static tl_status append_file(tl_finisher *finisher, tl_builder *builder) {
+tl_merged_file tl_merged_end(const tl_finisher *finisher) {
+    tl_merged_file end = {.first_point = finisher->links.points.count};
+    for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
+        end.first_rows[table] = finisher->cache->tables[table].rows;
+    }
+    return end;
+}
+
+tl_status tl_merge(tl_finisher *finisher, tl_builder *builder) {
     tl_cache *to = finisher->cache;
     tl_cache *from = builder->cache;
     /* These two are unset so far. They are made again by tl_nest_slices. */
@@ -75,31 +81,19 @@ static tl_status append_file(tl_finisher *finisher, tl_builder *builder) {
         tl_free(from->tables[TL_TABLE_SLICE].cells[unset[i]]);
         from->tables[TL_TABLE_SLICE].cells[unset[i]] = NULL;
     }
-    uint32_t bases[TL_TABLE_COUNT];
+    tl_merged_file file = tl_merged_end(finisher);
+    file.base_time = builder->base_time;
+    file.keeps_zero = builder->keeps_zero;
+    TL_TRY(TL_PUSH(to->memory, &finisher->files, file));
     for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
-        bases[table] = to->tables[table].rows;
-    }
-    for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
-        TL_TRY(append_table(&to->tables[table], &from->tables[table], bases));
+        TL_TRY(append_table(&to->tables[table], &from->tables[table], file.first_rows));
     }
     for (size_t trace = 0; trace < from->arg_words.count; trace++) {
         TL_TRY(TL_PUSH(to->memory, &to->arg_words, from->arg_words.items[trace]));
         from->arg_words.items[trace] = (tl_u32_vector){0};
     }
-    return append_links(to->memory, &finisher->links, &builder->links, bases);
-}
-
-tl_status tl_merge(tl_finisher *finisher, tl_builder *const *builders, size_t count) {
-    uint32_t trimmed_at = 0;
-    for (size_t i = 0; i < count; i++) {
-        TL_TRY(append_file(finisher, builders[i]));
-        tl_cache_free(builders[i]->cache);
-        tl_builder_free(builders[i]);
-        /* Small files' columns come from the C library, which would hold them beside their merged copies. */
-        if (count > 1 && TL_ROWS(finisher->cache, SLICE) - trimmed_at > SLICES_PER_TRIM) {
-            trimmed_at = TL_ROWS(finisher->cache, SLICE);
-            tl_memory_trim();
-        }
-    }
+    TL_TRY(append_links(to->memory, &finisher->links, &builder->links, file.first_rows));
+    tl_cache_free(from);
+    tl_builder_free(builder);
     return TL_OK;
 }

@@ -12,21 +12,27 @@ typedef struct move {
     size_t width;
 } move;
 
+/* Many files' rows interleave in more streams than the processor foresees by itself. */
+TL_INLINE void gather_cells(move self, size_t begin, size_t end, size_t width) {
+    enum { AHEAD = 256 };
+    const char *from = self.from;
+    for (size_t i = begin; i < end; i++) {
+        if (TL_LIKELY(i + AHEAD < end)) {
+            __builtin_prefetch(from + self.order[i + AHEAD] * width);
+        }
+        memcpy((char *)self.to + i * width, from + self.order[i] * width, width);
+    }
+}
+
 static tl_status gather(void *context, size_t begin, size_t end, unsigned worker) {
     (void)worker;
     const move self = *(const move *)context;
     if (self.width == sizeof(uint64_t)) {
-        for (size_t i = begin; i < end; i++) {
-            memcpy((uint64_t *)self.to + i, (const uint64_t *)self.from + self.order[i], sizeof(uint64_t));
-        }
+        gather_cells(self, begin, end, sizeof(uint64_t));
     } else if (self.width == sizeof(uint32_t)) {
-        for (size_t i = begin; i < end; i++) {
-            ((uint32_t *)self.to)[i] = ((const uint32_t *)self.from)[self.order[i]];
-        }
+        gather_cells(self, begin, end, sizeof(uint32_t));
     } else {
-        for (size_t i = begin; i < end; i++) {
-            ((uint8_t *)self.to)[i] = ((const uint8_t *)self.from)[self.order[i]];
-        }
+        gather_cells(self, begin, end, sizeof(uint8_t));
     }
     return TL_OK;
 }
@@ -67,14 +73,28 @@ static void redirect_links(tl_pending_links *links, tl_table_id table, const uin
     }
 }
 
+static bool refers_to(const tl_table *table, unsigned column, tl_table_id target) {
+    const tl_column_def *def = &table->def->columns[column];
+    return (def->flags & TL_REFERENCE) && def->target == target && table->rows && table->cells[column];
+}
+
+static bool is_referred_to(const tl_cache *cache, tl_table_id target) {
+    bool found = target == TL_TABLE_SLICE || target == TL_TABLE_TRACK; /* by the pending links */
+    for (const tl_table *table = cache->tables; table < cache->tables + TL_TABLE_COUNT; table++) {
+        for (unsigned column = 0; column < table->def->column_count; column++) {
+            found |= refers_to(table, column, target);
+        }
+    }
+    return found;
+}
+
 /* `new_row` is room for a row per row. */
 static void redirect_references(tl_finisher *finisher, tl_table_id target, const uint32_t *order, uint32_t *new_row) {
     const tl_table *tables = finisher->cache->tables;
     tl_parallel_ranges(finisher->threads, tables[target].rows, GRAIN, invert, &(move){order, .to = new_row});
     for (const tl_table *table = tables; table < tables + TL_TABLE_COUNT; table++) {
         for (unsigned column = 0; column < table->def->column_count; column++) {
-            const tl_column_def *def = &table->def->columns[column];
-            if ((def->flags & TL_REFERENCE) && def->target == target && table->cells[column]) {
+            if (refers_to(table, column, target)) {
                 tl_parallel_ranges(finisher->threads, table->rows, GRAIN, redirect,
                                    &(move){new_row, .to = table->cells[column]});
             }
@@ -116,7 +136,7 @@ tl_status tl_reorder(tl_finisher *finisher, tl_table_id id, const uint32_t *orde
                 spare = cells;
             }
         }
-        if (widths[i] == sizeof(uint32_t)) {
+        if (widths[i] == sizeof(uint32_t) && is_referred_to(finisher->cache, id)) {
             redirect_references(finisher, id, order, spare);
         }
     }

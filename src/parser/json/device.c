@@ -23,14 +23,8 @@ static tl_kernel_config config_of(const tl_json_importer *importer, tl_string na
     return config;
 }
 
-/* The label of a column that `text` is, or 0. */
 static unsigned label_of(unsigned column, tl_text text) {
-    const tl_column_def *def = &tl_gpu_memcpy_table.columns[column];
-    unsigned label = def->label_count - 1;
-    while (label && !tl_text_is(text, def->labels[label])) {
-        label--;
-    }
-    return label;
+    return tl_label_of(&tl_gpu_memcpy_table.columns[column], text);
 }
 
 /* The memory kinds in "Memcpy HtoD (Pinned -> Device)"; of "Memset (Device)", the second alone. */

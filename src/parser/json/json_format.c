@@ -53,10 +53,13 @@ static tl_status report_repair(const document *self, tl_json_repair repair, uint
 }
 
 static tl_status check_limits(const document *self, tl_json_result result, uint64_t offset) {
-    if (result == TL_JSON_TOO_DEEP || result == TL_JSON_TOO_LONG) {
+    const char *limit = result == TL_JSON_TOO_DEEP        ? "512 levels of nesting"
+                        : result == TL_JSON_TOO_LONG      ? "64 MiB for one string"
+                        : result == TL_JSON_PATH_TOO_LONG ? "16 KiB for the keys that lead to a nested argument"
+                                                          : NULL;
+    if (limit) {
         return tl_fail(self->builder->error, TL_ERROR_LIMIT, "the value after byte %s passes the limit of %s",
-                       TL_GROUPED(offset),
-                       result == TL_JSON_TOO_DEEP ? "512 levels of nesting" : "64 MiB for one string");
+                       TL_GROUPED(offset), limit);
     }
     return result == TL_JSON_FAILED ? self->reader.scanner.status : TL_OK;
 }

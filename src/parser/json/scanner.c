@@ -141,6 +141,9 @@ static tl_json_result enter_item(tl_json_scanner *scanner, level *open, bool kee
     if (!keeps_path || !*has_item) {
         return TL_JSON_OK;
     }
+    if (open->path_length > TL_JSON_MAX_PATH) {
+        return TL_JSON_PATH_TOO_LONG;
+    }
     scanner->path.count = open->path_length;
     if (!open->is_array && open->path_length) {
         TL_JSON_TRY(tl_json_check(scanner, tl_buffer_append(scanner->memory, &scanner->path, ".", 1)));

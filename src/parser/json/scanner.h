@@ -4,7 +4,8 @@
 
 #include "cache/args.h"
 
-enum { TL_JSON_MAX_DEPTH = 512 };
+/* Every leaf of a nested argument spells out its whole path, so a long one would cost far more than its bytes. */
+enum { TL_JSON_MAX_DEPTH = 512, TL_JSON_MAX_PATH = 16 * 1024 };
 
 /* No decision rests on where the text ends unless it is the input's end, so chunks cannot change a result. */
 typedef enum tl_json_result {
@@ -13,6 +14,7 @@ typedef enum tl_json_result {
     TL_JSON_BAD,
     TL_JSON_TOO_DEEP,
     TL_JSON_TOO_LONG,
+    TL_JSON_PATH_TOO_LONG,
     TL_JSON_FAILED, /* see `status` */
 } tl_json_result;
 

@@ -63,16 +63,6 @@ uint32_t tl_restore_find_row(const tl_restore *restore, tl_table_id table, int64
     return (uint64_t)id < ids->dense ? (uint32_t)id : tl_map_get(&ids->others, (uint64_t)id, 0);
 }
 
-static bool set_label(const tl_column_def *def, tl_text text, uint8_t *cell) {
-    for (unsigned label = 1; label < def->label_count; label++) {
-        if (def->labels[label] && tl_text_is(text, def->labels[label])) {
-            *cell = (uint8_t)label;
-            return true;
-        }
-    }
-    return false;
-}
-
 tl_status tl_restore_set_cell(tl_restore *restore, tl_table_id table, unsigned column, uint32_t row, tl_value value) {
     const tl_table *rows = &restore->draft.tables[table];
     const tl_column_def *def = &rows->def->columns[column];
@@ -87,7 +77,8 @@ tl_status tl_restore_set_cell(tl_restore *restore, tl_table_id table, unsigned c
     } else if (value.type == TL_TEXT && def->storage == TL_STRING) {
         return tl_build_string(restore->builder, text, &tl_u32s(rows, column)[row]);
     } else if (value.type == TL_TEXT && def->storage == TL_LABEL) {
-        suits = set_label(def, text, &tl_labels(rows, column)[row]);
+        tl_labels(rows, column)[row] = (uint8_t)tl_label_of(def, text);
+        suits = tl_labels(rows, column)[row];
     } else if ((value.type == TL_INTEGER || value.type == TL_REAL) && def->storage == TL_F64) {
         tl_f64s(rows, column)[row] = value.type == TL_REAL ? value.real : (double)value.integer;
         suits = true;
