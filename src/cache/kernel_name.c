@@ -1,9 +1,5 @@
 #include "cache/kernel_name.h"
 
-#include <stdlib.h>
-
-char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
-
 static bool opens(char c) {
     return c == '<' || c == '(' || c == '[' || c == '{';
 }
@@ -54,23 +50,6 @@ tl_text tl_short_name(tl_text name) {
         }
     }
     return is_code && word.length ? word : name;
-}
-
-tl_status tl_demangle(tl_memory *memory, tl_text name, tl_buffer *result) {
-    result->count = 0;
-    TL_TRY(tl_buffer_append(memory, result, name.data, name.length));
-    if (!tl_text_starts_with(name, "_Z")) {
-        return TL_OK;
-    }
-    int outcome = 0;
-    char *demangled = __cxa_demangle(result->items, NULL, NULL, &outcome);
-    if (!demangled) {
-        return outcome == -1 ? TL_ERROR_MEMORY : TL_OK;
-    }
-    result->count = 0;
-    tl_status status = tl_buffer_append(memory, result, demangled, strlen(demangled));
-    free(demangled);
-    return status;
 }
 
 bool tl_is_comm_name(tl_text name) {
