@@ -1,6 +1,7 @@
 #include "server/jobs.h"
 
 #include <errno.h>
+#include <sqlite3.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -127,6 +128,23 @@ static void enter_session(tl_jobs *jobs, tl_job *job, const char *name, tl_conne
     job->connection = session->connection;
 }
 
+/*
+ * The library looks at a query's memory between steps of SQLite's machine, and one step can compute a row of any size.
+ * Only SQLite's allocator can refuse that in time. Its limit is the whole process's, which a library must not touch but
+ * a server may: from now on, SQLite can grow by what the active jobs are allowed. Called with the lock held.
+ */
+static void cap_sqlite(const tl_jobs *jobs) {
+    enum { CONNECTION_BYTES = 4 << 20 }; /* generous for the schema and the views, which are not the query's */
+    uint64_t each = TL_MIN(jobs->options->query_memory, (uint64_t)INT64_MAX / 2 / TL_MAX_JOBS);
+    int64_t allowance = 0;
+    for (const tl_job *job = jobs->jobs; each && job < jobs->jobs + TL_MAX_JOBS; job++) {
+        allowance += job->active ? (int64_t)each + CONNECTION_BYTES : 0;
+    }
+    int64_t limit = allowance ? sqlite3_memory_used() + allowance : 0;
+    sqlite3_hard_heap_limit64(limit);
+    sqlite3_soft_heap_limit64(limit); /* which the hard limit lowers, but never raises */
+}
+
 static tl_job *take_job(tl_jobs *jobs, const char *id, const char *session, int socket) {
     tl_job *job = NULL;
     tl_connection *evicted = NULL;
@@ -137,6 +155,7 @@ static tl_job *take_job(tl_jobs *jobs, const char *id, const char *session, int 
     if (job) {
         *job = (tl_job){.active = true, .socket = socket, .deadline = tl_server_now() + jobs->options->query_time};
         snprintf(job->id, sizeof job->id, "%s", id ? id : "");
+        cap_sqlite(jobs);
         pthread_cond_broadcast(&jobs->changed);
         if (session && *session) {
             enter_session(jobs, job, session, &evicted);
@@ -183,6 +202,7 @@ void tl_job_end(tl_jobs *jobs, tl_job *job) {
         job->session->busy = false;
     }
     job->active = false;
+    cap_sqlite(jobs);
     pthread_cond_broadcast(&jobs->changed);
     pthread_mutex_unlock(&jobs->lock);
     tl_disconnect(own);
@@ -191,7 +211,7 @@ void tl_job_end(tl_jobs *jobs, tl_job *job) {
 tl_status tl_job_check(const tl_jobs *jobs, const tl_job *job, tl_status status, tl_error *error) {
     tl_job_stop stop = job->stop;
     if (stop == TL_JOB_TIMED_OUT) {
-        return tl_fail(error, TL_ERROR_CANCELLED, "the query ran past its time limit of %g s; see --query-time",
+        return tl_fail(error, TL_ERROR_LIMIT, "the query ran past its time limit of %g s; see --query-time",
                        (double)jobs->options->query_time / NS_PER_SECOND);
     }
     if (stop == TL_JOB_CANCELLED) {

@@ -26,14 +26,24 @@ void tl_out_hex(tl_output *out, tl_text bytes) {
 }
 
 static void begin_value(tl_output *out, const char *key) {
+    size_t length = key ? strlen(key) : 0;
+    if (out->status == TL_OK) {
+        out->status = TL_RESERVE(out->memory, &out->bytes, length + strlen(",\"\":"));
+    }
+    if (out->status != TL_OK) {
+        return;
+    }
+    char *at = out->bytes.items + out->bytes.count;
     if (out->wants_comma) {
-        put(out, ",");
+        *at++ = ',';
     }
     if (key) {
-        put(out, "\"");
-        put(out, key);
-        put(out, "\":");
+        *at++ = '"';
+        at = stpcpy(at, key);
+        *at++ = '"';
+        *at++ = ':';
     }
+    out->bytes.count = (size_t)(at - out->bytes.items);
     out->wants_comma = true;
 }
 

@@ -7,7 +7,8 @@ TL_INLINE tl_lane_summary summary_of(const tl_lane *lane, size_t place) {
                                  .last = item->value};
     }
     int64_t dur = item->end - item->start;
-    return (tl_lane_summary){item->start, item->end, .busy = dur, .longest = dur, .row = item->row, .name = item->name};
+    return (tl_lane_summary){item->start,    item->end,        .busy = item->idle ? 0 : dur,
+                             .longest = dur, .row = item->row, .name = item->name};
 }
 
 TL_INLINE void absorb(const tl_lane *lane, tl_lane_summary *into, const tl_lane_summary *later) {

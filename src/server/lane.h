@@ -21,6 +21,7 @@ enum { TL_LANE_FANOUT_BITS = 3, TL_LANE_FANOUT = 1 << TL_LANE_FANOUT_BITS, TL_LA
 /* The table whose rows a lane shows. */
 typedef enum tl_lane_source {
     TL_SOURCE_SCHED,
+    TL_SOURCE_STATE,
     TL_SOURCE_FRAME,
     TL_SOURCE_SLICE,
     TL_SOURCE_COUNTER,
@@ -34,7 +35,8 @@ typedef struct tl_lane_item {
         double value; /* of a sample */
     };
     uint32_t row;
-    uint32_t name : 31;
+    uint32_t name : 30;
+    uint32_t idle : 1;       /* a thread's state other than running, which does not count as busy */
     uint32_t unfinished : 1; /* then `end` is that of the trace */
 } tl_lane_item;
 
@@ -44,7 +46,7 @@ typedef struct tl_lane_summary {
     int64_t end; /* for samples, the time of the last */
     union {
         struct {
-            int64_t busy;    /* the sum of the durations */
+            int64_t busy;    /* the sum of the durations, but for those of idle items */
             int64_t longest; /* the duration of the first longest item, which `row` and `name` are those of */
             uint32_t row;
             uint32_t name;

@@ -1,6 +1,15 @@
 #include "server/request.h"
 
 #include <microhttpd.h>
+#include <stdio.h>
+
+const char *tl_list_words(const char *const *words, char list[TL_WORD_LIST_SIZE]) {
+    list[0] = '\0';
+    for (size_t length = 0; *words && length < TL_WORD_LIST_SIZE; words++) {
+        length += (size_t)snprintf(list + length, TL_WORD_LIST_SIZE - length, "%s%s", length ? ", " : "", *words);
+    }
+    return list;
+}
 
 const char *tl_request_text(const tl_request *request, const char *name) {
     return MHD_lookup_connection_value(request->http, MHD_GET_ARGUMENT_KIND, name);
@@ -27,8 +36,9 @@ tl_status tl_request_choice(tl_request *request, const char *name, const char *c
             return TL_OK;
         }
     }
-    return tl_fail(&request->error, TL_ERROR_USAGE, "`%s` cannot be \"%.40s\"; try %s or %s", name, text, words[0],
-                   words[1]);
+    char list[TL_WORD_LIST_SIZE];
+    return tl_fail(&request->error, TL_ERROR_USAGE, "`%s` cannot be \"%.40s\"; it is one of %s", name, text,
+                   tl_list_words(words, list));
 }
 
 tl_status tl_request_connect(tl_request *request, const char *session) {

@@ -14,6 +14,7 @@ typedef struct tl_row_stream {
     bool raw;
     int64_t limit;
     int64_t written;
+    size_t column; /* where a row that did not fit in one piece goes on; 0 between rows */
     int64_t started;
 } tl_row_stream;
 
@@ -24,12 +25,13 @@ struct tl_request {
     tl_jobs *jobs;
     struct MHD_Connection *http;
     tl_buffer body;
-    bool body_too_large;
+    tl_status body_status; /* why the body was not kept */
 
     tl_output out;
     const char *content_type; /* NULL for JSON */
     tl_error error;
-    unsigned http_status; /* of a failure; 0 to have it follow from the tl_status */
+    unsigned http_status;       /* of a failure; 0 to have it follow from the tl_status */
+    const char *allowed_method; /* where the failure is that another was used */
 
     /* For a long answer: called whenever `out` has been sent, to fill it again, until it sets itself to NULL. */
     tl_status (*more)(tl_request *request);
@@ -40,6 +42,13 @@ struct tl_request {
     tl_job *job;
     tl_statement *statement;
 };
+
+#define TL_REFUSE(request, code, ...) \
+    ((request)->http_status = (code), tl_fail(&(request)->error, TL_ERROR_USAGE, __VA_ARGS__))
+
+/* "a, b, c", of words that end with NULL. Returns `list`. */
+enum { TL_WORD_LIST_SIZE = 160 };
+const char *tl_list_words(const char *const *words, char list[TL_WORD_LIST_SIZE]);
 
 /* A parameter of the URL, decoded; NULL if it is not given. */
 const char *tl_request_text(const tl_request *request, const char *name);
@@ -69,26 +78,5 @@ void tl_request_write_error(tl_request *request, tl_status status);
 
 /* Writes where an item is on the timeline, as the members of an object. */
 void tl_request_write_place(tl_request *request, size_t track, size_t lane, const tl_lane_item *item);
-
-/* routes_sql.c */
-tl_status tl_route_query(tl_request *request);
-tl_status tl_route_report(tl_request *request);
-tl_status tl_route_cancel(tl_request *request);
-
-/* routes_trace.c */
-tl_status tl_route_trace(tl_request *request);
-tl_status tl_route_tracks(tl_request *request);
-tl_status tl_route_slice(tl_request *request);
-tl_status tl_route_schema(tl_request *request);
-tl_status tl_route_reports(tl_request *request);
-
-/* routes_timeline.c */
-tl_status tl_route_timeline(tl_request *request);
-tl_status tl_route_activity(tl_request *request);
-tl_status tl_route_totals(tl_request *request);
-
-/* routes_search.c */
-tl_status tl_route_search(tl_request *request);
-tl_status tl_route_neighbor(tl_request *request);
 
 #endif

@@ -1,6 +1,6 @@
 /* Steps through the slices whose name holds a text, in order of time and then from the top; or through a lane. */
 #include "base/sort.h"
-#include "server/request.h"
+#include "server/routes.h"
 
 /* No two items of a lane start together, so start, track and lane tell one from all others. */
 typedef struct position {
@@ -28,7 +28,9 @@ static bool is_beyond(const search *self, const position *a, const position *b) 
 }
 
 static void search_lane(search *self, const tl_lane *lane, size_t track, size_t place) {
-    for (size_t i = 0; lane->source != TL_SOURCE_COUNTER && i < lane->items.count; i++) {
+    /* A thread's states have a handful of names, whose matches would drown the slices. */
+    bool is_searched = lane->source != TL_SOURCE_COUNTER && lane->source != TL_SOURCE_STATE;
+    for (size_t i = 0; is_searched && i < lane->items.count; i++) {
         const tl_lane_item *item = &lane->items.items[i];
         if (!self->matches[item->name]) {
             continue;

@@ -2,18 +2,11 @@
 #include <math.h>
 
 #include "base/digits.h"
-#include "server/request.h"
+#include "base/formula.h"
+#include "server/routes.h"
 
 /* A result that ends, or fails, within its first piece gets an HTTP status that says so. */
 enum { PIECE_SIZE = 1 << 20 };
-
-/* Whether a spreadsheet would run this cell. */
-static bool is_formula(tl_text text) {
-    if (!text.length || !text.data[0] || !strchr("=+-@", text.data[0])) {
-        return false;
-    }
-    return text.data[0] == '=' || tl_text_find(text, "(") || tl_text_find(text, "|") || tl_text_find(text, "!");
-}
 
 static void write_csv_text(tl_request *request, tl_text text) {
     tl_output *out = &request->out;
@@ -22,7 +15,7 @@ static void write_csv_text(tl_request *request, tl_text text) {
         quoted = text.data[i] == ',' || text.data[i] == '"' || text.data[i] == '\n' || text.data[i] == '\r';
     }
     tl_out_raw(out, "\"", quoted);
-    tl_out_raw(out, "'", !request->rows.raw && is_formula(text));
+    tl_out_raw(out, "'", !request->rows.raw && tl_looks_like_formula(text));
     const char *quote;
     while (text.length && (quote = memchr(text.data, '"', text.length))) {
         size_t length = (size_t)(quote - text.data) + 1;
@@ -49,21 +42,34 @@ static void write_csv_value(tl_request *request, tl_value value, int decimals) {
     }
 }
 
+static bool has_room(const tl_output *out) {
+    return out->status == TL_OK && out->bytes.count < PIECE_SIZE;
+}
+
+/* Writes as many cells as the piece has room for, and at least one: a row may be many times as long as a piece. */
 static void write_row(tl_request *request) {
+    tl_row_stream *rows = &request->rows;
     tl_statement *statement = request->statement;
     size_t count = tl_result_column_count(statement);
-    if (request->rows.csv) {
-        for (size_t column = 0; column < count; column++) {
-            write_csv_value(request, tl_result_value(statement, column), tl_result_decimals(statement, column));
-            tl_out_raw(&request->out, column + 1 < count ? "," : "\n", 1);
+    if (!rows->csv && !rows->column) {
+        tl_out_open(&request->out, NULL, '[');
+    }
+    do {
+        tl_value value = tl_result_value(statement, rows->column);
+        if (rows->csv) {
+            write_csv_value(request, value, tl_result_decimals(statement, rows->column));
+            tl_out_raw(&request->out, rows->column + 1 < count ? "," : "\n", 1);
+        } else {
+            tl_out_value(&request->out, NULL, value);
         }
-        return;
+    } while (++rows->column < count && has_room(&request->out));
+    if (rows->column >= count) {
+        if (!rows->csv) {
+            tl_out_close(&request->out, ']');
+        }
+        rows->column = 0;
+        rows->written++;
     }
-    tl_out_open(&request->out, NULL, '[');
-    for (size_t column = 0; column < count; column++) {
-        tl_out_value(&request->out, NULL, tl_result_value(statement, column));
-    }
-    tl_out_close(&request->out, ']');
 }
 
 static void write_head(tl_request *request, tl_text sql) {
@@ -114,15 +120,16 @@ static void write_tail(tl_request *request, bool truncated, tl_status status) {
 }
 
 static tl_status write_piece(tl_request *request) {
-    while (request->out.status == TL_OK && request->out.bytes.count < PIECE_SIZE) {
-        bool has_row = false;
-        TL_TRY(request->statement ? tl_request_step(request, &has_row) : TL_OK);
-        if (!has_row || request->rows.written == request->rows.limit) {
-            write_tail(request, has_row, TL_OK);
-            break;
+    while (has_room(&request->out)) {
+        if (!request->rows.column) {
+            bool has_row = false;
+            TL_TRY(request->statement ? tl_request_step(request, &has_row) : TL_OK);
+            if (!has_row || request->rows.written == request->rows.limit) {
+                write_tail(request, has_row, TL_OK);
+                break;
+            }
         }
         write_row(request);
-        request->rows.written++;
     }
     return request->out.status;
 }

@@ -1,11 +1,11 @@
-/* HTTP: checks, routing and answers. Each connection has a thread, so a slow query holds up no other request. */
+/* HTTP: checks, bodies and answers. Each connection has a thread, so a slow query holds up no other request. */
 #include <microhttpd.h>
 #include <unistd.h>
 
 #include "base/parallel.h"
 #include "server/access.h"
 #include "server/page.h"
-#include "server/request.h"
+#include "server/routes.h"
 
 enum {
     MOST_BODY_BYTES = 1 << 20,
@@ -25,20 +25,6 @@ struct tl_server {
     tl_lane_index timeline;
     tl_jobs jobs;
     struct MHD_Daemon *daemon;
-};
-
-static const struct route {
-    const char *method;
-    const char *path;
-    tl_status (*answer)(tl_request *request);
-} routes[] = {
-    {"POST", "/api/query", tl_route_query},      {"POST", "/api/cancel", tl_route_cancel},
-    {"GET", "/api/trace", tl_route_trace},       {"GET", "/api/tracks", tl_route_tracks},
-    {"GET", "/api/timeline", tl_route_timeline}, {"GET", "/api/activity", tl_route_activity},
-    {"GET", "/api/totals", tl_route_totals},     {"GET", "/api/slice", tl_route_slice},
-    {"GET", "/api/search", tl_route_search},     {"GET", "/api/schema", tl_route_schema},
-    {"GET", "/api/reports", tl_route_reports},   {"GET", "/api/report", tl_route_report},
-    {"GET", "/api/neighbor", tl_route_neighbor},
 };
 
 static const char *const fixed_headers[][2] = {
@@ -66,6 +52,9 @@ static enum MHD_Result queue(tl_request *request, unsigned status, struct MHD_Re
     if (status == MHD_HTTP_UNAUTHORIZED) {
         complete &= MHD_add_response_header(response, "WWW-Authenticate", "Bearer") == MHD_YES;
     }
+    if (request->allowed_method) {
+        complete &= MHD_add_response_header(response, "Allow", request->allowed_method) == MHD_YES;
+    }
     enum MHD_Result result = complete ? MHD_queue_response(request->http, status, response) : MHD_NO;
     MHD_destroy_response(response);
     return result;
@@ -86,7 +75,14 @@ static enum MHD_Result send_bytes(tl_request *request, unsigned status, const ch
     return queue(request, status, MHD_create_response_from_buffer(size, (void *)bytes, MHD_RESPMEM_PERSISTENT));
 }
 
+static enum MHD_Result send_no_memory(tl_request *request) {
+    static const char text[] = "{\"error\":\"the server is out of memory; see --max-memory\",\"kind\":\"memory\"}";
+    return send_bytes(request, MHD_HTTP_SERVICE_UNAVAILABLE, text, strlen(text));
+}
+
 static enum MHD_Result send_error(tl_request *request, tl_status status) {
+    /* A query that runs out says so. Memory that nobody speaks of is the server's own, and no fault of the client. */
+    bool is_short = status == TL_ERROR_MEMORY && request->error.status != status;
     tl_output *out = &request->out;
     TL_VECTOR_FREE(&out->bytes);
     *out = (tl_output){request->memory};
@@ -94,9 +90,8 @@ static enum MHD_Result send_error(tl_request *request, tl_status status) {
     tl_out_open(out, NULL, '{');
     tl_request_write_error(request, status);
     tl_out_close(out, '}');
-    if (out->status != TL_OK) {
-        static const char no_memory[] = "{\"error\":\"out of memory\",\"kind\":\"memory\"}";
-        return send_bytes(request, MHD_HTTP_SERVICE_UNAVAILABLE, no_memory, strlen(no_memory));
+    if (is_short || out->status != TL_OK) {
+        return send_no_memory(request);
     }
     return send_bytes(request, request->http_status ? request->http_status : MHD_HTTP_BAD_REQUEST, out->bytes.items,
                       out->bytes.count);
@@ -132,9 +127,6 @@ static enum MHD_Result send_answer(tl_request *request) {
 
 /* ---- Requests ---- */
 
-#define REFUSE(request, code, ...) \
-    ((request)->http_status = (code), tl_fail(&(request)->error, TL_ERROR_USAGE, __VA_ARGS__))
-
 static const char *header(const tl_request *request, const char *name) {
     return MHD_lookup_connection_value(request->http, MHD_HEADER_KIND, name);
 }
@@ -147,38 +139,24 @@ static bool is_api(const char *path) {
 static tl_status check_access(const tl_server *server, tl_request *request, const char *path) {
     const char *host = header(request, "Host");
     if (!tl_access_allows_host(&server->access, host)) {
-        return REFUSE(request, MHD_HTTP_FORBIDDEN, "the Host header does not name this server; see --host");
+        return TL_REFUSE(request, MHD_HTTP_FORBIDDEN, "the Host header does not name this server; see --host");
     }
     if (!tl_access_allows_origin(host, header(request, "Origin"))) {
-        return REFUSE(request, MHD_HTTP_FORBIDDEN, "requests from pages of another origin are refused");
+        return TL_REFUSE(request, MHD_HTTP_FORBIDDEN, "requests from pages of another origin are refused");
     }
     if (is_api(path) && !tl_access_allows_authorization(&server->access, header(request, "Authorization"))) {
-        return REFUSE(request, MHD_HTTP_UNAUTHORIZED,
-                      "the token is missing or wrong; it is in the URL that `tracelith serve` printed");
+        return TL_REFUSE(request, MHD_HTTP_UNAUTHORIZED,
+                         "the token is missing or wrong; it is in the URL that `tracelith serve` printed");
     }
     return TL_OK;
 }
 
-static tl_status run_route(tl_request *request, const char *method, const char *path) {
-    static const char *const integer_forms[] = {"plain", "tagged", NULL};
-    if (request->body_too_large) {
+static tl_status check_body(tl_request *request) {
+    if (request->body_status == TL_ERROR_LIMIT) {
         request->http_status = HTTP_TOO_LARGE;
         return tl_fail(&request->error, TL_ERROR_LIMIT, "a request's body takes at most %d MiB", MOST_BODY_BYTES >> 20);
     }
-    for (const struct route *route = routes; route < routes + TL_COUNT(routes); route++) {
-        if (strcmp(route->path, path) != 0) {
-            continue;
-        }
-        if (strcmp(route->method, method) != 0) {
-            return REFUSE(request, MHD_HTTP_METHOD_NOT_ALLOWED, "%s takes %s", path, route->method);
-        }
-        size_t form;
-        TL_TRY(tl_request_choice(request, "integers", integer_forms, &form));
-        request->out.tag_integers = form == 1;
-        TL_TRY(route->answer(request));
-        return request->out.status;
-    }
-    return REFUSE(request, MHD_HTTP_NOT_FOUND, "there is no %.100s", path);
+    return request->body_status;
 }
 
 static enum MHD_Result answer(tl_request *request, const char *method, const char *path) {
@@ -194,7 +172,8 @@ static enum MHD_Result answer(tl_request *request, const char *method, const cha
             return send_bytes(request, MHD_HTTP_OK, tl_page_missing, strlen(tl_page_missing));
         }
     }
-    tl_status status = run_route(request, method, path);
+    tl_status status = check_body(request);
+    status = status == TL_OK ? tl_route(request, method, path) : status;
     return status == TL_OK ? send_answer(request) : send_error(request, status);
 }
 
@@ -207,7 +186,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *http, co
     if (!request) {
         request = *state = tl_alloc(server->memory, 1, sizeof *request);
         if (!request) {
-            return MHD_NO;
+            return send_no_memory(&(tl_request){.http = http});
         }
         *request = (tl_request){server->memory, server->dataset,        &server->timeline, &server->jobs,
                                 http,           .out = {server->memory}};
@@ -219,11 +198,13 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *http, co
     if (!size) {
         return answer(request, method, path);
     }
-    /* A body past the limit is read and dropped, so that its sender gets to see the answer. */
+    /* A body that cannot be kept is read and dropped, so that its sender gets to see the answer. */
     *piece_size = 0;
-    request->body_too_large |= size > MOST_BODY_BYTES - request->body.count;
-    bool kept = request->body_too_large || tl_buffer_append(server->memory, &request->body, piece, size) == TL_OK;
-    return kept ? MHD_YES : MHD_NO;
+    if (request->body_status == TL_OK) {
+        bool fits = size <= MOST_BODY_BYTES - request->body.count;
+        request->body_status = fits ? tl_buffer_append(server->memory, &request->body, piece, size) : TL_ERROR_LIMIT;
+    }
+    return MHD_YES;
 }
 
 static void on_completed(void *context, struct MHD_Connection *http, void **state,

@@ -19,6 +19,7 @@ import urllib.parse
 from support import CORPUS, PROGRAM, ROOT, TestCase, needs_corpus, query, run
 
 EXAMPLE = ROOT / "examples" / "training"
+LATE_FRAME = ROOT / "test" / "server" / "late_frame.txt"
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
 GET_ROUTES = [
     "trace",
@@ -58,7 +59,7 @@ class Server:
         all_headers = {"Authorization": f"Bearer {self.token}", **dict(headers)}
         connection.request(
             method or ("GET" if body is None else "POST"),
-            f"{path}?{urllib.parse.urlencode(parameters)}",
+            f"{path}?{urllib.parse.urlencode(parameters)}" if parameters else path,
             None if body is None else body.encode(),
             {name: value for name, value in all_headers.items() if value is not None},
         )
@@ -182,10 +183,21 @@ class Access(ExampleCase):
 
     def test_wrong_routes_methods_and_sizes(self):
         self.server.api("nothing", status=404)
-        self.server.api("query", status=405)
+        response = self.server.fetch("/api/query")[0]
+        self.assertEqual((response.status, response.getheader("Allow")), (405, "POST"))
         self.assertEqual(self.server.fetch("/../CMakeLists.txt")[0].status, 404)
         self.assertEqual(self.server.api("query", "SELECT 1" + " " * (1 << 20), 413)["kind"], "limit")
         self.assertEqual(self.server.rows("SELECT 1".ljust(1 << 20)), [(1,)])
+
+    def test_a_parameter_is_never_ignored(self):
+        for given, complaint in (
+            ("rnak=1", "no parameter `rnak`; it takes name, from"),
+            ("rank=0&rank=1", "`rank` is given twice"),
+            ("rank=0%00,1", "`rank` holds a NUL"),
+            ("rank", "`rank` has no value"),
+        ):
+            self.assertIn(complaint, self.server.api(f"report?name=step_sum&{given}", status=400)["error"])
+        self.server.api("trace?&integers=plain&")
 
     def test_sql_cannot_reach_files(self):
         target = self.folder / "out.db"
@@ -250,6 +262,13 @@ class Queries(ExampleCase):
         with self.assertRaises((http.client.IncompleteRead, ConnectionError)):
             self.server.fetch("/api/query", failing, format="csv")
 
+    def test_a_row_may_be_longer_than_a_piece(self):
+        sql = ENDLESS + f"SELECT i, {', '.join(['hex(zeroblob(50000))'] * 25)}, i FROM n"
+        rows = [(i, *["0" * 100000] * 25, i) for i in (1, 2)]
+        self.assertTrue(self.server.rows(sql, limit=2) == rows)
+        lines = self.server.fetch("/api/query", sql, format="csv", limit=2)[1].splitlines()
+        self.assertTrue(lines[1:] == [",".join(map(str, row)) for row in rows])
+
     def test_csv(self):
         sql = "SELECT 'a,\"b\"' || char(10) AS \"x,y\", '=1+1' AS f, '-1' AS n, NULL AS z, 0.5 AS r, '@f(1)' AS g"
         for form, guard in (("csv", "'"), ("raw_csv", "")):
@@ -275,7 +294,8 @@ class Queries(ExampleCase):
 
     def test_time_and_memory_limits(self):
         server = self.serve(EXAMPLE, "--query-time", "200ms")
-        self.assertIn("0.2 s; see --query-time", server.api("query", ENDLESS + "SELECT count(*) FROM n", 400)["error"])
+        answer = server.api("query", ENDLESS + "SELECT count(*) FROM n", 400)
+        self.assertEqual((answer["kind"], answer["error"][-23:]), ("limit", "0.2 s; see --query-time"))
         server = self.serve(EXAMPLE, "--query-memory", "32M")
         hungry = ENDLESS + "SELECT i, randomblob(10000) FROM n ORDER BY 2"
         self.assertIn("32 MiB, see --query-memory", server.api("query", hungry, 400)["error"])
@@ -323,7 +343,7 @@ class Timeline(ExampleCase):
             )
         }
         for pixels in (1, 37, 16384):
-            lanes = {key: marks for key, marks in server.marks(pixels=pixels).items() if key[0] != "counter"}
+            lanes = {key: marks for key, marks in server.marks(pixels=pixels).items() if key[0] in shown}
             self.assertEqual(sum(mark[2] for marks in lanes.values() for mark in marks), len(rows))
             for (table, track, _), marks in lanes.items():
                 self.assertLessEqual(len(marks), 2 * pixels + 4)
@@ -365,6 +385,20 @@ class Timeline(ExampleCase):
         self.assertEqual(lanes["slice", 0, 0][2][:4], (30000, 10000, 1, -1))
         self.assertEqual(list(server.marks(tracks="0:1-1,1")), [("slice", 0, 1), ("slice", 1, 0)])
         self.assertEqual([track["lanes"] for track in server.api("tracks")["tracks"]], [3, 1])
+
+    def test_very_many_tracks_and_very_deep_nesting(self):
+        count = 100_000
+        nested = [{"ph": "X", "name": "n", "ts": 1 + i, "dur": 2 * (count - i)} for i in range(count)]
+        apart = [{"ph": "X", "name": "a", "ts": 1, "dur": 1, "tid": 2 + i} for i in range(count)]
+        trace = self.write("trace.json", json.dumps([{"pid": 1, "tid": 1, **event} for event in nested + apart]))
+        server = self.serve(trace, "--max-memory", "128M")
+        (last,) = server.api("tracks", offset=count)["tracks"]
+        self.assertEqual((last["id"], last["lanes"]), (count, 1))
+        self.assertEqual(list(server.marks(tracks=f"0:{count - 1}-{count}")), [("slice", 0, count - 1)])
+        details = server.api("slice", id=2 * count - 1)
+        self.assertEqual([place["lane"] for place in (details["place"], *details["links"])], [count - 1, count - 2])
+        self.assertEqual(server.api("search", text="a")["count"], count)
+        self.assertEqual(server.api("totals")["events"], 2 * count)
 
     def test_annotations_do_not_make_a_gpu_look_busy(self):
         stream = {"ph": "X", "pid": 0, "tid": 7, "args": {"device": 0, "stream": 7}}
@@ -451,6 +485,77 @@ class Timeline(ExampleCase):
         for tracks in ("999", "1,1", "2-1", "-1", "0:2-1", "0:-1", "a", ","):
             self.assertIn("list of tracks", self.server.api("timeline", status=400, tracks=tracks)["error"])
         self.assertTrue(self.server.marks(to=2**62 - 1, **{"from": 1 - 2**62}))
+
+
+class SystemTraces(ServerCase):
+    def states(self, server):
+        """By thread: each state's name, start and length in milliseconds."""
+        tracks = server.api("tracks")["tracks"]
+        return {
+            tracks[track]["name"]: [(mark[5], mark[0] / 1e6, mark[1] / 1e6) for mark in marks]
+            for (table, track, lane), marks in server.marks().items()
+            if table == "thread_state" and lane == 0 and tracks[track]["has_states"]
+        }
+
+    def test_every_thread_has_its_states_in_its_first_lane(self):
+        server = self.serve(LATE_FRAME)
+        app = [("Running", 0, 4), ("Sleeping", 4, 10), ("Runnable", 14, 3), ("Running", 17, 5), ("Sleeping", 22, 18)]
+        service = [("Running", 32, 8), ("Sleeping", 40, 0)]
+        expected = {"com.demo": app, "render_service": service, "loader": [("Running", 4, 13)]}
+        self.assertEqual(self.states(server), expected)
+        self.assertEqual(server.api("search", text="Running")["count"], 0)
+        track = next(one["id"] for one in server.api("tracks")["tracks"] if one["name"] == "com.demo")
+        running = server.api("activity", groups=track, pixels=12, to=24_000_000)["groups"]
+        self.assertEqual(running, [[100, 100, 0, 0, 0, 0, 0, 0, 50, 100, 100, 0]])
+
+    def test_tracks_come_in_pages(self):
+        server = self.serve(LATE_FRAME)
+        whole = server.api("tracks")
+        count = len(whole["tracks"])
+        self.assertEqual([(count - 1,)], server.rows("SELECT count(*) FROM track"))  # the loader has only states
+        for offset, limit in ((0, 0), (1, 2), (count - 2, 1), (count - 2, 2), (count - 1, 9), (count, 1)):
+            expected = {
+                name: whole[name][offset : offset + limit] for name in ("processes", "threads", "gpus", "tracks")
+            }
+            answer = server.api("tracks", offset=offset, limit=limit)
+            self.assertEqual(answer, {**expected, "truncated": offset + limit < count})
+
+    def test_a_wait_leads_to_its_waker_and_a_run_to_its_cpu(self):
+        server = self.serve(LATE_FRAME)
+        ids = dict(server.rows("SELECT state, min(id) FROM thread_state WHERE tid = 1000 GROUP BY state"))
+        for state in ("S", "R"):
+            (waker,) = server.api("slice", table="thread_state", id=ids[state])["links"]
+            self.assertEqual((waker["relation"], waker["start"], waker["end"]), ("waker", 4_000_000, 17_000_000))
+        (cpu,) = server.api("slice", table="thread_state", id=waker["id"])["links"]
+        self.assertEqual((cpu["relation"], cpu["name"]), ("cpu", "loader [700]"))
+        self.assertEqual(
+            server.api("slice", table="sched_slice", id=cpu["id"])["links"], [{**waker, "relation": "thread"}]
+        )
+
+    def test_frames_are_late_as_the_report_says_also_after_the_device_has_slept(self):
+        slept = self.write("slept.txt", LATE_FRAME.read_text().replace(" 100.0", " 900.0"))
+        for trace in (LATE_FRAME, slept):
+            server = self.serve(trace)
+            frames = [mark for key, marks in server.marks().items() if key[0] == "frame_slice" for mark in marks]
+            actual = sorted(mark for mark in frames if mark[5] != "expected frame")
+            self.assertEqual([mark[5] for mark in actual], ["late frame", "frame in another period"])
+            rows = server.api("slice", table="frame_slice", id=actual[0][4])["rows"]
+            self.assertEqual(rows["frame_times"]["late_by"], "app")
+
+    def test_a_frame_that_was_expected_before_the_trace_began_shows_its_deadline(self):
+        lines = [line for line in LATE_FRAME.read_text().splitlines(keepends=True) if "100.000000:" not in line]
+        server = self.serve(self.write("later.txt", "".join(lines)))
+        self.assertEqual(server.api("trace")["untimed"], 0)
+        place = server.api("slice", table="frame_slice", id=1)["place"]
+        self.assertEqual((place["name"], place["start"], place["end"]), ("expected frame", 0, 15_000_000))
+
+    @needs_corpus
+    def test_threads_run_as_long_as_their_cpus_say(self):
+        for name in ("harmony-rs-11-frames.ftrace", "tracecmd-sched.txt"):
+            server = self.serve(CORPUS / "ftrace" / name)
+            totals = server.api("totals", limit=10**6)["totals"]
+            running = sum(row["total"] for row in totals if (row["table"], row["name"]) == ("thread_state", "Running"))
+            self.assertEqual(running, sum(row["total"] for row in totals if row["table"] == "sched_slice"), name)
 
 
 class Manual(ExampleCase):

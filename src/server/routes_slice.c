@@ -1,0 +1,150 @@
+/* One event in full: where it is drawn, its rows, its arguments, and the events that it leads to. */
+#include <microhttpd.h>
+#include <stdio.h>
+
+#include "server/routes.h"
+
+enum { MOST_LINKS = 500, SQL_SIZE = 1024 };
+
+/* Prepares the places of a table's rows, for write_place_of_row. */
+static tl_status select_places(tl_request *request, tl_lane_source source, const char *ids, int64_t id) {
+    char sql[SQL_SIZE];
+    snprintf(sql, sizeof sql, "SELECT id, %s, ts FROM %s WHERE id IN (%s) ORDER BY id LIMIT %d",
+             source == TL_SOURCE_STATE ? "itid" : "track_id", tl_source_tables[source], ids, MOST_LINKS);
+    return tl_request_prepare(request, sql, id);
+}
+
+static void write_place_of_row(tl_request *request, const char *key, tl_lane_source source, const char *relation) {
+    tl_value id = tl_result_value(request->statement, 0);
+    size_t track = tl_lane_index_track(request->timeline, source, tl_result_value(request->statement, 1));
+    tl_value ts = tl_result_value(request->statement, 2);
+    size_t lane = 0;
+    const tl_lane_item *item = NULL;
+    if (ts.type == TL_INTEGER) {
+        item = tl_lane_index_find(request->timeline, source, (uint32_t)id.integer, track, ts.integer, &lane);
+    }
+    if (item) {
+        tl_out_open(&request->out, key, '{');
+        tl_request_write_place(request, track, lane, item);
+        if (relation) {
+            tl_out_string(&request->out, "relation", relation);
+        }
+        tl_out_close(&request->out, '}');
+    } else if (key) {
+        tl_out_null(&request->out, key);
+    }
+}
+
+static const struct link {
+    const char *relation;
+    tl_lane_source from;
+    tl_lane_source to;
+    const char *ids;
+} links[] = {
+    {"launch", TL_SOURCE_SLICE, TL_SOURCE_SLICE, "SELECT launch_id FROM gpu_slice WHERE slice_id = ?1"},
+    {"launched", TL_SOURCE_SLICE, TL_SOURCE_SLICE, "SELECT slice_id FROM gpu_slice WHERE launch_id = ?1"},
+    {"flow_in", TL_SOURCE_SLICE, TL_SOURCE_SLICE,
+     "SELECT slice_out FROM flow WHERE slice_in = ?1 EXCEPT SELECT launch_id FROM gpu_slice WHERE slice_id = ?1"},
+    {"flow_out", TL_SOURCE_SLICE, TL_SOURCE_SLICE,
+     "SELECT slice_in FROM flow WHERE slice_out = ?1 EXCEPT SELECT slice_id FROM gpu_slice WHERE launch_id = ?1"},
+    {"operator", TL_SOURCE_SLICE, TL_SOURCE_SLICE, "SELECT op_id FROM gpu_slice WHERE slice_id = ?1"},
+    {"annotation", TL_SOURCE_SLICE, TL_SOURCE_SLICE, "SELECT annotation_id FROM gpu_slice WHERE slice_id = ?1"},
+    {"parent", TL_SOURCE_SLICE, TL_SOURCE_SLICE, "SELECT parent_id FROM slice WHERE id = ?1"},
+    {"flow_in", TL_SOURCE_FRAME, TL_SOURCE_FRAME, "SELECT id FROM frame_slice WHERE dst = ?1"},
+    {"flow_out", TL_SOURCE_FRAME, TL_SOURCE_FRAME, "SELECT dst FROM frame_slice WHERE id = ?1"},
+    {"slice", TL_SOURCE_FRAME, TL_SOURCE_SLICE, "SELECT callstack_id FROM frame_slice WHERE id = ?1"},
+    {"launched", TL_SOURCE_FRAME, TL_SOURCE_SLICE, "SELECT slice_id FROM gpu_slice WHERE frame_row = ?1"},
+    /* A wakeup ends a wait and begins a runnable state. The + keeps each lookup on the sorted ts. */
+    {"waker", TL_SOURCE_STATE, TL_SOURCE_STATE,
+     "SELECT (SELECT max(w.id) FROM thread_state w WHERE w.itid = i.wakeup_from AND w.ts <= i.ts) "
+     "FROM thread_state s CROSS JOIN instant i ON i.ts = iif(s.state = 'R', s.ts, s.ts + s.dur) AND +i.ref = s.itid "
+     "WHERE s.id = ?1 AND s.state NOT IN ('Running', 'R+') AND i.wakeup_from != s.itid"},
+    {"cpu", TL_SOURCE_STATE, TL_SOURCE_SCHED,
+     "SELECT c.id FROM thread_state s CROSS JOIN sched_slice c ON c.ts = s.ts AND +c.itid = s.itid "
+     "WHERE s.id = ?1 AND s.state = 'Running'"},
+    {"thread", TL_SOURCE_SCHED, TL_SOURCE_STATE,
+     "SELECT s.id FROM sched_slice c CROSS JOIN thread_state s ON s.ts = c.ts AND +s.itid = c.itid "
+     "WHERE c.id = ?1 AND s.state = 'Running'"},
+};
+
+static tl_status write_links(tl_request *request, const struct link *link, int64_t id) {
+    TL_TRY(select_places(request, link->to, link->ids, id));
+    for (;;) {
+        bool has_row;
+        TL_TRY(tl_request_step(request, &has_row));
+        if (!has_row) {
+            return TL_OK;
+        }
+        write_place_of_row(request, NULL, link->to, link->relation);
+    }
+}
+
+/* Writes the table's row whose `key` is `id`, if it has one, as a member named after the table. */
+static tl_status write_row_of(tl_request *request, const char *table, const char *key, int64_t id) {
+    char sql[SQL_SIZE];
+    bool has_row;
+    snprintf(sql, sizeof sql, "SELECT * FROM %s WHERE %s = ?1", table, key);
+    TL_TRY(tl_request_prepare(request, sql, id));
+    TL_TRY(tl_request_step(request, &has_row));
+    if (has_row) {
+        tl_out_open(&request->out, table, '{');
+        tl_request_write_row(request);
+        tl_out_close(&request->out, '}');
+    }
+    return TL_OK;
+}
+
+/* The tables that say more about a row, and their column that refers to it. */
+static const struct detail {
+    tl_lane_source source;
+    const char *table;
+    const char *key;
+} details[] = {
+    {TL_SOURCE_SLICE, "gpu_kernel", "slice_id"}, {TL_SOURCE_SLICE, "gpu_memcpy", "slice_id"},
+    {TL_SOURCE_SLICE, "gpu_memset", "slice_id"}, {TL_SOURCE_SLICE, "api_call", "slice_id"},
+    {TL_SOURCE_SLICE, "mpi_event", "slice_id"},  {TL_SOURCE_FRAME, "frame_times", "frame_id"},
+};
+
+static tl_status write_details(tl_request *request, tl_lane_source source, int64_t id) {
+    static const char slice_args[] = "SELECT key, value FROM slice_arg WHERE slice_id = ?1";
+    static const char state_args[] = "SELECT keyName AS key, strValue AS value FROM args_view "
+                                     "WHERE argset = (SELECT arg_setid FROM thread_state WHERE id = ?1)";
+    tl_output *out = &request->out;
+    tl_out_open(out, "rows", '{');
+    TL_TRY(write_row_of(request, tl_source_tables[source], "id", id));
+    for (const struct detail *detail = details; detail < details + TL_COUNT(details); detail++) {
+        TL_TRY(detail->source == source ? write_row_of(request, detail->table, detail->key, id) : TL_OK);
+    }
+    tl_out_close(out, '}');
+    bool has_args = source == TL_SOURCE_SLICE || source == TL_SOURCE_STATE;
+    TL_TRY(tl_request_write_rows(request, "args", source == TL_SOURCE_STATE ? state_args : slice_args,
+                                 has_args ? id : -1));
+    tl_out_open(out, "links", '[');
+    for (size_t i = 0; i < TL_COUNT(links); i++) {
+        TL_TRY(links[i].from == source ? write_links(request, &links[i], id) : TL_OK);
+    }
+    tl_out_close(out, ']');
+    return TL_OK;
+}
+
+tl_status tl_route_slice(tl_request *request) {
+    static const char *const tables[] = {"slice", "sched_slice", "frame_slice", "thread_state", NULL};
+    static const tl_lane_source sources[] = {TL_SOURCE_SLICE, TL_SOURCE_SCHED, TL_SOURCE_FRAME, TL_SOURCE_STATE};
+    size_t choice;
+    const char *given;
+    int64_t id = 0;
+    TL_TRY(tl_request_choice(request, "table", tables, &choice));
+    TL_TRY(tl_request_required(request, "id", &given));
+    TL_TRY(tl_request_integer(request, "id", 0, INT64_MAX, &id));
+    bool has_row;
+    TL_TRY(select_places(request, sources[choice], "?1", id));
+    TL_TRY(tl_request_step(request, &has_row));
+    if (!has_row) {
+        return TL_REFUSE(request, MHD_HTTP_NOT_FOUND, "%s has no row %lld", tables[choice], (long long)id);
+    }
+    tl_out_open(&request->out, NULL, '{');
+    write_place_of_row(request, "place", sources[choice], NULL);
+    TL_TRY(write_details(request, sources[choice], id));
+    tl_out_close(&request->out, '}');
+    return TL_OK;
+}

@@ -1,0 +1,91 @@
+#include "server/window.h"
+
+enum { MOST_PIXELS = 16384, MOST_ANSWER_BYTES = 256 << 20 };
+
+tl_status tl_window_read(tl_request *request, tl_window *view) {
+    *view = (tl_window){.to = request->timeline->duration, .pixels = 1000};
+    TL_TRY(tl_request_integer(request, "from", -TL_LATEST_TIME, TL_LATEST_TIME, &view->from));
+    view->to = TL_MAX(view->to, view->from);
+    TL_TRY(tl_request_integer(request, "to", view->from, TL_LATEST_TIME, &view->to));
+    TL_TRY(tl_request_integer(request, "pixels", 1, MOST_PIXELS, &view->pixels));
+    view->pixel = (view->to - view->from) / view->pixels;
+    return TL_OK;
+}
+
+tl_text tl_take_until(tl_text *text, char separator) {
+    const char *found = text->length ? memchr(text->data, separator, text->length) : NULL;
+    tl_text head = found ? tl_text_between(text->data, found) : *text;
+    *text = tl_text_after(*text, head.length + (found != NULL));
+    return head;
+}
+
+static bool parse_span(tl_text text, int64_t *first, int64_t *last) {
+    size_t length = text.length;
+    tl_text head = tl_take_until(&text, '-');
+    return tl_parse_integer(head, first) && tl_parse_integer(head.length == length ? head : text, last) &&
+           *first <= *last;
+}
+
+static tl_status visit_tracks(const tl_lane_index *timeline, const int64_t tracks[2], const int64_t lanes[2],
+                              tl_lane_visitor visit, void *context) {
+    for (int64_t track = tracks[0]; track <= tracks[1]; track++) {
+        const tl_track_lanes *all = &timeline->tracks[track];
+        for (int64_t lane = lanes[0]; lane <= lanes[1] && (size_t)lane < all->count; lane++) {
+            TL_TRY(visit(context, (size_t)track, (size_t)lane, &all->items[lane]));
+        }
+    }
+    return TL_OK;
+}
+
+tl_status tl_visit_lanes(tl_request *request, tl_text list, tl_lane_visitor visit, void *context) {
+    int64_t track_count = (int64_t)request->timeline->track_count;
+    if (!list.data) {
+        return visit_tracks(request->timeline, (int64_t[]){0, track_count - 1}, (int64_t[]){0, INT64_MAX}, visit,
+                            context);
+    }
+    for (int64_t previous = -1; list.length;) {
+        tl_text entry = tl_take_until(&list, ',');
+        tl_text rest = entry;
+        int64_t tracks[2];
+        int64_t lanes[2] = {0, INT64_MAX};
+        /* Rising order bounds the work of a request by the size of the trace. */
+        if (!parse_span(tl_take_until(&rest, ':'), &tracks[0], &tracks[1]) || tracks[0] <= previous ||
+            tracks[1] >= track_count || (rest.length && !parse_span(rest, &lanes[0], &lanes[1]))) {
+            return tl_fail(&request->error, TL_ERROR_USAGE,
+                           "\"%.*s\" does not fit a list of tracks such as 3,7-9,12:0-39, which rises and stays below "
+                           "%lld",
+                           (int)TL_MIN(entry.length, 40), entry.data, (long long)track_count);
+        }
+        previous = tracks[1];
+        TL_TRY(visit_tracks(request->timeline, tracks, lanes, visit, context));
+    }
+    return TL_OK;
+}
+
+tl_status tl_visit_asked_lanes(tl_request *request, tl_lane_visitor visit, void *context) {
+    const char *list = tl_request_text(request, "tracks");
+    return tl_visit_lanes(request, list ? tl_text_of(list) : (tl_text){0}, visit, context);
+}
+
+tl_status tl_check_answer_size(tl_request *request) {
+    if (request->out.bytes.count > MOST_ANSWER_BYTES) {
+        return tl_fail(&request->error, TL_ERROR_LIMIT, "the answer passes %d MiB; ask for fewer tracks or pixels",
+                       MOST_ANSWER_BYTES >> 20);
+    }
+    return request->out.status;
+}
+
+tl_status tl_name_list_place(tl_memory *memory, tl_name_list *list, uint32_t name, uint32_t *place) {
+    *place = tl_map_get(&list->places, name, 0);
+    if (*place != TL_NONE) {
+        return TL_OK;
+    }
+    *place = (uint32_t)list->names.count;
+    TL_TRY(tl_map_put(memory, &list->places, name, 0, *place));
+    return TL_PUSH(memory, &list->names, name);
+}
+
+void tl_name_list_free(tl_name_list *list) {
+    tl_map_free(&list->places);
+    TL_VECTOR_FREE(&list->names);
+}
