@@ -1,12 +1,12 @@
 import { render } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { address, PAGES, type Page } from "./common/address";
-import { call, loadTrace, type Trace, type Tracks } from "./common/api";
+import { hasFrames, hasGpuWork, loadTrace, loadTracks, type Trace, type Tracks } from "./common/api";
 import { baseName, plural } from "./common/format";
 import { isTaken, useAddress, useLoaded } from "./common/hooks";
 import { Failure, Go, Icon, IconButton, Spinner } from "./common/widgets";
 import { Help, LoadIssues } from "./dialogs";
-import { hasGpuWork, OverviewPage } from "./overview";
+import { OverviewPage } from "./overview";
 import { ReportsPage } from "./reports";
 import { SqlPage } from "./sql/page";
 import { TimelinePage } from "./timeline/page";
@@ -36,7 +36,8 @@ function Workspace(props: { trace: Trace; tracks: Tracks; theme: string; onTheme
   const { trace, tracks } = props;
   useAddress();
   const [dialog, setDialog] = useState<"help" | "issues">();
-  const page = address.page() ?? (hasGpuWork(tracks) ? "overview" : "timeline");
+  const home = useMemo(() => (hasGpuWork(tracks) || hasFrames(tracks) ? "overview" : "timeline"), [tracks]);
+  const page = address.page() ?? home;
   // A page is made when first shown, and then kept, with its scroll position and its results.
   const visited = useRef(new Set<Page>()).current.add(page);
 
@@ -53,11 +54,13 @@ function Workspace(props: { trace: Trace; tracks: Tracks; theme: string; onTheme
   }, [trace]);
 
   const warnings = trace.issues.filter((issue) => issue.severity !== "info").length;
+  // It looks at every track, so it is not rendered again with each navigation.
+  const overview = useMemo(() => <OverviewPage trace={trace} tracks={tracks} />, [trace, tracks]);
   const contents = {
-    overview: () => <OverviewPage trace={trace} tracks={tracks} />,
+    overview: () => overview,
     timeline: () => <TimelinePage trace={trace} tracks={tracks} theme={props.theme} active={page === "timeline"} />,
     sql: () => <SqlPage trace={trace} />,
-    reports: () => <ReportsPage trace={trace} />,
+    reports: () => <ReportsPage trace={trace} first={hasFrames(tracks) ? "frames" : "gpu_breakdown"} />,
   };
   return (
     <>
@@ -96,7 +99,7 @@ function Workspace(props: { trace: Trace; tracks: Tracks; theme: string; onTheme
 
 function App() {
   const [theme, toggleTheme] = useTheme();
-  const { value, error } = useLoaded("trace", () => Promise.all([loadTrace(), call<Tracks>("tracks")]));
+  const { value, error } = useLoaded("trace", () => Promise.all([loadTrace(), loadTracks()]));
   if (error) return <Failure error={error} />;
   return value ? <Workspace trace={value[0]} tracks={value[1]} theme={theme} onTheme={toggleTheme} /> : <Spinner />;
 }

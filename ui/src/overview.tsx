@@ -1,8 +1,8 @@
 /** Where the time went, as charts that lead into the timeline. */
 import type { ComponentChildren } from "preact";
-import { type Changes, showMatch, showRow, showTrack } from "./common/address";
-import { type Cell, call, isGpuWork, type Result, records, type Trace, type Tracks } from "./common/api";
-import { formatCount, formatDuration, formatQuantity, plural, shortName } from "./common/format";
+import { type Changes, showMatch, showRow, showTrack, showWait } from "./common/address";
+import { type Cell, call, hasFrames, hasGpuWork, type Result, records, type Trace, type Tracks } from "./common/api";
+import { clipped, formatCount, formatDuration, formatQuantity, plural, shortName } from "./common/format";
 import { type Loaded, useLoaded } from "./common/hooks";
 import { Failure, Go, LongName, Spinner } from "./common/widgets";
 
@@ -16,6 +16,7 @@ type Part = keyof typeof PARTS;
 const PART_NAMES = Object.keys(PARTS) as Part[];
 
 const MOST_ROWS = 512;
+const TOP_ROWS = 12;
 
 interface Breakdown extends Record<Part, number | null> {
   rank: number | null;
@@ -25,7 +26,6 @@ interface Breakdown extends Record<Part, number | null> {
 
 interface Step extends Breakdown {
   step: number;
-  host_time: number | null;
   slice_id: number;
 }
 
@@ -43,9 +43,11 @@ interface Advice {
 interface Frame {
   id: number;
   dur: number;
-  late: number | null;
+  late_by: string | null;
   vsync: number | null;
-  process: string | number | null;
+  process: string | null;
+  frames: number;
+  late: number;
 }
 
 interface Top {
@@ -58,6 +60,10 @@ function useReport<T>(name: string): Loaded<T[]> {
   return useLoaded(name, async (signal) =>
     records<T>(await call<Result>("report", { name, limit: MOST_ROWS }, signal)),
   );
+}
+
+function useQuery<T>(sql: string): Loaded<T[]> {
+  return useLoaded(sql, async (signal) => records<T>(await call<Result>("query", {}, signal, sql)));
 }
 
 function ownerOf({ rank, device }: { rank: number | null; device: Cell }) {
@@ -134,10 +140,9 @@ function Stacks<T extends Breakdown>(props: { rows: T[]; label: (row: T) => stri
 }
 
 function TopNames({ table, title }: { table: string; title: string }) {
-  const rows = useLoaded(table, async (signal) => {
-    const sql = `SELECT name, count(*) AS calls, sum(dur) AS total FROM ${table} GROUP BY name ORDER BY total DESC LIMIT 12`;
-    return records<Top>(await call<Result>("query", {}, signal, sql));
-  });
+  const rows = useQuery<Top>(
+    `SELECT name, count(*) AS calls, sum(dur) AS total FROM ${table} GROUP BY name ORDER BY total DESC LIMIT ${TOP_ROWS}`,
+  );
   return (
     <Card title={title} hint="by total time" rows={rows}>
       {(tops) =>
@@ -147,7 +152,7 @@ function TopNames({ table, title }: { table: string; title: string }) {
             page="timeline"
             changes={showMatch(name?.slice(0, 1000) ?? "")}
             class="bar-row named"
-            title={name ?? ""}
+            title={clipped(name ?? "")}
           >
             <LongName name={shortName(name ?? "")} />
             <span class="bar-track">
@@ -163,27 +168,28 @@ function TopNames({ table, title }: { table: string; title: string }) {
 }
 
 function SlowFrames() {
-  const rows = useLoaded("frames", async (signal) => {
-    const sql = `SELECT f.id, f.dur, f.flag = 1 AS late, f.vsync, coalesce(p.name, p.pid) AS process
-      FROM frame_slice f JOIN process p USING (ipid)
-      WHERE f.type = 0 AND f.flag IS NOT 2 AND f.dur > 0 ORDER BY f.dur DESC LIMIT 12`;
-    return records<Frame>(await call<Result>("query", {}, signal, sql));
-  });
+  const rows = useQuery<Frame>(`SELECT frame_id AS id, dur, late_by, vsync, process,
+      count(*) OVER () AS frames, count(late_by) OVER () AS late
+    FROM frame_times ORDER BY late_by IS NULL, dur DESC LIMIT ${TOP_ROWS}`);
+  const all = rows.value?.[0];
+  const hint = all ? `${all.late ? formatCount(all.late) : "none"} of ${plural(all.frames, "frame")} late` : "";
+  const longest = Math.max(1, ...(rows.value ?? []).map((frame) => frame.dur));
   return (
-    <Card title="Slowest frames" hint="late ones in red" report="frames" rows={rows}>
+    <Card title="Late and slow frames" hint={hint} report="frames" rows={rows}>
       {(frames) =>
-        frames.map(({ id, dur, late, vsync, process }) => (
+        frames.map(({ id, dur, late_by, vsync, process }) => (
           <Go key={id} page="timeline" changes={showRow("frame_slice", id)} class="bar-row named">
             <span class="clip">
-              {process} <span class="muted">vsync {vsync}</span>
+              {clipped(process ?? "")}{" "}
+              <span class="muted">
+                vsync {vsync}
+                {late_by && ` · late because of the ${late_by === "gpu" ? "GPU" : late_by}`}
+              </span>
             </span>
             <span class="bar-track">
-              <span
-                class={late ? "bar overdue" : "bar"}
-                style={{ width: `${(100 * dur) / (frames[0]?.dur ?? dur)}%` }}
-              />
+              <span class={late_by ? "bar overdue" : "bar"} style={{ width: `${(100 * dur) / longest}%` }} />
             </span>
-            <span class="number muted">{late ? "late" : ""}</span>
+            <span />
             <span class="number">{formatDuration(dur)}</span>
           </Go>
         ))
@@ -204,7 +210,10 @@ function Finding({ advice }: { advice: Advice }) {
         <p class="muted">{advice.remedy}</p>
         <p class="links">
           {advice.slice_id !== null && (
-            <Go page="timeline" changes={showRow("slice", advice.slice_id)}>
+            <Go
+              page="timeline"
+              changes={advice.finding === "host_bound" ? showWait(advice.slice_id) : showRow("slice", advice.slice_id)}
+            >
               Show in the timeline
             </Go>
           )}
@@ -234,7 +243,6 @@ function GpuCards({ tracks }: { tracks: Tracks }) {
         <Card title="GPU time" hint="from each GPU's first work to its last" report="gpu_breakdown" rows={breakdown}>
           {(rows) => <Stacks rows={rows} label={ownerOf} link={(row) => showTrack(streamOf(row)?.id ?? 0)} />}
         </Card>
-        <TopNames table="gpu_kernel" title="Top kernels" />
         <Card title="Steps" hint="the GPU work that each one launched" report="step_sum" rows={steps}>
           {(rows) => (
             <Stacks
@@ -246,6 +254,7 @@ function GpuCards({ tracks }: { tracks: Tracks }) {
             />
           )}
         </Card>
+        <TopNames table="gpu_kernel" title="Top kernels" />
       </div>
       <div>
         <Card title="Advice" hint="by the time at stake" report="advice" rows={advice} none="Nothing stands out.">
@@ -255,8 +264,6 @@ function GpuCards({ tracks }: { tracks: Tracks }) {
     </div>
   );
 }
-
-export const hasGpuWork = ({ tracks }: Tracks) => tracks.some(isGpuWork);
 
 export function OverviewPage({ trace, tracks }: { trace: Trace; tracks: Tracks }) {
   const ranks = new Set(tracks.tracks.map((track) => track.rank).filter((rank) => rank !== null));
@@ -282,8 +289,12 @@ export function OverviewPage({ trace, tracks }: { trace: Trace; tracks: Tracks }
           </div>
         ))}
       </div>
-      {tracks.tracks.some((track) => track.kind === "frame") && <SlowFrames />}
-      {hasGpuWork(tracks) ? <GpuCards tracks={tracks} /> : <TopNames table="slice" title="Top slices" />}
+      {hasFrames(tracks) && <SlowFrames />}
+      {hasGpuWork(tracks) && !hasFrames(tracks) ? (
+        <GpuCards tracks={tracks} />
+      ) : (
+        <TopNames table="slice" title="Top slices" />
+      )}
     </div>
   );
 }

@@ -75,13 +75,13 @@ function ReportView({ report, trace }: { report: Report; trace: Trace }) {
 
 const isNsight = (report: Report) => /^(cuda|nvtx|osrt|mpi)_/.test(report.name);
 
-export function ReportsPage({ trace }: { trace: Trace }) {
+export function ReportsPage({ trace, first }: { trace: Trace; first: string }) {
   useAddress();
   const { value, error } = useLoaded("reports", (signal) => call<{ reports: Report[] }>("reports", {}, signal));
   if (error) return <Failure error={error} />;
   if (!value) return <Spinner />;
   const named = (name?: string) => value.reports.find((report) => report.name === name);
-  const chosen = named(address.get("report")) ?? named("gpu_breakdown") ?? value.reports[0];
+  const chosen = named(address.get("report")) ?? named(first) ?? value.reports[0];
   const sorted = [...value.reports].sort((a, b) => (a.name < b.name ? -1 : 1));
   const sections = [
     ["Analyses", sorted.filter((report) => !isNsight(report))],

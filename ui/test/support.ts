@@ -6,7 +6,7 @@ import { after, type TestContext } from "node:test";
 import type { Locator, Page } from "playwright-core";
 import { launchBrowser, startServer } from "./browser.mjs";
 
-const ROOT = process.env.TRACELITH_ROOT ?? "..";
+export const ROOT = process.env.TRACELITH_ROOT ?? "..";
 const PROGRAM = process.env.TRACELITH ?? join(ROOT, "build/tracelith");
 const PATIENCE_MS = 20_000;
 export const EXAMPLE = join(ROOT, "examples/training");

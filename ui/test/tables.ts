@@ -42,7 +42,9 @@ test("SQL is completed and run, and its rows lead to the timeline", async (t) =>
   await shows(view.rows.first(), `${id} ${ts}`);
   await view.rows.first().getByRole("link").click();
   await shows(view.panel, `ts ${ts}`);
+  await eventually(async () => assert.ok(await view.parameter("from")));
   await page.goBack();
+  await editor.waitFor();
   await page.reload();
   await shows(view.rows.first(), `${id} ${ts}`);
 });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
-import { CORPUS, EXAMPLE, eventually, needsCorpus, shows, View, writeTrace } from "./support";
+import { CORPUS, EXAMPLE, eventually, needsCorpus, ROOT, shows, View, writeTrace } from "./support";
 
 const slice = (name: string, ts: number, dur: number, tid = 1) => ({ ph: "X", name, ts, dur, pid: 1, tid });
 const traceOf = (name: string, events: object[]) => writeTrace(name, JSON.stringify(events));
@@ -178,8 +178,59 @@ test("scheduling and frames are drawn and can be selected", needsCorpus, async (
   await shows(view.panel, new RegExp(`frame.*ts ${ts}.*vsync`));
   await view.page.keyboard.press("Escape");
   await view.page.keyboard.press("1");
-  await view.page.getByRole("region", { name: "Slowest frames" }).getByRole("link", { name: "vsync" }).first().click();
+  await view.page
+    .getByRole("region", { name: "Late and slow frames" })
+    .getByRole("link", { name: "vsync" })
+    .first()
+    .click();
   await shows(view.panel, `ts ${ts}`);
+});
+
+test("a late frame leads to its sleeping thread, and that to its waker", async (t) => {
+  const view = await View.open(t, join(ROOT, "test/server/late_frame.txt"), "");
+  const frames = view.page.getByRole("region", { name: "Late and slow frames" });
+  await shows(frames, "1 of 2 frames late");
+  await frames.getByRole("link", { name: "late because of the app" }).click();
+  await shows(view.panel, /^late frame.*allowed 16 ms.*Sleeping 10.00 ms · 50.0% Running 7.000 ms · 35.0% Runnable 3/);
+  await view.page.goto(`${view.url}#timeline?from=0&to=40000000`);
+  await view.drawn();
+  const thread = view.page.locator(".track:not(.group)", { hasText: "com.demo" });
+  const [x] = await view.point("com.demo", 0.25);
+  await view.page.mouse.click(x, ((await thread.boundingBox())?.y ?? 0) + 12);
+  await shows(view.panel, /^Sleeping.*Woken by loader/);
+  await view.page.keyboard.press("[");
+  await shows(view.panel, /^Running.*duration 13 ms.*loader.*Ran on CPUs › CPU 0/);
+});
+
+test("more tracks and lanes than an element can be tall are all within reach", async (t) => {
+  const [depth, threads] = [400_000, 110_000];
+  const events = [
+    ...Array.from({ length: depth }, (_, i) => slice(`level ${i + 1}`, 1 + i, 4 * depth - 2 * i)),
+    ...Array.from({ length: threads }, (_, i) => slice(`work ${i + 2}`, 1, 4 * depth, i + 2)),
+  ];
+  const view = await View.open(t, traceOf("tall.json", events));
+  await view.page.locator(".scroller").evaluate((scroller) => scroller.scrollTo(0, scroller.scrollHeight));
+  await view.track(`Thread ${threads + 1}`).waitFor();
+  await view.drawn();
+  await view.page.mouse.click(...(await view.point(`Thread ${threads + 1}`, 0.5)));
+  await shows(view.panel, `work ${threads + 1} `);
+  await view.page.getByRole("textbox", { name: "Search" }).fill(`level ${depth}`);
+  await view.page.keyboard.press("Enter");
+  await shows(view.panel, `Parent level ${depth - 1}`);
+  await eventually(async () => {
+    const [, y] = await view.point("Thread 2", 0);
+    await view.page.mouse.move(700 + Math.random(), y - 24);
+    assert.match((await view.page.getByRole("tooltip").allInnerTexts()).join(), new RegExp(`level ${depth}`));
+  });
+});
+
+test("a name of megabytes does not stall the page", async (t) => {
+  const name = "::".repeat(1_000_000);
+  const events = [{ ...slice(name, 1, 10), args: { text: name } }, slice("child", 2, 1)];
+  const view = await View.open(t, traceOf("long.json", events), "#timeline?select=slice:1");
+  await view.panel.getByRole("region", { name: "Related" }).getByRole("button").click();
+  await shows(view.panel, "duration 10 µs");
+  assert.ok((await view.panel.innerText()).length < 20_000);
 });
 
 test("names stay text, and load warnings are shown", async (t) => {

@@ -73,6 +73,7 @@ export const address = {
 /** The changes that make the timeline show a row of a table, or a span of time. */
 const NOTHING_SHOWN = { from: undefined, to: undefined, y: undefined, select: undefined, area: undefined };
 export const showRow = (table: string, id: number): Changes => ({ ...NOTHING_SHOWN, select: `${table}:${id}` });
+export const showWait = (slice: number): Changes => ({ ...showRow("slice", slice), wait: 1 });
 export const showMatch = (search: string): Changes => ({ ...NOTHING_SHOWN, search, find: 1 });
 export const showTrack = (track: number): Changes => ({ ...NOTHING_SHOWN, reveal: track });
 

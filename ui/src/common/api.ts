@@ -51,6 +51,8 @@ export interface Track {
   unit: string | null;
   lanes: number;
   events: number;
+  /** Its first lane says whether its thread was running, runnable or asleep. */
+  has_states: boolean;
 }
 
 /** A stream has a second track, for the time that it spent waiting. */
@@ -174,6 +176,23 @@ export async function loadTrace(): Promise<Trace> {
   const trace = await call<Trace>("trace");
   return { ...trace, start_ts: BigInt(trace.start_ts), duration: Number(trace.duration) };
 }
+
+/** In pages, since a browser's longest string holds only about two million tracks. */
+export async function loadTracks(): Promise<Tracks> {
+  const limit = 100_000;
+  const pages: (Tracks & { truncated: boolean })[] = [];
+  do pages.push(await call("tracks", { offset: pages.length * limit, limit }));
+  while (pages.at(-1)?.truncated);
+  return {
+    tracks: pages.flatMap((page) => page.tracks),
+    processes: pages.flatMap((page) => page.processes),
+    threads: pages.flatMap((page) => page.threads),
+    gpus: pages.flatMap((page) => page.gpus),
+  };
+}
+
+export const hasFrames = ({ tracks }: Tracks) => tracks.some((track) => track.kind === "frame");
+export const hasGpuWork = ({ tracks }: Tracks) => tracks.some(isGpuWork);
 
 /** A result's rows as objects, keyed by column name. */
 export function records<T>(result: Result): T[] {

@@ -75,8 +75,12 @@ export function formatCell(cell: Cell, column: string, unit: string): string {
   return String(Number.isInteger(cell) ? cell : Number(cell.toPrecision(8)));
 }
 
+/** A text from a trace may take 64 MiB, which neither a regular expression nor the document can bear. */
+export const clipped = (text: string, most = 4000) => (text.length > most ? `${text.slice(0, most)}…` : text);
+
 /** A C++ function's name without its return type, namespaces and template arguments; other names as they are. */
-export function shortName(name: string): string {
+export function shortName(whole: string): string {
+  const name = clipped(whole);
   if (!/^void |::.*[<(]/.test(name)) return name;
   const bare = name
     .replace(/^(void|std::enable_if<.*>::type) /, "")

@@ -2,13 +2,12 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Changes } from "./address";
 import type { Cell } from "./api";
-import { clamp, formatCell } from "./format";
+import { clamp, clipped, formatCell } from "./format";
 import { useSize } from "./hooks";
 import { Go, Icon } from "./widgets";
 
 const ROW_HEIGHT = 26;
 const SPARE_ROWS = 8;
-const LONGEST_CELL = 2000;
 
 export interface Sort {
   column: number;
@@ -107,9 +106,9 @@ export function Grid({ columns, units, rows, sort, onSort, link }: GridProps) {
                     <td
                       key={column}
                       class={`${numeric ? "number" : ""} ${cell === null ? "null" : ""}`}
-                      title={String(cell ?? "").slice(0, LONGEST_CELL)}
+                      title={clipped(String(cell ?? ""))}
                     >
-                      {formatCell(cell, columns[column] ?? "", units[column] ?? "").slice(0, LONGEST_CELL)}
+                      {clipped(formatCell(cell, columns[column] ?? "", units[column] ?? ""))}
                     </td>
                   );
                 })}

@@ -1,7 +1,16 @@
 /** A result as a bar chart, a line or a histogram. */
 import { useMemo, useRef, useState } from "preact/hooks";
 import type { Cell } from "./api";
-import { formatCell, formatCount, formatQuantity, formatTick, isTimestamp, roundStep, shortName } from "./format";
+import {
+  clipped,
+  formatCell,
+  formatCount,
+  formatQuantity,
+  formatTick,
+  isTimestamp,
+  roundStep,
+  shortName,
+} from "./format";
 import { useSize } from "./hooks";
 import { LongName } from "./widgets";
 
@@ -75,7 +84,7 @@ function Bars({ x, y }: { x: Series; y: Series }) {
   return (
     <div class="bars">
       {values.map((value, i) => {
-        const label = formatCell(x.cells[i] ?? null, x.name, x.unit);
+        const label = clipped(formatCell(x.cells[i] ?? null, x.name, x.unit));
         const length = Number.isFinite(value) ? Math.abs(value) : 0;
         const start = (value < 0 ? -length : 0) - low;
         return (

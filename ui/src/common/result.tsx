@@ -37,11 +37,12 @@ function linker({ columns, statement }: Result, origin: bigint) {
   const readsSliceAlone = /^\s*select\s[^()]*\sfrom\s+slice\b(?!.*\b(join|from)\b)/is.test(statement ?? "");
   const names = readsSliceAlone ? ["id", ...SLICE_COLUMNS] : SLICE_COLUMNS;
   const slice = names.map((name) => columns.indexOf(name)).find((place) => place >= 0) ?? -1;
-  const [ts, dur] = [columns.indexOf("ts"), columns.indexOf("dur")];
-  if (slice < 0 && ts < 0) return undefined;
+  const [ts, dur, frame] = [columns.indexOf("ts"), columns.indexOf("dur"), columns.indexOf("frame_id")];
+  if (slice < 0 && ts < 0 && frame < 0) return undefined;
   return (row: Cell[]): Changes | undefined => {
-    const [id, time, length] = [row[slice], row[ts], row[dur]];
+    const [id, time, length, frameId] = [row[slice], row[ts], row[dur], row[frame]];
     if (typeof id === "number") return showRow("slice", id);
+    if (typeof frameId === "number") return showRow("frame_slice", frameId);
     if (typeof time !== "bigint" && !Number.isInteger(time)) return undefined;
     return showSpan(Number(BigInt(time ?? 0) - origin), typeof length === "number" ? Math.max(length, 0) : 0);
   };

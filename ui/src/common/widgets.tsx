@@ -86,7 +86,8 @@ export function Dialog(props: { title: string; onClose: () => void; children: Co
 
 /** A trace that lacks what a report needs is no fault, so that is said quietly. */
 export function Failure({ error }: { error: ApiError }) {
-  const text = error.message.charAt(0).toUpperCase() + error.message.slice(1);
+  const message = error.kind === "no_data" ? error.message.replace(/^[\w:]+: /, "") : error.message; // the report's name
+  const text = message.charAt(0).toUpperCase() + message.slice(1);
   return error.kind === "no_data" ? (
     <p class="empty">{text}</p>
   ) : (

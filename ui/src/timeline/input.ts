@@ -1,9 +1,10 @@
 /** The mouse, touch and the keyboard, with Perfetto's keys. */
 import { clamp } from "../common/format";
 import { isTaken } from "../common/hooks";
+import { RULER_HEIGHT, rowsBetween } from "./layout";
 import { ID } from "./marks";
-import { RULER_HEIGHT, type Timeline } from "./state";
-import { listTracks, rowsBetween, tracksUnder } from "./tree";
+import type { Timeline } from "./state";
+import { listTracks, tracksUnder } from "./tree";
 
 const DRAG_THRESHOLD = 4;
 const PAN_PIXELS_PER_MS = 1.1;

@@ -1,6 +1,6 @@
 /** What the server has sent for the part of the timeline that is in sight, and asking for more. */
 import { type ApiError, call, send } from "../common/api";
-import { listTracks, type TreeNode, tracksUnder } from "./tree";
+import { listUnder, type TreeNode } from "./tree";
 
 /** Each mark is six numbers. A slice's last three are busy time, id and name; a counter's least, most and last. */
 export const STRIDE = 6;
@@ -52,7 +52,7 @@ async function fetchFrame(need: Need): Promise<Frame> {
   const pixels = Math.min(Math.ceil(need.width * (1 + 2 * MARGIN)), MOST_PIXELS);
   const lanes = [...need.lanes].sort(([a], [b]) => a - b);
   const tracks = lanes.map(([track, [first, last]]) => `${track}:${first}-${last}`).join(",");
-  const lists = need.groups.map((group) => listTracks(tracksUnder(group).map((track) => track.id)));
+  const lists = need.groups.map(listUnder);
   const [window, activity] = await Promise.all([
     send("timeline", { from, to, pixels, tracks }).then((r) => r.json() as Promise<{ names: string[]; lanes: Lane[] }>),
     fetchActivity(lists, from, to, Math.ceil(pixels / ACTIVITY_PIXEL)),

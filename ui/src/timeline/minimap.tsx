@@ -8,20 +8,33 @@ import { drag, onWheel } from "./input";
 import { fetchActivity } from "./marks";
 import { prepareCanvas } from "./paint";
 import type { Timeline } from "./state";
-import { listTracks } from "./tree";
 
 const HEIGHT = 40;
 const BUCKET_PIXELS = 2;
 const HANDLE_REACH = 5;
 
-function bandsOf(timeline: Timeline) {
-  const tracks = [...timeline.tree.byTrack.values()].flatMap((node) => node.track ?? []);
-  const band = (name: string, test: (track: Track) => boolean) => ({
-    name,
-    list: listTracks(tracks.filter((track) => track.lanes && test(track)).map((track) => track.id)),
-  });
+/** Lists the tracks that pass `test`. A span runs on over tracks that add nothing, which keeps the list short. */
+function listWhere(tracks: Track[], test: (track: Track) => boolean): string {
+  const spans: [number, number][] = [];
+  let open: [number, number] | undefined;
+  for (const track of tracks) {
+    if (!track.lanes || track.kind === "counter") continue;
+    if (!test(track)) {
+      open = undefined;
+    } else if (open) {
+      open[1] = track.id;
+    } else {
+      open = [track.id, track.id];
+      spans.push(open);
+    }
+  }
+  return spans.map((span) => span.join("-")).join(",");
+}
+
+function bandsOf({ tree }: Timeline) {
+  const band = (name: string, test: (track: Track) => boolean) => ({ name, list: listWhere(tree.tracks, test) });
   const cpus = band("CPU", (track) => track.kind === "cpu");
-  const host = cpus.list ? cpus : band("Host", (track) => track.gpu_id === null && track.kind !== "counter");
+  const host = cpus.list ? cpus : band("Host", (track) => track.gpu_id === null);
   const gpus = band("GPU", isGpuWork);
   return [gpus, host].filter(({ list }) => list);
 }

@@ -1,16 +1,25 @@
 /** Draws the timeline's canvas. */
 import type { Place } from "../common/api";
 import { clamp, formatExact, formatQuantity, formatTick, roundStep, shortName } from "../common/format";
-import { type Colors, colorOf, DIMMED } from "./colors";
+import { type Colors, colorOf, colorOfState, DIMMED, isFaint } from "./colors";
+import { LANE_HEIGHT, type Placed, ROW_PADDING, RULER_HEIGHT } from "./layout";
 import { BUSY, COUNT, DURATION, type Frame, LAST, type Lane, LEAST, laneKey, MOST, NAME, START, STRIDE } from "./marks";
-import { type Placed, RULER_HEIGHT, type Span, type Timeline } from "./state";
-import { LANE_HEIGHT, listIncludes, ROW_PADDING, tracksUnder } from "./tree";
+import type { Span, Timeline } from "./state";
+import { isHeading, listIncludes, listUnder } from "./tree";
 
 const SLICE_HEIGHT = LANE_HEIGHT - 1;
+/** A thread's states are thinner than slices, by this much above and below. */
+const STATE_INSET = 2;
 const LEAST_LABEL_WIDTH = 22;
 const TICK_SPACING = 110;
 const TICK_LABEL_WIDTH = 70;
-const ARROW_RELATIONS: Record<string, "in" | "out"> = { launch: "in", flow_in: "in", launched: "out", flow_out: "out" };
+const ARROW_RELATIONS: Record<string, "in" | "out"> = {
+  launch: "in",
+  waker: "in",
+  flow_in: "in",
+  launched: "out",
+  flow_out: "out",
+};
 
 /** Sizes a canvas for the screen's density, and gives a context that counts in CSS pixels. */
 export function prepareCanvas(canvas: HTMLCanvasElement, width: number, height: number) {
@@ -31,6 +40,9 @@ export function ticksOf(from: number, to: number, width: number) {
   const times = Array.from({ length: Math.floor(to / step) - first + 1 }, (_, i) => (first + i) * step);
   return { base, times, label: (time: number) => `${base ? "+" : ""}${formatTick(time - base, to - base)}` };
 }
+
+/** As the server's search ignores case. */
+const lowerAscii = (text: string) => text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
 
 interface Label {
   text: string;
@@ -85,13 +97,17 @@ export class Painter {
   /** While there is a search, what does not match it is grey. */
   private prepareLabels() {
     const { frame } = this.timeline.loader;
-    const search = this.timeline.search.toLowerCase();
+    const search = lowerAscii(this.timeline.search);
     if (!frame || (this.labeled?.frame === frame && this.labeled.search === search)) return;
     this.labeled = { frame, search };
-    const matches = (name: string) => name.toLowerCase().includes(search);
-    this.labels = frame.names.map((name) => ({
+    const matches = (name: string) => lowerAscii(name).includes(search);
+    const states = new Set<number | undefined>();
+    for (const { table, marks } of frame.lanes.values()) {
+      for (let at = 0; table === "thread_state" && at < marks.length; at += STRIDE) states.add(marks[at + NAME]);
+    }
+    this.labels = frame.names.map((name, i) => ({
       text: shortName(name).slice(0, 300),
-      color: matches(name) ? colorOf(name) : DIMMED,
+      color: states.has(i) ? colorOfState(name) : matches(name) ? colorOf(name) : DIMMED,
     }));
   }
 
@@ -99,8 +115,8 @@ export class Painter {
     const { row, y } = placed;
     const { frame } = this.timeline.loader;
     const { track } = row.node;
-    if (!row.lanes) this.fill(this.colors.raised, 0, y, this.timeline.width, row.height);
-    this.fill(row.lanes ? this.colors.grid : this.colors.line, 0, y + row.height - 1, this.timeline.width, 1);
+    if (isHeading(row.node)) this.fill(this.colors.raised, 0, y, this.timeline.width, row.height);
+    this.fill(isHeading(row.node) ? this.colors.line : this.colors.grid, 0, y + row.height - 1, this.timeline.width, 1);
     if (!frame) return;
     if (!track || !row.lanes) {
       if (row.collapsed) this.paintActivity(frame, placed);
@@ -126,8 +142,10 @@ export class Painter {
   }
 
   /** Wide slices go first and slivers over them, a whole pixel each, so that none is hidden. */
-  private paintSlices(frame: Frame, { marks }: Lane, y: number) {
+  private paintSlices(frame: Frame, { marks, table }: Lane, y: number) {
     const { context, colors, timeline } = this;
+    const inset = table === "thread_state" ? STATE_INSET : 0;
+    const [top, height] = [y + inset, SLICE_HEIGHT - 2 * inset];
     const scale = timeline.width / timeline.span;
     const offset = frame.from - timeline.from;
     let color = -1;
@@ -145,15 +163,15 @@ export class Painter {
         color = label.color;
         const single = marks[at + COUNT] === 1;
         if (slivers) {
-          context.fillRect(x, y, 1, SLICE_HEIGHT);
-          if (single && duration === 0) context.fillRect(x - 2, y, 5, 4);
+          context.fillRect(x, top, 1, height);
+          if (single && duration === 0 && !inset) context.fillRect(x - 2, y, 5, 4);
           painted = x;
           continue;
         }
         const width = Math.round(Math.min(right, timeline.width + 2)) - x;
-        context.fillRect(x, y, width > 3 ? width - 1 : width, SLICE_HEIGHT);
+        context.fillRect(x, top, width > 3 ? width - 1 : width, height);
         if (single && width >= LEAST_LABEL_WIDTH) {
-          this.paintLabel(label, Math.max(x, 0), y, width + Math.min(x, 0), marks[at + BUSY] === -1);
+          this.paintLabel(label, Math.max(x, 0), y, width + Math.min(x, 0), marks[at + BUSY] === -1 && !inset);
           color = -1;
         }
       }
@@ -167,7 +185,7 @@ export class Painter {
     const fitting = Math.floor((label.text.length * room) / label.width - 1.5);
     if (label.width > room && fitting < 2) return;
     const whole = unfinished ? `${label.text} (never ended)` : label.text;
-    context.fillStyle = label.color === DIMMED ? this.colors.muted : this.colors.ink;
+    context.fillStyle = isFaint(label.color) ? this.colors.muted : this.colors.ink;
     context.fillText(
       label.width > room ? `${label.text.slice(0, fitting)}…` : whole,
       x + 4,
@@ -217,7 +235,7 @@ export class Painter {
       const [left, right] = [this.x(area.start), this.x(area.end)];
       for (const { row, y } of rows) {
         const { node } = row;
-        const id = (row.collapsed && !node.track ? tracksUnder(node)[0] : node.track)?.id;
+        const id = row.collapsed && !node.track ? Number.parseInt(listUnder(node), 10) : node.track?.id;
         const top = row.pinned ? y : Math.max(y, scrollTop);
         const inside = !area.tracks || (id !== undefined && listIncludes(area.tracks, id));
         if (inside) this.fill(this.colors.accent, left, top, right - left, y + row.height - top, 0.16);
@@ -269,7 +287,9 @@ export class Painter {
       const direction = ARROW_RELATIONS[link.relation];
       if (!direction) continue;
       this.outline(link, this.colors.text, 1);
-      if (direction === "in") this.paintArrow(link, place);
+      // A wakeup is where a wait ends, and where being runnable begins.
+      const arrival = link.relation === "waker" && !place.name.startsWith("Runnable") ? place.end : place.start;
+      if (direction === "in") this.paintArrow(link, { ...place, start: arrival });
       else this.paintArrow(place, link);
     }
     this.outline(place, this.colors.text, 2);

@@ -5,23 +5,28 @@ import { useSize } from "../common/hooks";
 import { Failure, Icon, IconButton } from "../common/widgets";
 import type { Colors } from "./colors";
 import { onPointerDown, onWheel } from "./input";
+import { type Placed, RULER_HEIGHT } from "./layout";
 import { BUSY, LAST, LEAST, MOST, NAME } from "./marks";
 import { Minimap } from "./minimap";
 import { Painter, prepareCanvas, ticksOf } from "./paint";
-import { type Hit, type Placed, RULER_HEIGHT, type Timeline } from "./state";
-import { isCollapsible, pathOf } from "./tree";
+import type { Hit, Timeline } from "./state";
+import { isCollapsible, isHeading, pathOf } from "./tree";
 import { useWatch } from "./watch";
 
 const NAMES_WIDTH = 260;
 const NAME_HEIGHT = 24;
 const TIP_WIDTH = 440;
+/** Browsers lay out no element much taller. Past this, a pixel of scrolling stands for several of the tracks. */
+const TALLEST_ELEMENT = 8_000_000;
 
 function TrackName({ timeline, placed }: { timeline: Timeline; placed: Placed }) {
   const { row, y } = placed;
   const { node } = row;
   const { track } = node;
-  // The name of a tall track stays in sight while any of the track is.
-  const slide = row.pinned ? 0 : clamp(timeline.scrollTop - y, 0, row.height - NAME_HEIGHT);
+  // A tall track is cut to about what is in sight, and its name stays in sight while any of it is.
+  const bottom = Math.min(y + row.height, Math.max(y, timeline.height) + 4 * NAME_HEIGHT);
+  const top = Math.max(y, Math.min(bottom, 0) - 4 * NAME_HEIGHT);
+  const slide = row.pinned ? 0 : clamp(timeline.scrollTop - top, 0, bottom - top - NAME_HEIGHT);
   const detail = row.pinned ? pathOf(node.parent) : node.detail;
   const text = (
     <span class="clip">
@@ -30,8 +35,8 @@ function TrackName({ timeline, placed }: { timeline: Timeline; placed: Placed })
   );
   return (
     <div
-      class={`track ${row.lanes ? "" : "group"} ${row.pinned ? "pinned" : ""}`}
-      style={{ top: `${y}px`, height: `${row.height}px` }}
+      class={`track ${isHeading(node) ? "group" : ""} ${row.pinned ? "pinned" : ""}`}
+      style={{ top: `${top}px`, height: `${bottom - top}px` }}
       title={`${pathOf(node)} ${node.detail}`}
     >
       <div style={{ marginTop: `${slide}px`, paddingLeft: `${4 + Math.min(row.level, 8) * 12}px` }}>
@@ -57,7 +62,7 @@ function TrackName({ timeline, placed }: { timeline: Timeline; placed: Placed })
 }
 
 function TrackNames({ timeline }: { timeline: Timeline }) {
-  useWatch(timeline, () => [timeline.rows, timeline.scroll]);
+  useWatch(timeline, () => [timeline.rows, timeline.pinnedRows, timeline.scroll]);
   // Rows just out of sight are there too, so that Tab can reach them.
   return timeline
     .placedRows(2 * NAME_HEIGHT)
@@ -88,7 +93,8 @@ function describe({ row, mark }: Hit, names: string[]): [string, string] {
     return [row.node.label, `${mark.count > 1 ? many : value(LAST)} ${at}`];
   }
   const name = names[cell(NAME)] ?? "";
-  if (mark.count > 1) return [name, `the longest of ${formatCount(mark.count)} slices ${at}`];
+  const noun = mark.table === "thread_state" ? "states" : "slices";
+  if (mark.count > 1) return [name, `the longest of ${formatCount(mark.count)} ${noun} ${at}`];
   return [name, `${cell(BUSY) < 0 ? "never ended; began" : formatExact(mark.end - mark.start)} ${at}`];
 }
 
@@ -122,6 +128,7 @@ export function Stage({ timeline, colors }: { timeline: Timeline; colors: Colors
   const width = Math.max(size.width - NAMES_WIDTH, 0);
   /** The scroll position that the timeline and the element last agreed on. */
   const agreed = useRef(0);
+  const scale = () => Math.max((timeline.contentHeight - timeline.height) / (TALLEST_ELEMENT - timeline.height), 1);
 
   useLayoutEffect(() => {
     if (!width || !canvas.current) return;
@@ -131,8 +138,9 @@ export function Stage({ timeline, colors }: { timeline: Timeline; colors: Colors
     const painter = context && new Painter(timeline, context, colors);
     const paint = () => {
       if (!scroller.current?.clientWidth || !spacer.current) return;
-      spacer.current.style.height = `${timeline.contentHeight}px`;
-      if (Math.abs(scroller.current.scrollTop - timeline.scroll) >= 1) scroller.current.scrollTop = timeline.scroll;
+      spacer.current.style.height = `${Math.min(timeline.contentHeight, TALLEST_ELEMENT)}px`;
+      const wanted = timeline.scroll / scale();
+      if (Math.abs(scroller.current.scrollTop - wanted) >= 1) scroller.current.scrollTop = wanted;
       agreed.current = scroller.current.scrollTop;
       painter?.paint();
       target.setAttribute("aria-busy", String(timeline.loader.busy || !timeline.loader.frame));
@@ -143,7 +151,7 @@ export function Stage({ timeline, colors }: { timeline: Timeline; colors: Colors
 
   const onScroll = () => {
     const element = scroller.current;
-    if (element?.clientWidth && element.scrollTop !== agreed.current) timeline.scrollTo(element.scrollTop);
+    if (element?.clientWidth && element.scrollTop !== agreed.current) timeline.scrollTo(element.scrollTop * scale());
   };
   const point = (pointer?: { x: number; y: number }) => {
     timeline.pointer = pointer;

@@ -2,24 +2,14 @@
 import { address } from "../common/address";
 import { type ApiError, call, type Place, type Reference, type SliceDetails, type Trace } from "../common/api";
 import { clamp } from "../common/format";
+import { LANE_HEIGHT, Layout, ROW_PADDING, type Row } from "./layout";
 import { findMark, laneKey, type Mark, MarkLoader, markAt, type Need } from "./marks";
-import {
-  descendants,
-  isCollapsible,
-  LANE_HEIGHT,
-  layOut,
-  makeRow,
-  ROW_PADDING,
-  type Row,
-  rowsBetween,
-  type Tree,
-  type TreeNode,
-} from "./tree";
+import type { Tree } from "./tree";
 
-export const RULER_HEIGHT = 26;
 const LEAST_SPAN = 10;
 const NEARBY_PIXELS = 300;
 const REACH_PIXELS = 3;
+const MOST_TOGGLED_IN_URL = 2000;
 
 export interface Span {
   start: number;
@@ -29,12 +19,6 @@ export interface Span {
 export interface Area extends Span {
   /** As the API lists them; missing for all. */
   tracks?: string;
-}
-
-/** A row at its place on the screen. */
-export interface Placed {
-  row: Row;
-  y: number;
 }
 
 export interface Hit {
@@ -51,15 +35,14 @@ function parseSpan(text: string | undefined): Area | undefined {
 
 const formatSpan = (area?: Area) => area && [area.start, area.end, ...(area.tracks ? [area.tracks] : [])].join(":");
 
-export class Timeline {
+async function neighborOf({ track, lane, start }: Pick<Place, "track" | "lane" | "start">, forward: boolean) {
+  const direction = forward ? "next" : "previous";
+  return (await call<{ match: Place | null }>("neighbor", { track, lane, start, direction })).match;
+}
+
+export class Timeline extends Layout {
   from = 0;
   to = 1;
-  /** Of the canvas. */
-  width = 0;
-  height = innerHeight;
-  scroll = 0;
-  rows: Row[] = [];
-  pinnedRows: Row[] = [];
   selected?: Reference;
   details?: SliceDetails;
   error?: ApiError;
@@ -73,16 +56,15 @@ export class Timeline {
   pointer?: { x: number; y: number };
   readonly loader = new MarkLoader(() => this.redraw());
 
-  private toggled = new Set<string>();
-  private pinned: number[] = [];
-  private rowOfNode = new Map<TreeNode, Row>();
   private readonly listeners = new Set<() => void>();
   private drawing = 0;
 
   constructor(
     readonly trace: Trace,
-    readonly tree: Tree,
-  ) {}
+    tree: Tree,
+  ) {
+    super(tree);
+  }
 
   /** Listeners are called at most once a frame. */
   listen(listener: () => void) {
@@ -110,11 +92,12 @@ export class Timeline {
       select: this.selected && `${this.selected.table}:${this.selected.id}`,
       area: formatSpan(this.area),
       mark: formatSpan(this.marked),
-      toggled: [...this.toggled].join(","),
+      toggled: this.toggled.size <= MOST_TOGGLED_IN_URL ? [...this.toggled].join(",") : undefined,
       pinned: this.pinned.join(","),
       search: this.search,
       reveal: undefined,
       find: undefined,
+      wait: undefined,
     });
     this.redraw();
   }
@@ -123,7 +106,8 @@ export class Timeline {
     const list = (name: string) => address.get(name)?.split(",") ?? [];
     const view = parseSpan(`${address.get("from")}:${address.get("to")}`);
     const [table, id] = address.get("select")?.split(":") ?? [];
-    const revealed = this.tree.byTrack.get(Number(address.get("reveal")));
+    const revealed = this.tree.byTrack[Number(address.get("reveal"))];
+    const zoom = address.get("wait") ? "wait" : "zoom";
     this.toggled = new Set(list("toggled"));
     this.pinned = list("pinned").map(Number);
     this.scroll = Number(address.get("y")) || 0;
@@ -135,7 +119,7 @@ export class Timeline {
     this.layOut();
     this.setView(view?.start ?? 0, view?.end ?? this.trace.duration);
     if (revealed) this.reveal(revealed, 0);
-    if (table && id) this.select({ table, id: Number(id) }, view ? "stay" : "zoom");
+    if (table && id) this.select({ table, id: Number(id) }, view ? "stay" : zoom);
   }
 
   // ---- Time ----
@@ -196,119 +180,17 @@ export class Timeline {
     }
   }
 
-  // ---- Rows ----
-
-  /** Where the rows that scroll begin. */
-  get scrollTop() {
-    const last = this.pinnedRows.at(-1);
-    return RULER_HEIGHT + (last ? last.top + last.height : 0);
-  }
-
-  get contentHeight() {
-    const last = this.rows.at(-1);
-    return this.scrollTop + (last ? last.top + last.height : 0);
-  }
+  // ---- What is in sight ----
 
   resize(width: number, height: number) {
     const shrinks = height < this.height;
     [this.width, this.height] = [width, height];
-    this.layOut();
+    this.fit();
     // The panel that opens for a selection must not cover it.
     const place = this.details?.place;
-    const node = place && this.tree.byTrack.get(place.track);
+    const node = place && this.tree.byTrack[place.track];
     if (shrinks && node && address.page() === "timeline") this.reveal(node, place.lane);
     this.redraw();
-  }
-
-  scrollTo(y: number) {
-    this.scroll = clamp(y, 0, Math.max(this.contentHeight - this.height, 0));
-    this.changed();
-  }
-
-  private isCollapsed = (node: TreeNode) => node.startsCollapsed !== this.toggled.has(node.key);
-
-  private setCollapsed(node: TreeNode, collapsed: boolean) {
-    if (collapsed === node.startsCollapsed) this.toggled.delete(node.key);
-    else this.toggled.add(node.key);
-  }
-
-  private layOut() {
-    this.rows = layOut(this.tree, this.isCollapsed);
-    this.rowOfNode = new Map(this.rows.map((row) => [row.node, row]));
-    // Pinned tracks share at most half the height; one that does not fit shows its first lane.
-    let top = 0;
-    this.pinnedRows = this.pinned
-      .flatMap((id) => this.tree.byTrack.get(id) ?? [])
-      .map((node) => {
-        const whole = makeRow(node, 0, top, this.isCollapsed(node), true);
-        const row = top + whole.height > this.height / 2 ? makeRow(node, 0, top, true, true) : whole;
-        top += row.height;
-        return row;
-      });
-    if (this.width) this.scroll = clamp(this.scroll, 0, Math.max(this.contentHeight - this.height, 0));
-  }
-
-  toggle(node: TreeNode) {
-    this.setCollapsed(node, !this.isCollapsed(node));
-    this.layOut();
-    this.changed();
-  }
-
-  /** Collapsing leaves ranks open, so that each GPU and process still shows how busy it is. */
-  collapseAll(collapsed: boolean) {
-    for (const node of descendants(this.tree.roots)) {
-      const holdsTracks = !node.track && node.children.some((child) => child.track);
-      if (collapsed ? holdsTracks : isCollapsible(node)) this.setCollapsed(node, collapsed);
-    }
-    this.layOut();
-    this.scrollTo(0);
-  }
-
-  isPinned(track: number) {
-    return this.pinned.includes(track);
-  }
-
-  togglePin(track: number) {
-    this.pinned = this.isPinned(track) ? this.pinned.filter((id) => id !== track) : [...this.pinned, track];
-    this.layOut();
-    this.changed();
-  }
-
-  /** Opens what hides a lane, and scrolls to it. */
-  private reveal(node: TreeNode, lane: number) {
-    if (this.pinnedRows.some((row) => row.node === node && lane < row.lanes)) return;
-    for (let at = lane ? node : node.parent; at; at = at.parent) this.setCollapsed(at, false);
-    this.layOut();
-    const y = (this.rowOfNode.get(node)?.top ?? 0) + lane * LANE_HEIGHT;
-    const room = this.height - this.scrollTop;
-    const inSight = y >= this.scroll && y + LANE_HEIGHT + 2 * ROW_PADDING <= this.scroll + room;
-    this.scrollTo(inSight ? this.scroll : y - room / 2);
-  }
-
-  /** The rows that scroll and are in sight, or within `margin` of it; then the pinned ones, which lie over them. */
-  placedRows(margin = 0): Placed[] {
-    const rows = rowsBetween(this.rows, this.scroll - margin, this.scroll + this.height - this.scrollTop + margin);
-    return [...rows, ...this.pinnedRows].map((row) => ({ row, y: this.yOf(row) }));
-  }
-
-  yOf(row: Row) {
-    return row.top + (row.pinned ? RULER_HEIGHT : this.scrollTop - Math.round(this.scroll));
-  }
-
-  /** The first and last lane of a row that are in sight, or within `margin` of it. */
-  lanesOf({ row, y }: Placed, margin = 0): [number, number] {
-    const laneAt = (screen: number) => clamp(Math.floor((screen - y - ROW_PADDING) / LANE_HEIGHT), 0, row.lanes - 1);
-    return [laneAt(-margin), laneAt(this.height + margin)];
-  }
-
-  /** The middle of a place's lane, or of the collapsed row that hides it. */
-  middleOf(place: Place): number | undefined {
-    let node = this.tree.byTrack.get(place.track);
-    let row = this.pinnedRows.find((pinned) => pinned.node === node);
-    for (; node && !row; node = node.parent) row = this.rowOfNode.get(node);
-    if (!row) return undefined;
-    if (row.node.track?.id !== place.track) return this.yOf(row) + row.height / 2;
-    return this.yOf(row) + ROW_PADDING + (Math.min(place.lane, row.lanes - 1) + 0.5) * LANE_HEIGHT;
   }
 
   private need(margin: number): Need {
@@ -324,11 +206,6 @@ export class Timeline {
       }
     }
     return need;
-  }
-
-  rowAt(y: number): Placed | undefined {
-    const rows = y < RULER_HEIGHT ? [] : this.placedRows();
-    return rows.findLast((placed) => placed.y <= y && y < placed.y + placed.row.height);
   }
 
   hitAt(x: number, y: number): Hit | undefined {
@@ -348,7 +225,8 @@ export class Timeline {
     return this.details?.place ?? this.area;
   }
 
-  async select(reference: Reference, view: "stay" | "follow" | "zoom" = "stay") {
+  /** "wait" zooms to the slice together with the idle time before it. */
+  async select(reference: Reference, view: "stay" | "follow" | "zoom" | "wait" = "stay") {
     const selected = { table: reference.table, id: reference.id };
     this.selected = selected;
     this.area = this.error = undefined;
@@ -357,11 +235,16 @@ export class Timeline {
       const details = await call<SliceDetails>("slice", selected);
       if (this.selected !== selected) return;
       this.details = details;
-      const node = details.place && this.tree.byTrack.get(details.place.track);
+      const node = details.place && this.tree.byTrack[details.place.track];
       if (details.place && node && view !== "stay") {
         this.reveal(node, details.place.lane);
-        if (view === "zoom") this.zoomTo(details.place, 0.5);
-        else this.bringIntoView(details.place);
+        if (view === "follow") {
+          this.bringIntoView(details.place);
+        } else {
+          const before = view === "wait" ? await neighborOf(details.place, false) : null;
+          if (this.selected === selected)
+            this.zoomTo({ ...details.place, start: before?.end ?? details.place.start }, 0.5);
+        }
       }
     } catch (error) {
       if (this.selected === selected) [this.details, this.error] = [undefined, error as ApiError];
@@ -377,7 +260,7 @@ export class Timeline {
   }
 
   followArrow(forward: boolean) {
-    const relations = forward ? ["launched", "flow_out"] : ["launch", "flow_in"];
+    const relations = forward ? ["launched", "flow_out"] : ["launch", "flow_in", "waker"];
     const link = this.details?.links.find(({ relation }) => relations.includes(relation));
     if (link) this.select(link, "follow");
   }
@@ -390,12 +273,8 @@ export class Timeline {
     );
     const track = place?.track ?? first?.row.node.track?.id;
     if (track === undefined) return;
-    const { match } = await call<{ match: Place | null }>("neighbor", {
-      track,
-      lane: place?.lane ?? 0,
-      start: place?.start ?? Math.floor(forward ? this.from - 1 : this.to + 1),
-      direction: forward ? "next" : "previous",
-    });
+    const edge = { track, lane: 0, start: Math.floor(forward ? this.from - 1 : this.to + 1) };
+    const match = await neighborOf(place ?? edge, forward).catch(() => null);
     if (match) await this.select(match, "follow");
   }
 

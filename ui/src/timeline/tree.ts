@@ -1,15 +1,11 @@
-/** The tracks as a tree of ranks, GPUs and processes, and that tree as rows. */
+/** The tracks as a tree of ranks, GPUs and processes. */
 import type { Trace, Track, Tracks } from "../common/api";
-import { baseName } from "../common/format";
-
-export const LANE_HEIGHT = 18;
-export const ROW_PADDING = 3;
-const GROUP_HEIGHT = 26;
-const COUNTER_HEIGHT = 36;
+import { baseName, clipped } from "../common/format";
 
 /** Past these numbers, the less busy processes start collapsed, and counters get a collapsed group. */
 const OPEN_PROCESSES = 6;
 const LOOSE_COUNTERS = 6;
+const LONGEST_PATH = 12;
 
 export interface TreeNode {
   /** Stands for the node in the URL. */
@@ -21,31 +17,40 @@ export interface TreeNode {
   parent?: TreeNode;
   children: TreeNode[];
   startsCollapsed: boolean;
+  /** Its place among the rows, when it was last laid out. */
+  place: number;
 }
 
 export interface Tree {
   roots: TreeNode[];
-  byTrack: Map<number, TreeNode>;
+  tracks: Track[];
+  byTrack: (TreeNode | undefined)[];
+  /** By thread: the track that has its states. */
+  stateTracks: Map<number, number>;
 }
 
-export interface Row {
-  node: TreeNode;
-  level: number;
-  top: number;
-  height: number;
-  collapsed: boolean;
-  /** How many of the track's lanes are shown. */
-  lanes: number;
-  pinned: boolean;
+function makeNode(key: string, label: string, detail: string, parent?: TreeNode, track?: Track): TreeNode {
+  const startsCollapsed = track?.kind === "cpu";
+  return {
+    key,
+    label: clipped(label),
+    detail: clipped(detail),
+    track,
+    parent,
+    children: [],
+    startsCollapsed,
+    place: 0,
+  };
 }
 
 function labelOf(track: Track, { threads }: Tracks): [string, string] {
-  const thread = track.kind === "thread" ? threads[track.itid ?? -1] : undefined;
-  if (thread) {
+  const thread = threads[track.itid ?? -1];
+  if (thread && track.kind === "thread") {
     const name = track.name ?? thread.name ?? "Thread";
     return [name, thread.tid === null || name.includes(String(thread.tid)) ? "" : String(thread.tid)];
   }
-  return [track.name ?? (track.stream === null ? track.kind : `stream ${track.stream}`), ""];
+  const name = track.name ?? (track.stream === null ? track.kind : `stream ${track.stream}`);
+  return [name, track.kind === "stream" ? (thread?.name ?? "") : ""];
 }
 
 /** The groups that a track without a parent is in, outermost first, each as key, label and detail. */
@@ -62,28 +67,40 @@ function groupsOf(track: Track, trace: Trace, all: Tracks): [string, string, str
   return groups;
 }
 
-export function* descendants(nodes: TreeNode[]): Generator<TreeNode> {
-  const stack = [...nodes].reverse();
-  for (let node = stack.pop(); node; node = stack.pop()) {
-    yield node;
-    for (const child of [...node.children].reverse()) stack.push(child);
-  }
+/** The nodes and all below them, level by level. */
+export function descendants(nodes: TreeNode[]): TreeNode[] {
+  const found = [...nodes];
+  for (const node of found) for (const child of node.children) found.push(child);
+  return found;
 }
 
-export const tracksUnder = (node: TreeNode) => [...descendants([node])].flatMap((one) => one.track ?? []);
+export function tracksUnder(node: TreeNode): Track[] {
+  const tracks = [];
+  for (const { track } of descendants([node])) if (track) tracks.push(track);
+  return tracks;
+}
 
-const isGpu = (node: TreeNode) => /(^|\.)g\d+$/.test(node.key);
+const lists = new WeakMap<TreeNode, string>();
+
+/** The tracks under a node as the API lists them. Every frame asks, and there may be a million. */
+export function listUnder(node: TreeNode): string {
+  const list = lists.get(node) ?? listTracks(tracksUnder(node).map((track) => track.id));
+  lists.set(node, list);
+  return list;
+}
+
+const isGpu = (node: TreeNode) => !node.track && /(^|\.)g\d+$/.test(node.key);
 const isHardware = (node: TreeNode) => isGpu(node) || node.key.endsWith("cpu");
-const isProcess = (node: TreeNode) => /(^|\.)p\d+$/.test(node.key);
+const isProcess = (node: TreeNode) => !node.track && /(^|\.)p\d+$/.test(node.key);
 
 /** Puts GPUs first, and keeps a first look short where there are very many processes or counters. */
 function tidy(parent: TreeNode) {
-  parent.children.sort((a, b) => Number(isGpu(b)) - Number(isGpu(a)));
+  if (parent.children.length < 2) return;
+  parent.children = parent.children.filter(isGpu).concat(parent.children.filter((node) => !isGpu(node)));
   const counters = parent.children.filter((node) => node.track?.kind === "counter");
   if (counters.length > LOOSE_COUNTERS && counters.length < parent.children.length) {
-    const key = `${parent.key}.counters`;
-    const detail = String(counters.length);
-    const group: TreeNode = { key, label: "Counters", detail, parent, children: counters, startsCollapsed: true };
+    const group = makeNode(`${parent.key}.counters`, "Counters", String(counters.length), parent);
+    Object.assign(group, { children: counters, startsCollapsed: true });
     for (const counter of counters) counter.parent = group;
     parent.children = [...parent.children.filter((node) => node.parent !== group), group];
   }
@@ -100,77 +117,49 @@ function tidy(parent: TreeNode) {
 }
 
 export function buildTree(trace: Trace, all: Tracks): Tree {
-  const root: TreeNode = { key: "", label: "", detail: "", children: [], startsCollapsed: false };
+  const { tracks } = all;
+  const root = makeNode("", "", "");
   const groups = new Map<string, TreeNode>();
-  const byTrack = new Map<number, TreeNode>();
-  const needed = new Set<number>();
-  for (const track of all.tracks) {
+  const byTrack = new Array<TreeNode | undefined>(tracks.length).fill(undefined);
+  const stateTracks = new Map<number, number>();
+  const needed = new Uint8Array(tracks.length);
+  for (const track of tracks) {
     let id = track.lanes ? track.id : null;
-    for (; id !== null && !needed.has(id); id = all.tracks[id]?.parent_id ?? null) needed.add(id);
+    for (; id !== null && needed[id] === 0; id = tracks[id]?.parent_id ?? null) needed[id] = 1;
+    if (track.has_states && track.itid !== null) stateTracks.set(track.itid, track.id);
   }
-  for (const track of all.tracks.filter(({ id }) => needed.has(id))) {
+  for (const track of tracks.filter(({ id }) => needed[id])) {
     // Parents come first; a track whose parent does not is shown beside it, so that there can be no cycle.
-    let parent = byTrack.get(track.parent_id ?? -1) ?? root;
+    let parent = (track.parent_id !== null && byTrack[track.parent_id]) || root;
     for (const [part, label, detail] of parent === root ? groupsOf(track, trace, all) : []) {
       const key = parent === root ? part : `${parent.key}.${part}`;
-      const group = groups.get(key) ?? { key, label, detail, parent, children: [], startsCollapsed: false };
-      if (!groups.has(key)) parent.children.push(group);
-      groups.set(key, group);
+      let group = groups.get(key);
+      if (!group) {
+        group = makeNode(key, label, detail, parent);
+        parent.children.push(group);
+        groups.set(key, group);
+      }
       parent = group;
     }
-    const [label, detail] = labelOf(track, all);
-    const startsCollapsed = track.kind === "cpu";
-    const node = { key: `t${track.id}`, label, detail, track, parent, children: [], startsCollapsed };
+    const node = makeNode(`t${track.id}`, ...labelOf(track, all), parent, track);
     parent.children.push(node);
-    byTrack.set(track.id, node);
+    byTrack[track.id] = node;
   }
   for (const group of [root, ...groups.values()]) tidy(group);
   for (const node of root.children) node.parent = undefined;
-  return { roots: root.children, byTrack };
+  return { roots: root.children, tracks, byTrack, stateTracks };
 }
+
+/** A CPU that ran nothing still belongs among the others. */
+export const isHeading = ({ track }: TreeNode) => !track?.lanes && track?.kind !== "cpu";
 
 export const isCollapsible = (node: TreeNode) => node.children.length > 0 || (node.track?.lanes ?? 0) > 1;
 
 /** "Rank 0 › GPU 0 › stream 7" */
 export function pathOf(node: TreeNode | undefined): string {
   const labels = [];
-  for (let at = node; at; at = at.parent) labels.unshift(at.label);
+  for (let at = node; at && labels.length < LONGEST_PATH; at = at.parent) labels.unshift(at.label);
   return labels.join(" › ");
-}
-
-export function makeRow(node: TreeNode, level: number, top: number, collapsed: boolean, pinned: boolean): Row {
-  const lanes = Math.min(node.track?.lanes ?? 0, collapsed ? 1 : Infinity);
-  const tall = node.track?.kind === "counter" ? COUNTER_HEIGHT : lanes * LANE_HEIGHT + 2 * ROW_PADDING;
-  return { node, level, top, collapsed, lanes, pinned, height: lanes ? tall : GROUP_HEIGHT };
-}
-
-export function layOut(tree: Tree, isCollapsed: (node: TreeNode) => boolean): Row[] {
-  const rows: Row[] = [];
-  const stack = tree.roots.map((node) => ({ node, level: 0 })).reverse();
-  let top = 0;
-  for (let next = stack.pop(); next; next = stack.pop()) {
-    const row = makeRow(next.node, next.level, top, isCollapsed(next.node), false);
-    rows.push(row);
-    top += row.height;
-    for (const node of row.collapsed ? [] : [...next.node.children].reverse()) {
-      stack.push({ node, level: next.level + 1 });
-    }
-  }
-  return rows;
-}
-
-/** The rows that reach into [top, bottom]. */
-export function rowsBetween(rows: Row[], top: number, bottom: number): Row[] {
-  const firstPast = (y: number) => {
-    let low = 0;
-    for (let high = rows.length; low < high; ) {
-      const middle = (low + high) >> 1;
-      if ((rows[middle]?.top ?? 0) <= y) low = middle + 1;
-      else high = middle;
-    }
-    return low;
-  };
-  return rows.slice(Math.max(firstPast(top) - 1, 0), firstPast(bottom)).filter((row) => row.top + row.height > top);
 }
 
 /** Track ids as the API lists them: "3,7-9". */
