@@ -1,5 +1,7 @@
 #include "tables/selection.h"
 
+#include "base/spelling.h"
+
 int64_t tl_traces_start(const tl_cache *cache) {
     int64_t start = TL_NULL_I64;
     for (uint32_t trace = 0; trace < TL_ROWS(cache, TRACE); trace++) {
@@ -99,6 +101,26 @@ static bool is_named(const tl_cache *cache, uint32_t annotation, tl_text wanted)
             tl_text_starts_with(wanted, domain.data) && tl_text_equal(tl_text_after(wanted, domain.length + 1), name));
 }
 
+static tl_status fail_unknown_range(const tl_cache *cache, const char *name, tl_error *error) {
+    uint64_t *seen = tl_alloc_zero(cache->memory, (size_t)cache->pools->strings.count / 64 + 1, sizeof *seen);
+    if (!seen) {
+        return TL_ERROR_MEMORY;
+    }
+    tl_spelling nearest = {tl_text_of(name)};
+    for (uint32_t row = 0; row < TL_ROWS(cache, ANNOTATION); row++) {
+        tl_string own = TL_U32S(cache, SLICE, NAME)[TL_U32S(cache, ANNOTATION, SLICE_ID)[row]];
+        if (!get_bit(seen, own)) {
+            set_bit(seen, own);
+            tl_spelling_consider(&nearest, tl_cache_text(cache, own));
+        }
+    }
+    tl_free(seen);
+    return nearest.best[0] ? tl_fail(error, TL_ERROR_NO_DATA, "no annotation or step is named `%s`; did you mean `%s`?",
+                                     name, nearest.best)
+                           : tl_fail(error, TL_ERROR_NO_DATA,
+                                     "no annotation or step is named `%s`; the report nvtx_sum lists them", name);
+}
+
 static tl_status mark_ranges(const tl_cache *cache, const char *name, uint64_t *bits, tl_error *error) {
     bool found = false;
     tl_text wanted = tl_text_of(name);
@@ -108,11 +130,7 @@ static tl_status mark_ranges(const tl_cache *cache, const char *name, uint64_t *
             found = true;
         }
     }
-    if (!found) {
-        return tl_fail(error, TL_ERROR_NO_DATA, "no annotation or step is named `%s`; the report nvtx_sum lists them",
-                       name);
-    }
-    return TL_OK;
+    return found ? TL_OK : fail_unknown_range(cache, name, error);
 }
 
 /* `slices` has the ranges, and gains what lies in them. Slices are in order of time, so one pass does. Meanwhile a

@@ -15,10 +15,10 @@
 -- @column trace_id INTEGER: The profile.
 -- @decimals 2: share_pct, kernel_share_pct
 -- @needs profiling | LLFI-GPU profile; give the bamboo.profile.txt that LLFI-GPU's profiling run writes
--- @note SELECT * FROM llfi_note
+-- @note SELECT * FROM tl_llfi_note
 SELECT static_kernel, launch, threads, instructions, 100.0 * instructions / sum(instructions) OVER profile,
        count(*) OVER kernel, sum(threads) OVER kernel, sum(instructions) OVER kernel,
        100.0 * sum(instructions) OVER kernel / sum(instructions) OVER profile, trace_id
-FROM llfi_launch
+FROM tl_llfi_launch
 WINDOW profile AS (PARTITION BY trace_id), kernel AS (PARTITION BY trace_id, static_kernel)
 ORDER BY trace_id, launch, static_kernel

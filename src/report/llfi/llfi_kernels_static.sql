@@ -10,11 +10,11 @@
 -- @column trace_id INTEGER: The profile.
 -- @decimals 2: share_pct, launch_share_pct
 -- @needs profiling | LLFI-GPU profile; give the bamboo.profile.txt that LLFI-GPU's profiling run writes
--- @note SELECT * FROM llfi_note
+-- @note SELECT * FROM tl_llfi_note
 SELECT static_kernel, count(*), sum(threads), sum(instructions),
        100.0 * sum(instructions) / sum(sum(instructions)) OVER profile, 100.0 * count(*) / sum(count(*)) OVER profile,
        trace_id
-FROM llfi_launch
+FROM tl_llfi_launch
 GROUP BY trace_id, static_kernel
 WINDOW profile AS (PARTITION BY trace_id)
 ORDER BY trace_id, 4 DESC, static_kernel

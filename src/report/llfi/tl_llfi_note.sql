@@ -1,4 +1,4 @@
--- What llfi_launch leaves out.
+-- What tl_llfi_launch leaves out.
 --
 -- @hidden
 SELECT 'Lines without an instruction count are left out: ' || n || '.' AS note
