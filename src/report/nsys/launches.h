@@ -14,26 +14,26 @@ typedef struct tl_launches {
     const int64_t *dur;
     tl_launch *items;
     size_t count;
-    uint32_t *ends;    /* per thread: where its launches end */
-    uint32_t *cursors; /* per thread: its first launch that no range has passed yet */
+    uint32_t *first; /* a thread's launches are [first[itid], first[itid + 1]) */
 } tl_launches;
 
-/* Kernels and, with `with_memory`, copies and memsets. Whatever the outcome, tl_launches_free may follow. */
-tl_status tl_launches_find(tl_launches *launches, const tl_ranges *ranges, bool with_memory);
+/* Kernels and, with `with_memory`, copies and memsets; and beside them the ranges that they can lie in. Both start as
+ * all zero, and are to be freed whatever the outcome. */
+tl_status tl_launches_find(tl_launches *launches, tl_ranges *ranges, tl_call *call, bool with_memory);
 void tl_launches_free(tl_launches *launches);
 
-/* The first launch of the range's thread that does not begin before it. Ranges must be asked about in order of time. */
-TL_INLINE size_t tl_launches_first_in(tl_launches *launches, const tl_range *range) {
-    uint32_t *cursor = &launches->cursors[range->itid];
-    while (*cursor < launches->ends[range->itid] && launches->ts[launches->items[*cursor].call] < range->ts) {
-        ++*cursor;
-    }
-    return *cursor;
-}
+/* Where the latest searches ended, for one worker that asks about ranges in order of time. All zero is a new one. */
+typedef struct tl_launch_hints {
+    uint32_t itid[256];
+    uint32_t place[256];
+} tl_launch_hints;
+
+/* The first launch of the range's thread that does not begin before it. */
+size_t tl_launches_first_in(const tl_launches *launches, tl_launch_hints *hints, const tl_range *range);
 
 /* Whether `place`, which is not before tl_launches_first_in, begins within the range. It may still end after it. */
 TL_INLINE bool tl_launch_begins_in(const tl_launches *launches, size_t place, const tl_range *range) {
-    return place < launches->ends[range->itid] && launches->ts[launches->items[place].call] <= range->end;
+    return place < launches->first[range->itid + 1] && launches->ts[launches->items[place].call] <= range->end;
 }
 
 TL_INLINE int64_t tl_launch_call_end(const tl_launches *launches, size_t place) {

@@ -1,4 +1,5 @@
 /* Ranges projected onto the GPU: from the start of the first work launched within one to the end of the last. */
+#include "base/parallel.h"
 #include "report/nsys/launches.h"
 
 /* What a run of launches comes to. */
@@ -14,6 +15,8 @@ static const projection nothing = {INT64_MAX, INT64_MIN, INT64_MIN, 0};
 /* Level n sums up aligned runs of FANOUT^n launches, so a range costs the logarithm of their number, however ranges
  * nest or overlap. */
 enum { FANOUT_BITS = 3, FANOUT = 1 << FANOUT_BITS, LEVELS = 32 / FANOUT_BITS + 1 };
+
+enum { RUNS_PER_TASK = 8192, RANGES_PER_TASK = 8192 };
 
 typedef struct projector {
     tl_ranges ranges; /* in the end, only those that launched work */
@@ -36,17 +39,31 @@ TL_INLINE projection of_launch(const tl_launches *launches, size_t place) {
                         place == 0 || launches->items[place - 1].call != launch.call};
 }
 
-static tl_status build_levels(projector *self, tl_memory *memory) {
+static tl_status sum_launches(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    const projector *self = context;
+    for (size_t run = begin; run < end; run++) {
+        projection sum = nothing;
+        for (size_t part = run * FANOUT; part < (run + 1) * FANOUT; part++) {
+            include(&sum, of_launch(&self->launches, part));
+        }
+        self->levels[1][run] = sum;
+    }
+    return TL_OK;
+}
+
+static tl_status build_levels(projector *self, const tl_sql *sql) {
     size_t count = self->launches.count;
     for (unsigned level = 1; (count /= FANOUT); level++) {
-        self->levels[level] = tl_alloc(memory, count, sizeof(projection));
+        self->levels[level] = tl_alloc(sql->memory, count, sizeof(projection));
         if (!self->levels[level]) {
             return TL_ERROR_MEMORY;
         }
-        for (size_t run = 0; run < count; run++) {
+        TL_TRY(level == 1 ? tl_parallel_ranges(sql->threads, count, RUNS_PER_TASK, sum_launches, self) : TL_OK);
+        for (size_t run = 0; run < count && level > 1; run++) {
             projection sum = nothing;
             for (size_t part = run * FANOUT; part < (run + 1) * FANOUT; part++) {
-                include(&sum, level == 1 ? of_launch(&self->launches, part) : self->levels[level - 1][part]);
+                include(&sum, self->levels[level - 1][part]);
             }
             self->levels[level][run] = sum;
         }
@@ -56,7 +73,7 @@ static tl_status build_levels(projector *self, tl_memory *memory) {
 
 /* The highest level at which a run begins at `place` and lies wholly within the range. */
 TL_INLINE unsigned highest_level(const projector *self, size_t place, const tl_range *range) {
-    size_t thread_end = self->launches.ends[range->itid];
+    size_t thread_end = self->launches.first[range->itid + 1];
     unsigned level = 0;
     for (size_t size = FANOUT; place % size == 0 && place + size <= thread_end; size *= FANOUT, level++) {
         if (self->levels[level + 1][place >> (level + 1) * FANOUT_BITS].call_end > range->end) {
@@ -66,9 +83,9 @@ TL_INLINE unsigned highest_level(const projector *self, size_t place, const tl_r
     return level;
 }
 
-static projection project(projector *self, const tl_range *range, bool plain) {
+static projection project(const projector *self, tl_launch_hints *hints, const tl_range *range, bool plain) {
     projection sum = nothing;
-    size_t place = tl_launches_first_in(&self->launches, range);
+    size_t place = tl_launches_first_in(&self->launches, hints, range);
     while (tl_launch_begins_in(&self->launches, place, range)) {
         unsigned level = plain ? 0 : highest_level(self, place, range);
         projection part = level ? self->levels[level][place >> level * FANOUT_BITS] : of_launch(&self->launches, place);
@@ -80,19 +97,33 @@ static projection project(projector *self, const tl_range *range, bool plain) {
     return sum;
 }
 
+static tl_status project_some(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    const projector *self = context;
+    const tl_sql *sql = self->ranges.call->sql;
+    tl_launch_hints hints = {0};
+    for (size_t place = begin; place < end; place++) {
+        TL_TRY(tl_sql_check(sql));
+        self->projections[place] = project(self, &hints, &self->ranges.all.items[place], sql->plain);
+    }
+    return TL_OK;
+}
+
 static tl_status project_all(projector *self, tl_call *call) {
-    TL_TRY(tl_ranges_find(&self->ranges, call, TL_RANGES_OF_ONE_THREAD));
-    TL_TRY(tl_launches_find(&self->launches, &self->ranges, true));
-    TL_TRY(build_levels(self, call->sql->memory));
-    self->projections = tl_alloc(call->sql->memory, self->ranges.all.count + 1, sizeof(projection));
+    TL_TRY(tl_launches_find(&self->launches, &self->ranges, call, true));
+    TL_TRY(build_levels(self, call->sql));
+    size_t count = self->ranges.all.count;
+    self->projections = tl_alloc(call->sql->memory, count, sizeof(projection));
     if (!self->projections) {
         return TL_ERROR_MEMORY;
     }
+    TL_TRY(tl_parallel_ranges(call->sql->threads, count, RANGES_PER_TASK, project_some, self));
     size_t kept = 0;
-    for (size_t place = 0; place < self->ranges.all.count; place++) {
-        TL_TRY(tl_sql_check(call->sql));
-        self->projections[kept] = project(self, &self->ranges.all.items[place], call->sql->plain);
-        self->ranges.all.items[kept] = self->ranges.all.items[place];
+    for (size_t place = 0; place < count; place++) {
+        if (kept < place) {
+            self->projections[kept] = self->projections[place];
+            self->ranges.all.items[kept] = self->ranges.all.items[place];
+        }
         kept += self->projections[kept].calls > 0;
     }
     self->ranges.all.count = kept;

@@ -15,6 +15,7 @@ typedef struct range_kernels {
     tl_call *call;
     tl_ranges ranges;
     tl_launches launches;
+    tl_launch_hints hints;
     tl_map names;
     tl_map groups;
     TL_VECTOR(pairing) pairings;
@@ -37,7 +38,7 @@ static tl_status add_range(range_kernels *self, const tl_range *range) {
     uint32_t name;
     bool is_new;
     TL_TRY(tl_range_group(&self->ranges, range, &self->names, &name, &is_new));
-    size_t place = tl_launches_first_in(&self->launches, range);
+    size_t place = tl_launches_first_in(&self->launches, &self->hints, range);
     for (; tl_launch_begins_in(&self->launches, place, range); place++) {
         if (tl_launch_call_end(&self->launches, place) > range->end) {
             continue;
@@ -81,8 +82,7 @@ static tl_status add_row(range_kernels *self, size_t group) {
 
 static tl_status add_rows(range_kernels *self) {
     const tl_sql *sql = self->call->sql;
-    TL_TRY(tl_ranges_find(&self->ranges, self->call, TL_RANGES_OF_ONE_THREAD));
-    TL_TRY(tl_launches_find(&self->launches, &self->ranges, false));
+    TL_TRY(tl_launches_find(&self->launches, &self->ranges, self->call, false));
     self->in_range = tl_alloc_zero(sql->memory, TL_ROWS(sql->cache, SLICE) / 64 + 1, sizeof(uint64_t));
     if (!self->in_range) {
         return TL_ERROR_MEMORY;
