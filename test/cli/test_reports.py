@@ -528,6 +528,10 @@ class Advice(ReportCase):
         self.expect(self.paced(500, 400), ("host_bound", 19 * 100))
         self.expect(self.paced(440, 400))
 
+    def test_the_host_is_not_blamed_for_the_time_after_its_launch(self):
+        trace = Trace().kernel("a", 10, 100, launch=0).kernel("b", 9000, 100, launch=2108)
+        self.check("advice:evidence", trace, "finding time_at_stake", [("host_bound", 2000 + 30)])
+
     def test_the_example_has_its_planted_problems_in_order(self):
         rows = report("advice", TRAINING)
         expected = ["straggler", "exposed_communication", "pageable_copies", "needless_syncs"]

@@ -98,14 +98,15 @@ static tl_status index_blocking_calls(finder *self, const bool *blocks) {
 
 /* A host that waited for the GPU and then had to feed it anew could have been ahead by as long as it waited. That
  * much of the gap before `work` is the wait's fault. */
-static tl_status blame_wait(const finder *self, const tl_work *before, const tl_work *work, int64_t *time) {
+static tl_status blame_wait(const finder *self, const tl_work *before, const tl_work *work, int64_t gap,
+                            int64_t *time) {
     const tl_analysis *analysis = self->analysis;
     const tl_timetable *calls = &self->blocking;
     uint32_t process = tl_slice_process(analysis, work->launch);
     uint32_t high = calls->first[process + 1];
     uint32_t first = tl_timetable_after(calls, calls->first[process], high, before->end - 1);
     uint32_t end = tl_timetable_after(calls, first, high, analysis->ts[work->launch]);
-    *time = TL_MIN(self->blocked[end] - self->blocked[first], tl_time_between(before->end, work->start));
+    *time = TL_MIN(self->blocked[end] - self->blocked[first], gap);
     return *time ? add_incident(self, "needless_syncs", work->gpu, *time, 1,
                                 TL_U32S(analysis->cache, API_CALL, SLICE_ID)[calls->items[first]])
                  : TL_OK;
@@ -122,6 +123,17 @@ static tl_status end_run(const finder *self, tiny_run *run) {
                : TL_OK;
 }
 
+/* The part of the gap before `work` that is its host's fault. Work that starts long after its launch waited for
+ * something else meanwhile. */
+static int64_t wait_for_host(const tl_analysis *analysis, const tl_work *before, const tl_work *work, int64_t gap) {
+    if (!gap || work->launch == TL_NONE || work->launch == before->launch) {
+        return 0;
+    }
+    int64_t wait = tl_time_between(before->end, tl_slice_end(analysis, work->launch));
+    tl_add_time(&wait, wait ? TL_LAUNCH_GAP_NS : 0);
+    return TL_MIN(wait, gap);
+}
+
 /* Shares out the time for which a whole GPU waited for its host. */
 static tl_status find_starvation(const finder *self) {
     tl_analysis *analysis = self->analysis;
@@ -132,15 +144,10 @@ static tl_status find_starvation(const finder *self) {
     TL_TRY(TL_SCRATCH(analysis, runs, gpu_count));
     for (const tl_work *work = analysis->work; work < analysis->work + analysis->work_count; work++) {
         const tl_work *before = gpus[work->gpu].last;
-        int64_t gap = tl_activity_add(analysis, &gpus[work->gpu], work);
+        int64_t gap = wait_for_host(analysis, before, work, tl_activity_add(analysis, &gpus[work->gpu], work));
         int64_t blamed = 0;
-        if (gap && work->launch != TL_NONE && work->launch != before->launch &&
-            tl_slice_end(analysis, work->launch) > before->end) {
-            TL_TRY(blame_wait(self, before, work, &blamed));
-            gap -= blamed;
-        } else {
-            gap = 0;
-        }
+        TL_TRY(gap ? blame_wait(self, before, work, gap, &blamed) : TL_OK);
+        gap -= blamed;
         tiny_run *run = &runs[work->gpu];
         int64_t time = tl_time_between(work->start, work->end);
         if (gap >= LONG_GAP_NS || time >= TINY_KERNEL_NS) {
