@@ -164,7 +164,7 @@ const char *tl_result_note(const tl_statement *statement) {
 }
 
 tl_value tl_result_value(tl_statement *statement, size_t column) {
-    if (column >= tl_result_column_count(statement)) {
+    if (!statement || column >= statement->column_count) {
         return tl_null_value();
     }
     return tl_value_from_sqlite(sqlite3_column_value(running(statement), (int)column));

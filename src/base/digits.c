@@ -7,47 +7,69 @@
 
 __extension__ typedef unsigned __int128 wide;
 
+static const uint64_t powers_of_ten[] = {1U,
+                                         10U,
+                                         100U,
+                                         1000U,
+                                         10000U,
+                                         100000U,
+                                         1000000U,
+                                         10000000U,
+                                         100000000U,
+                                         1000000000U,
+                                         10000000000U,
+                                         100000000000U,
+                                         1000000000000U,
+                                         10000000000000U,
+                                         100000000000000U,
+                                         1000000000000000U,
+                                         10000000000000000U,
+                                         100000000000000000U,
+                                         1000000000000000000U,
+                                         10000000000000000000U};
+
+/* At least 1. 1233 / 4096 is a little less than log10(2). */
+TL_INLINE size_t count_digits(uint64_t number) {
+    size_t at_least = (size_t)(64 - __builtin_clzll(number | 1)) * 1233 >> 12;
+    return at_least + ((number | 1) >= powers_of_ten[at_least]);
+}
+
+/* Writes the last `count` digits of a number in their places, and returns what is left of it. Each is written once, so
+ * the text is never read back, which would stall the processor. */
+TL_INLINE uint64_t write_digits(uint64_t number, size_t count, char *text) {
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324252627282930313233343536373839"
+                                "40414243444546474849505152535455565758596061626364656667686970717273747576777879"
+                                "8081828384858687888990919293949596979899";
+    for (; count >= 4; count -= 4, number /= 10000) {
+        uint32_t four = (uint32_t)(number % 10000);
+        memcpy(text + count - 4, pairs + (size_t)(four / 100) * 2, 2);
+        memcpy(text + count - 2, pairs + (size_t)(four % 100) * 2, 2);
+    }
+    if (count >= 2) {
+        memcpy(text + count - 2, pairs + number % 100 * 2, 2);
+        number /= 100;
+    }
+    if (count % 2) {
+        text[0] = (char)('0' + number % 10);
+        number /= 10;
+    }
+    return number;
+}
+
 /* Writes `digits` / 10^decimals. */
-static size_t format_scaled(bool negative, uint64_t digits, int decimals, char *text) {
-    char reversed[32];
-    int count = 0;
-    do {
-        reversed[count++] = (char)('0' + digits % 10);
-        digits /= 10;
-    } while (digits || count <= decimals);
-    size_t length = 0;
-    if (negative) {
-        text[length++] = '-';
-    }
-    while (count) {
-        if (count == decimals) {
-            text[length++] = '.';
-        }
-        text[length++] = reversed[--count];
-    }
+TL_INLINE size_t format_scaled(bool negative, uint64_t digits, size_t decimals, char *text) {
+    size_t count = count_digits(digits);
+    size_t point = negative + (count > decimals ? count - decimals : 1);
+    size_t length = point + (decimals ? 1 + decimals : 0);
+    text[0] = '-';
+    text[point] = '.';
+    write_digits(write_digits(digits, decimals, text + point + 1), point - negative, text + negative);
     text[length] = '\0';
     return length;
 }
 
 size_t tl_format_integer(int64_t number, char *text) {
-    static const char pairs[] = "00010203040506070809101112131415161718192021222324252627282930313233343536373839"
-                                "40414243444546474849505152535455565758596061626364656667686970717273747576777879"
-                                "8081828384858687888990919293949596979899";
-    char digits[20];
-    size_t first = sizeof digits;
-    uint64_t rest = number < 0 ? 0 - (uint64_t)number : (uint64_t)number;
-    do {
-        first -= 2;
-        memcpy(digits + first, pairs + rest % 100 * 2, 2);
-        rest /= 100;
-    } while (rest);
-    first += digits[first] == '0';
-    size_t sign = number < 0;
-    size_t length = sign + sizeof digits - first;
-    text[0] = '-';
-    memcpy(text + sign, digits + first, sizeof digits - first);
-    text[length] = '\0';
-    return length;
+    return format_scaled(number < 0, number < 0 ? 0 - (uint64_t)number : (uint64_t)number, 0, text);
 }
 
 /* A double that is exactly mantissa / 2^shift. */
@@ -112,7 +134,7 @@ size_t tl_format_real(double number, char *text) {
     /* A decimal reads back as this double if it is nearer than half the gap to the next one. Seventeen digits always
      * are. The gap below a power of two is narrower, but in this range a power of two is met exactly first. */
     wide gap = 10;
-    for (int decimals = 1;; decimals++, gap *= 10) {
+    for (size_t decimals = 1;; decimals++, gap *= 10) {
         wide exact = fraction.mantissa * gap;
         wide digits = shift_rounded(exact, fraction.shift);
         wide rounded = digits << fraction.shift;
@@ -123,25 +145,17 @@ size_t tl_format_real(double number, char *text) {
 }
 
 size_t tl_format_fixed(double number, int decimals, char text[TL_DIGITS_SIZE]) {
-    decimals = TL_MIN(TL_MAX(decimals, 0), TL_MAX_DECIMALS);
+    size_t places = (size_t)TL_MIN(TL_MAX(decimals, 0), TL_MAX_DECIMALS);
     if (!isfinite(number)) {
         return format_non_finite(number, text);
     }
-    if (number == 0) {
-        return format_scaled(false, 0, decimals, text);
-    }
     binary_fraction fraction;
-    if (take_apart(number, &fraction)) {
-        wide exact = fraction.mantissa;
-        for (int i = 0; i < decimals; i++) {
-            exact *= 10;
-        }
-        wide digits = shift_rounded(exact, fraction.shift);
-        if (digits <= UINT64_MAX) {
-            return format_scaled(number < 0 && digits, (uint64_t)digits, decimals, text);
-        }
+    bool is_taken = take_apart(number, &fraction);
+    wide digits = is_taken ? shift_rounded((wide)fraction.mantissa * powers_of_ten[places], fraction.shift) : 0;
+    if (is_taken ? digits <= UINT64_MAX : fabs(number) * (double)powers_of_ten[places] < 0.25) {
+        return format_scaled(number < 0 && digits, (uint64_t)digits, places, text);
     }
-    snprintf(text, TL_DIGITS_SIZE, "%.*f", decimals, number);
+    snprintf(text, TL_DIGITS_SIZE, "%.*f", (int)places, number);
     size_t length = restore_point(text);
-    return strspn(text, "-0.") == length ? format_scaled(false, 0, decimals, text) : length;
+    return strspn(text, "-0.") == length ? format_scaled(false, 0, places, text) : length;
 }

@@ -192,6 +192,15 @@ static tl_status write_part(writer *self, part *table) {
     return TL_OK;
 }
 
+/* The file holds only what was selected, so selected_TABLE is the table itself. */
+static tl_status add_select(writer *self, const tl_view *view) {
+    const char *rest = view->select;
+    for (const char *at; (at = strstr(rest, " selected_")); rest = at + strlen(" selected_")) {
+        TL_TRY(ADD(self, "%.*s ", (int)(at - rest), rest));
+    }
+    return ADD(self, "%s", rest);
+}
+
 /* Keeps a view only if plain SQLite can run it, without our functions and the views behind reports. */
 static tl_status create_view(writer *self, const tl_view *view) {
     TL_TRY(ADD(self, "CREATE VIEW \"%s\" (", view->name));
@@ -199,12 +208,17 @@ static tl_status create_view(writer *self, const tl_view *view) {
         TL_TRY(ADD(self, "%s\"%s\"", at ? ", " : "", view->columns[at].name));
     }
     TL_TRY(ADD(self, ") AS\n"));
-    /* The file holds only what was selected, so selected_TABLE is the table itself. */
-    const char *rest = view->select;
-    for (const char *at; (at = strstr(rest, " selected_")); rest = at + strlen(" selected_")) {
-        TL_TRY(ADD(self, "%.*s ", (int)(at - rest), rest));
+    /* The hidden views that it reads are no part of the format, so they become its common table expressions. */
+    const char *opening = "WITH";
+    for (const tl_view *step = tl_views; step < tl_views + tl_view_count; step++) {
+        if (step->hidden && strstr(view->select, step->name)) {
+            TL_TRY(ADD(self, "%s \"%s\" AS (\n", opening, step->name));
+            TL_TRY(add_select(self, step));
+            TL_TRY(ADD(self, "\n)\n"));
+            opening = ",";
+        }
     }
-    TL_TRY(ADD(self, "%s", rest));
+    TL_TRY(add_select(self, view));
     TL_TRY(run(self));
     TL_TRY(ADD(self, "SELECT * FROM \"%s\"", view->name));
     self->sql.count = 0;

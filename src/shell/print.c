@@ -80,29 +80,60 @@ static void write_text_cell(const printer *self, tl_text text) {
     }
 }
 
-/* Without a row, the header. */
-static void write_line(const printer *self, const tl_value *row) {
-    bool markdown = self->style->format == TL_OUTPUT_MARKDOWN;
+static void write_cell(const printer *self, tl_value value, int decimals) {
+    if (value.type == TL_TEXT) {
+        write_text_cell(self, tl_cell_text(value));
+    } else if (value.type == TL_BLOB) {
+        tl_write_blob(self->writer, value);
+    } else if (value.type != TL_NULL) {
+        tl_write_number(self->writer, value, decimals);
+    }
+}
+
+/* CSV and TSV. Most cells of a long result are plain integers or NULL, and go straight into the buffer. */
+static void write_separated(const printer *self, const tl_value *row) {
+    enum { INTEGER_ROOM = 24 };
+    tl_writer *writer = self->writer;
+    const tl_heading *headings = self->rows->headings;
+    size_t count = self->rows->column_count;
     char separator = self->style->format == TL_OUTPUT_CSV ? ',' : '\t';
+    for (size_t i = 0; i < count; i++) {
+        bool is_plain = row[i].type == TL_INTEGER && headings[i].decimals <= 0;
+        if (!is_plain && row[i].type != TL_NULL) {
+            write_cell(self, row[i], headings[i].decimals);
+        }
+        char *room = tl_writer_room(writer, INTEGER_ROOM);
+        if (room) {
+            size_t length = is_plain ? tl_format_integer(row[i].integer, room) : 0;
+            room[length] = (char)(i + 1 < count ? separator : '\n');
+            writer->buffer.count += length + 1;
+        }
+    }
+}
+
+static void write_line(const printer *self, const tl_value *row) {
+    if (self->style->format != TL_OUTPUT_MARKDOWN) {
+        write_separated(self, row);
+        return;
+    }
     for (size_t i = 0; i < self->rows->column_count; i++) {
-        if (markdown) {
-            tl_write_string(self->writer, i ? " | " : "| ");
-        } else if (i) {
-            tl_write_char(self->writer, separator);
-        }
-        tl_value value = row ? row[i] : tl_text_cell(self->rows->headings[i].name);
-        if (value.type == TL_TEXT) {
-            write_text_cell(self, tl_cell_text(value));
-        } else if (value.type == TL_BLOB) {
-            tl_write_blob(self->writer, value);
-        } else if (value.type != TL_NULL) {
-            tl_write_number(self->writer, value, self->rows->headings[i].decimals);
-        }
+        tl_write_string(self->writer, i ? " | " : "| ");
+        write_cell(self, row[i], self->rows->headings[i].decimals);
     }
-    if (markdown) {
-        tl_write_string(self->writer, " |");
+    tl_write_string(self->writer, " |\n");
+}
+
+static tl_status write_header(const printer *self) {
+    tl_value *names = tl_alloc(self->writer->memory, self->rows->column_count, sizeof *names);
+    if (!names) {
+        return TL_ERROR_MEMORY;
     }
-    tl_write_char(self->writer, '\n');
+    for (size_t i = 0; i < self->rows->column_count; i++) {
+        names[i] = tl_text_cell(self->rows->headings[i].name);
+    }
+    write_line(self, names);
+    tl_free(names);
+    return TL_OK;
 }
 
 static void write_markdown_rule(const printer *self, const tl_value *first_row) {
@@ -180,7 +211,7 @@ static tl_status stream_rows(printer *self, tl_value *row, tl_error *error) {
         TL_TRY(prepare_keys(self));
         tl_write_string(self->writer, format == TL_OUTPUT_JSON ? "[" : "");
     } else {
-        write_line(self, NULL);
+        TL_TRY(write_header(self));
     }
     if (format == TL_OUTPUT_MARKDOWN) {
         write_markdown_rule(self, has_row ? row : NULL);

@@ -29,21 +29,13 @@
 --     `nsys profile -t cuda` (and `--cuda-graph-trace=node` for those in graphs), PyTorch's ProfilerActivity.CUDA, or
 --     `rocprofv3 --kernel-trace`
 -- @note SELECT * FROM nsys_graph_note
-SELECT w.ts, w.dur, w.correlation_id, k.grid_x, k.grid_y, k.grid_z, k.block_x, k.block_y, k.block_z, k.registers,
-       coalesce(k.static_smem, k.shared_memory - coalesce(k.dynamic_smem, 0)) / 1e6, k.dynamic_smem / 1e6,
-       coalesce(c.bytes, s.bytes) / 1e6, coalesce(c.bytes, s.bytes) * (1000000000 / w.dur) / 1e6,
-       coalesce(c.src_kind, s.dst_kind), c.dst_kind,
-       coalesce(g.name, 'Unknown GPU') || coalesce(' (' || w.device || ')', ''),
-       nullif(w.context, 0), w.green_context, nullif(w.stream, 0),
-       CASE w.kind
-           WHEN 'kernel' THEN w.name
+SELECT ts, dur, correlation_id, grid_x, grid_y, grid_z, block_x, block_y, block_z, registers,
+       static_smem / 1e6, dynamic_smem / 1e6, bytes / 1e6, bytes * (1000000000 / dur) / 1e6, src_kind, dst_kind,
+       device, nullif(context, 0), green_context, nullif(stream, 0),
+       CASE kind
+           WHEN 'kernel' THEN name
            WHEN 'memset' THEN '[CUDA memset]'
-           ELSE nsys_copy_name(c.direction, c.unified)
+           ELSE nsys_copy_name(direction, unified)
        END
-FROM selected_gpu_slice w
-LEFT JOIN gpu_kernel k ON k.id = w.id
-LEFT JOIN gpu_memcpy c ON c.id = w.id
-LEFT JOIN gpu_memset s ON s.id = w.id
-LEFT JOIN gpu g ON g.id = w.gpu_id
-WHERE w.kind IN ('kernel', 'memcpy', 'memset')
-ORDER BY w.id
+FROM tl_gpu_work
+ORDER BY id

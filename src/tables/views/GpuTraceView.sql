@@ -23,23 +23,16 @@
 -- @column Stream INTEGER: Its stream.
 -- @column Name TEXT: A kernel's name, [CUDA memset], or [CUDA memcpy HtoD] and the like.
 -- @column CorID INTEGER: The profiler's number that ties it to its launch.
-SELECT w.ts, w.dur,
-       '(' || k.grid_x || ' ' || k.grid_y || ' ' || k.grid_z || ')', k.grid_x, k.grid_y, k.grid_z,
-       '(' || k.block_x || ' ' || k.block_y || ' ' || k.block_z || ')', k.block_x, k.block_y, k.block_z,
-       k.registers, coalesce(k.static_smem, k.shared_memory - coalesce(k.dynamic_smem, 0)), k.dynamic_smem,
-       coalesce(c.bytes, s.bytes), coalesce(c.bytes, s.bytes) * 1e9 / w.dur,
-       coalesce(c.src_kind, s.dst_kind), c.dst_kind, s.value,
-       coalesce(g.name, 'Unknown GPU') || coalesce(' (' || w.device || ')', ''), w.context, w.stream,
-       CASE w.kind
-           WHEN 'kernel' THEN w.name
+SELECT ts, dur,
+       '(' || grid_x || ' ' || grid_y || ' ' || grid_z || ')', grid_x, grid_y, grid_z,
+       '(' || block_x || ' ' || block_y || ' ' || block_z || ')', block_x, block_y, block_z,
+       registers, static_smem, dynamic_smem, bytes, bytes * 1e9 / dur, src_kind, dst_kind, value,
+       device, context, stream,
+       CASE kind
+           WHEN 'kernel' THEN name
            WHEN 'memset' THEN '[CUDA memset]'
-           ELSE '[CUDA ' || iif(c.unified, 'Unified Memory ', '') || 'memcpy ' || coalesce(c.direction, 'Unknown') || ']'
+           ELSE '[CUDA ' || iif(unified, 'Unified Memory ', '') || 'memcpy ' || coalesce(direction, 'Unknown') || ']'
        END,
-       w.correlation_id
-FROM selected_gpu_slice w
-LEFT JOIN gpu_kernel k ON k.id = w.id
-LEFT JOIN gpu_memcpy c ON c.id = w.id
-LEFT JOIN gpu_memset s ON s.id = w.id
-LEFT JOIN gpu g ON g.id = w.gpu_id
-WHERE w.kind IN ('kernel', 'memcpy', 'memset')
-ORDER BY w.id
+       correlation_id
+FROM tl_gpu_work
+ORDER BY id
