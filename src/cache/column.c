@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+enum { MUCH_SMALLER = 16 };
+
 /* Adds the hops to a column's cells. Recurses on the schema alone. */
 static void resolve(tl_column *result, tl_table_id table, unsigned column) {
     const tl_table *tables = result->cache->tables;
@@ -23,6 +25,31 @@ tl_column tl_column_of(const tl_cache *cache, tl_table_id table, unsigned column
         .cache = cache, .table = table, .number = column, .def = &cache->tables[table].def->columns[column]};
     resolve(&result, table, column);
     return result;
+}
+
+tl_column tl_column_after(const tl_column *column, unsigned hops) {
+    tl_column rest = *column;
+    rest.hop_count -= hops;
+    for (unsigned hop = 0; hop < rest.hop_count; hop++) {
+        rest.hops[hop] = column->hops[hops + hop];
+        rest.hop_rows[hop] = column->hop_rows[hops + hop];
+    }
+    return rest;
+}
+
+uint32_t tl_column_split(const tl_column *column, tl_column *leader, tl_column *rest) {
+    static const tl_column_def reference = {"", TL_U32};
+    for (unsigned hop = 0; hop < column->hop_count && !column->is_loose; hop++) {
+        if (column->hop_rows[hop] && column->hop_rows[hop] < column->cache->tables[column->table].rows / MUCH_SMALLER) {
+            *leader = *column;
+            leader->origin = &reference;
+            leader->cells = column->hops[hop];
+            leader->hop_count = hop;
+            *rest = tl_column_after(column, hop + 1);
+            return column->hop_rows[hop];
+        }
+    }
+    return 0;
 }
 
 static tl_value integer_unless(bool is_null, int64_t integer) {

@@ -44,6 +44,13 @@ static inline tl_rows tl_rows_of(const tl_u32_vector *rows) {
 /* Valid until a row is added to the cache. */
 tl_column tl_column_of(const tl_cache *cache, tl_table_id table, unsigned column);
 
+/* What is left of a column after its first hops. Its rows are those of the table that they lead to. */
+tl_column tl_column_after(const tl_column *column, unsigned hops);
+
+/* Splits a column that follows through a much smaller table, as a slice's thread does through its track: `leader` gives
+ * the row of that table, and `rest` the cell for such a row. Gives that table's size; 0 if there is none. */
+uint32_t tl_column_split(const tl_column *column, tl_column *leader, tl_column *rest);
+
 /* The place of a row's cell in `cells`, or TL_NONE. */
 TL_INLINE uint32_t tl_column_place(const tl_column *column, uint32_t row) {
     for (unsigned hop = 0; hop < column->hop_count && row != TL_NONE; hop++) {

@@ -11,7 +11,9 @@ typedef _Atomic(void *) index_slot;
 typedef struct column_slots {
     index_slot by_key;
     index_slot other; /* the ranks of a column; the rows of an argument's key */
-    _Atomic uint64_t scanned;
+    index_slot zones;
+    _Atomic uint64_t scanned; /* rows, for want of by_key */
+    _Atomic uint64_t scanned_without_zones;
 } column_slots;
 
 struct tl_indexes {
@@ -43,6 +45,7 @@ static void free_slots(column_slots *slots, size_t count) {
     for (size_t i = 0; slots && i < count; i++) {
         tl_free(slots[i].by_key);
         tl_free(slots[i].other);
+        tl_free(slots[i].zones);
     }
     tl_free(slots);
 }
@@ -145,6 +148,20 @@ tl_status tl_index_if_earned(tl_index_user user, const tl_column *column, size_t
 
 tl_status tl_index_of_column(tl_index_user user, const tl_column *column, const tl_key_index **index) {
     return tl_index_if_earned(user, column, (size_t)job_for(column).rows.count * SCANS_PER_BUILD + 1, index);
+}
+
+/* ---- Zones ---- */
+
+tl_status tl_index_zones_if_earned(tl_index_user user, const tl_column *column, size_t rows, const tl_zone **zones) {
+    column_slots *slots = NULL;
+    TL_TRY(slots_of(user, column, &slots));
+    tl_index_job job = job_for(column);
+    void *found = atomic_load_explicit(&slots->zones, memory_order_acquire);
+    if (!found && atomic_fetch_add(&slots->scanned_without_zones, rows) + rows > job.rows.count) {
+        TL_TRY(obtain(user, &slots->zones, tl_zones_build, job, &found));
+    }
+    *zones = found;
+    return TL_OK;
 }
 
 /* ---- Arguments by key ---- */

@@ -39,6 +39,21 @@ tl_status tl_index_arg_rows(tl_index_user user, tl_string key, tl_rows *rows);
 /* As tl_index_if_earned, for slice_arg's values among those rows. */
 tl_status tl_index_arg_values(tl_index_user user, tl_string key, size_t rows, const tl_key_index **index);
 
+/* ---- Zones: bounds on a column's keys, by which scans skip rows ---- */
+
+/* Zone z is the TL_BLOCK rows from z * TL_BLOCK on. Where all are NULL, `least` is above `greatest`. */
+typedef struct tl_zone {
+    int64_t least;
+    int64_t greatest;
+    bool has_null;
+} tl_zone;
+
+/* For one who is about to scan `rows` rows of a column of numbers. Building costs one scan, so the first gets NULL. */
+tl_status tl_index_zones_if_earned(tl_index_user user, const tl_column *column, size_t rows, const tl_zone **zones);
+
+/* Bounds for a block of ascending rows, which is not empty. They say nothing if it spreads over many zones. */
+tl_zone tl_zone_of_rows(const tl_zone *zones, tl_rows rows);
+
 /* ---- The order of text ---- */
 
 /* The distinct texts of a column in byte order, counted from 1. */
@@ -49,7 +64,7 @@ typedef struct tl_ranks {
 
 tl_status tl_index_ranks(tl_index_user user, const tl_column *column, const tl_ranks **ranks);
 
-/* ---- For slice_index.c ---- */
+/* ---- For the builders of indexes ---- */
 
 typedef enum tl_slice_index_kind {
     TL_INDEX_SELF_DUR,
@@ -69,6 +84,8 @@ typedef struct tl_index_job {
 
 /* Gives one block from tl_alloc, also on failure if it has one. It must not ask for another index. */
 typedef tl_status (*tl_index_builder)(const tl_index_job *job, void **index);
+
+tl_status tl_zones_build(const tl_index_job *job, void **index);
 
 tl_status tl_index_of_slices(tl_index_user user, tl_slice_index_kind kind, tl_index_builder build, const void **index);
 

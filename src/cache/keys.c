@@ -130,10 +130,7 @@ TL_VECTORISED(read_stored, (const tl_column *column, tl_rows places, int64_t *ke
 
 /* Many rows that follow into a small table, as slices do into their tracks: its keys are read once, and looked up. */
 static void read_through(const tl_column *column, unsigned hop, tl_rows places, int64_t *restrict keys) {
-    tl_column rest = *column;
-    rest.hop_count -= hop;
-    memmove((void *)rest.hops, column->hops + hop, rest.hop_count * sizeof *rest.hops);
-    memmove(rest.hop_rows, column->hop_rows + hop, rest.hop_count * sizeof *rest.hop_rows);
+    tl_column rest = tl_column_after(column, hop);
     int64_t known[TL_BLOCK];
     known[0] = TL_NULL_I64; /* TL_NONE wraps around to here */
     tl_column_copy_keys(&rest, (tl_rows){.count = column->hop_rows[hop - 1]}, known + 1);
@@ -162,6 +159,38 @@ static int64_t computed_key(const tl_column *column, uint32_t row) {
                                                                               : tl_loose_key(value);
 }
 
+/* cells[row] for each row, and `absent` for TL_NONE. `buffer` may be the rows' own list. */
+static const uint32_t *read_words(const uint32_t *cells, tl_rows rows, uint32_t absent, uint32_t *buffer) {
+    if (!rows.list) {
+        return rows.count ? cells + rows.first : buffer;
+    }
+    for (size_t i = 0; i < rows.count; i++) {
+        buffer[i] = TL_UNLIKELY(rows.list[i] == TL_NONE) ? absent : cells[rows.list[i]];
+    }
+    return buffer;
+}
+
+TL_INLINE void read_labels_loop(const uint8_t *restrict cells, tl_rows rows, uint32_t *codes) {
+    for (size_t i = 0; rows.list && i < rows.count; i++) {
+        codes[i] = TL_UNLIKELY(rows.list[i] == TL_NONE) ? 0 : cells[rows.list[i]];
+    }
+    for (size_t i = 0, count = rows.list ? 0 : rows.count; i < count; i++) {
+        codes[i] = cells[rows.first + i];
+    }
+}
+TL_VECTORISED(read_labels, (const uint8_t *cells, tl_rows rows, uint32_t *codes), (cells, rows, codes))
+
+const uint32_t *tl_column_codes(const tl_column *column, tl_rows rows, uint32_t *buffer) {
+    for (unsigned hop = 0; hop < column->hop_count; hop++) {
+        rows.list = read_words(column->hops[hop], rows, TL_NONE, buffer);
+    }
+    if (column->origin->storage == TL_LABEL) {
+        read_labels(column->cells, rows, buffer);
+        return buffer;
+    }
+    return read_words(column->cells, rows, tl_null_code(column), buffer);
+}
+
 const int64_t *tl_column_keys(const tl_column *column, tl_rows rows, tl_arg_walker *walker, int64_t *buffer) {
     if (column->table == TL_TABLE_SLICE_ARG) {
         read_arguments(column, rows, walker, buffer);
@@ -175,11 +204,7 @@ const int64_t *tl_column_keys(const tl_column *column, tl_rows rows, tl_arg_walk
     }
     uint32_t places[TL_BLOCK];
     for (unsigned hop = 0; hop < column->hop_count && rows.count; hop++) {
-        const uint32_t *targets = column->hops[hop];
-        for (size_t i = 0; rows.list && i < rows.count; i++) {
-            places[i] = TL_UNLIKELY(rows.list[i] == TL_NONE) ? TL_NONE : targets[rows.list[i]];
-        }
-        rows.list = rows.list ? places : targets + rows.first;
+        rows.list = read_words(column->hops[hop], rows, TL_NONE, places);
         if (column->hop_rows[hop] < rows.count / 2) {
             read_through(column, hop + 1, rows, buffer);
             return buffer;

@@ -9,6 +9,12 @@
 /* The most rows in a block: few enough for several columns of it to stay in the CPU's nearest cache. */
 enum { TL_BLOCK = 1024 };
 
+/* A loop that computes much and reads little asks for the same place in the next block, so that memory works meanwhile.
+ * That place need not exist. */
+TL_INLINE void tl_prefetch_next_block(const void *cell, size_t cell_size) {
+    __builtin_prefetch((const void *)((uintptr_t)cell + TL_BLOCK * cell_size)); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 typedef enum tl_key_kind {
     TL_KEYS_INTEGER, /* the integer */
     TL_KEYS_REAL,    /* tl_key_of_real: in the order of the reals */
@@ -58,6 +64,19 @@ const int64_t *tl_column_keys(const tl_column *column, tl_rows rows, tl_arg_walk
 
 /* Of any number of rows, always in `keys`. */
 void tl_column_copy_keys(const tl_column *column, tl_rows rows, int64_t *keys);
+
+/* Keys that fit 32 bits can be read as they are stored, which halves the work. A code is the key, but for NULL. */
+static inline bool tl_column_has_codes(const tl_column *column) {
+    tl_storage storage = column->origin->storage;
+    return !column->is_loose && (storage == TL_U32 || storage == TL_STRING || storage == TL_LABEL);
+}
+
+static inline uint32_t tl_null_code(const tl_column *column) {
+    return column->origin->storage == TL_U32 ? TL_NONE : 0;
+}
+
+/* The codes of at most TL_BLOCK rows: in `buffer`, or in the column itself. */
+const uint32_t *tl_column_codes(const tl_column *column, tl_rows rows, uint32_t *buffer);
 
 /* The first row whose key is at least `key`, in a sorted column of integers. The search starts from row `near`. */
 uint32_t tl_column_lower_bound(const tl_column *column, int64_t key, uint32_t near);

@@ -1,43 +1,5 @@
 /* Applies a predicate to a block of keys. */
-#include "base/cpu.h"
 #include "tables/predicate.h"
-
-#if TL_X86
-#include <immintrin.h>
-#endif
-
-/* Each function below judges at most 64 keys, and leaves NULL and negation to its caller. */
-
-static uint64_t in_range(const int64_t *keys, size_t count, int64_t low, int64_t high) {
-    uint64_t word = 0;
-    for (size_t i = 0; i < count; i++) {
-        word |= (uint64_t)(keys[i] >= low && keys[i] <= high) << i;
-    }
-    return word;
-}
-
-#if TL_X86
-TL_AVX2 static uint64_t word_in_range_avx2(const int64_t *keys, int64_t low, int64_t high) {
-    __m256i lows = _mm256_set1_epi64x(low);
-    __m256i highs = _mm256_set1_epi64x(high);
-    uint64_t outside = 0;
-    for (size_t i = 0; i < 64; i += 4) {
-        __m256i four = _mm256_loadu_si256((const __m256i *)(keys + i));
-        __m256i misses = _mm256_or_si256(_mm256_cmpgt_epi64(lows, four), _mm256_cmpgt_epi64(four, highs));
-        outside |= (uint64_t)_mm256_movemask_pd(_mm256_castsi256_pd(misses)) << i;
-    }
-    return ~outside;
-}
-#endif
-
-TL_INLINE uint64_t word_in_range(const int64_t *keys, size_t count, int64_t low, int64_t high) {
-#if TL_X86
-    if (count == 64 && tl_cpu_has_avx2()) {
-        return word_in_range_avx2(keys, low, high);
-    }
-#endif
-    return in_range(keys, count, low, high);
-}
 
 static bool is_member(const tl_predicate *self, int64_t key) {
     if (self->bits.count) {
@@ -51,13 +13,16 @@ static bool is_member(const tl_predicate *self, int64_t key) {
     return *at == key;
 }
 
-static uint64_t word_in_set(const tl_predicate *self, const int64_t *keys, size_t count) {
-    uint64_t word = 0;
-    for (uint64_t left = word_in_range(keys, count, self->low, self->high); left; left &= left - 1) {
-        int i = __builtin_ctzll(left);
-        word |= (uint64_t)is_member(self, keys[i]) << i;
+/* Clears the bits of keys that lie in the set's range, but are no members. */
+static void keep_members(const tl_predicate *self, const int64_t *keys, size_t count, uint64_t *bitmap) {
+    for (size_t at = 0; at < count; at += 64) {
+        uint64_t word = 0;
+        for (uint64_t left = bitmap[at / 64]; left; left &= left - 1) {
+            int i = __builtin_ctzll(left);
+            word |= (uint64_t)is_member(self, keys[at + (size_t)i]) << i;
+        }
+        bitmap[at / 64] = word;
     }
-    return word;
 }
 
 static bool matches_text(const tl_predicate *self, tl_text text) {
@@ -87,44 +52,76 @@ static uint8_t judge_text(const tl_predicate *self, int64_t key) {
     return verdict;
 }
 
-static uint64_t word_of_texts(const tl_predicate *self, const int64_t *keys, size_t count) {
+/* Of `codes`, or else of `keys`. As a code, NULL is 0, which is no text's key. */
+TL_INLINE void judge_texts(const tl_predicate *self, const int64_t *keys, const uint32_t *codes, size_t count,
+                           uint64_t *bitmap) {
     const _Atomic uint8_t *verdicts = self->verdicts;
-    uint64_t word = 0;
-    for (size_t i = count; i--;) {
-        uint32_t key = (uint32_t)keys[i]; /* NULL becomes 0, which is no text's key */
-        uint8_t verdict = verdicts ? atomic_load_explicit(&verdicts[key], memory_order_relaxed) : 0;
-        word = word * 2 + (TL_LIKELY(verdict) ? verdict : judge_text(self, key)) - 1;
+    for (size_t at = 0; at < count; at += 64) {
+        uint64_t word = 0;
+#pragma GCC unroll 8
+        for (size_t i = TL_MIN(count - at, (size_t)64); i > 0; i--) {
+            uint32_t key = codes ? codes[at + i - 1] : (uint32_t)keys[at + i - 1];
+            uint8_t verdict = verdicts ? atomic_load_explicit(&verdicts[key], memory_order_relaxed) : 0;
+            word = word * 2 + (TL_LIKELY(verdict) ? verdict : judge_text(self, key)) - 1;
+        }
+        bitmap[at / 64] = word;
     }
-    return word;
+}
+
+/* Whether NULL must count as inside the range, before negation. */
+static bool adds_nulls(const tl_predicate *self) {
+    return self->negated != self->matches_null;
+}
+
+static void finish(const tl_predicate *self, const uint64_t *nulls, size_t count, uint64_t *bitmap) {
+    for (size_t at = 0; (self->negated || self->matches_null) && at < count; at += 64) {
+        uint64_t word = bitmap[at / 64] | (adds_nulls(self) ? nulls[at / 64] : 0);
+        bitmap[at / 64] = self->negated ? ~word & UINT64_MAX >> (64 - TL_MIN(count - at, (size_t)64)) : word;
+    }
 }
 
 void tl_predicate_judge(const tl_predicate *predicate, const int64_t *keys, size_t count, uint64_t *bitmap) {
-    for (size_t at = 0; at < count; at += 64) {
-        size_t size = TL_MIN(count - at, (size_t)64);
-        uint64_t word = predicate->form == TL_MATCH_RANGE
-                            ? word_in_range(keys + at, size, predicate->low, predicate->high)
-                        : predicate->form == TL_MATCH_SET ? word_in_set(predicate, keys + at, size)
-                                                          : word_of_texts(predicate, keys + at, size);
-        if (predicate->negated != predicate->matches_null) {
-            word |= word_in_range(keys + at, size, TL_NULL_I64, TL_NULL_I64);
-        }
-        *bitmap++ = predicate->negated ? ~word & UINT64_MAX >> (64 - size) : word;
+    if (predicate->form == TL_MATCH_TEXT) {
+        judge_texts(predicate, keys, NULL, count, bitmap);
+    } else {
+        tl_keys_in_range(keys, count, predicate->low, predicate->high, bitmap);
     }
+    if (predicate->form == TL_MATCH_SET) {
+        keep_members(predicate, keys, count, bitmap);
+    }
+    uint64_t nulls[TL_BLOCK / 64];
+    if (adds_nulls(predicate)) {
+        tl_keys_in_range(keys, count, TL_NULL_I64, TL_NULL_I64, nulls);
+    }
+    finish(predicate, nulls, count, bitmap);
 }
 
-tl_rows tl_rows_where(tl_rows rows, const uint64_t *bitmap, uint32_t *kept) {
-    size_t full = 0;
-    while (full < rows.count / 64 && bitmap[full] == UINT64_MAX) {
-        full++;
+void tl_predicate_judge_codes(const tl_predicate *predicate, const uint32_t *codes, uint32_t null_code, size_t count,
+                              uint64_t *bitmap) {
+    int64_t low = TL_MAX(predicate->low, (int64_t)(null_code == 0));
+    int64_t high = TL_MIN(predicate->high, (int64_t)TL_NONE - (null_code != 0));
+    if (predicate->form == TL_MATCH_TEXT) {
+        judge_texts(predicate, NULL, codes, count, bitmap);
+    } else if (low <= high) {
+        tl_codes_in_range(codes, count, (uint32_t)low, (uint32_t)high, bitmap);
+    } else {
+        memset(bitmap, 0, (count + 63) / 64 * sizeof *bitmap);
     }
-    if (full * 64 == rows.count) {
-        return rows;
+    uint64_t nulls[TL_BLOCK / 64];
+    if (adds_nulls(predicate)) {
+        tl_codes_in_range(codes, count, null_code, null_code, nulls);
     }
-    uint32_t count = 0;
-    for (size_t at = 0; at < rows.count; at += 64) {
-        for (uint64_t word = bitmap[at / 64]; word; word &= word - 1) {
-            kept[count++] = tl_row_at(rows, at + (size_t)__builtin_ctzll(word));
-        }
-    }
-    return (tl_rows){kept, 0, count};
+    finish(predicate, nulls, count, bitmap);
+}
+
+tl_outlook tl_predicate_outlook(const tl_predicate *predicate, tl_zone zone) {
+    bool has_values = zone.least <= zone.greatest;
+    bool may_be_in = has_values && predicate->low <= predicate->high && zone.greatest >= predicate->low &&
+                     zone.least <= predicate->high;
+    bool may_be_out = has_values && (predicate->form == TL_MATCH_SET || zone.least < predicate->low ||
+                                     zone.greatest > predicate->high);
+    bool is_null_in = predicate->low == TL_NULL_I64 || adds_nulls(predicate);
+    may_be_in |= zone.has_null && is_null_in;
+    may_be_out |= zone.has_null && !is_null_in;
+    return may_be_in && may_be_out ? TL_SOME_MAY_PASS : may_be_in != predicate->negated ? TL_ALL_PASS : TL_NONE_PASS;
 }

@@ -2,8 +2,9 @@
 
 #include "base/parallel.h"
 #include "base/sort.h"
+#include "tables/statistics.h"
 
-enum { FEW_NUMBERS = 64, FEW_TEXTS = 4096, ROWS_PER_TASK = 1 << 16, SPARE_ROWS = 1024 };
+enum { FEW_NUMBERS = 64, FEW_TEXTS = 4096, ROWS_PER_TASK = 1 << 16, SPARE_ROWS = 1024, ZONES_PER_THREAD = 512 };
 
 static bool is_text(tl_order_term term) {
     return term.column && tl_is_text_kind(tl_column_key_kind(term.column));
@@ -75,6 +76,7 @@ typedef struct orderer {
     size_t term_count;
     size_t limit;
     const tl_ranks *ranks; /* of the first term */
+    const tl_zone *zones;  /* likewise */
     struct leaders *workers;
 } orderer;
 
@@ -136,7 +138,11 @@ static tl_status keep_leaders(void *context, size_t begin, size_t end, unsigned 
     int64_t buffer[TL_BLOCK];
     uint64_t bitmap[TL_BLOCK / 64];
     for (size_t at = begin; at < end; at += TL_BLOCK) {
-        tl_rows rows = tl_scan_block(self->scan, tl_rows_part(self->scan->candidates, at, TL_BLOCK), &walker, passed);
+        tl_rows rows = tl_rows_part(self->scan->candidates, at, TL_BLOCK);
+        if (self->zones && tl_predicate_outlook(&best->contends, tl_zone_of_rows(self->zones, rows)) == TL_NONE_PASS) {
+            continue;
+        }
+        rows = tl_scan_block(self->scan, rows, &walker, passed);
         const int64_t *keys = tl_column_keys(self->terms[0].column, rows, &walker, buffer);
         for (size_t i = 0; self->ranks && i < rows.count; i++) {
             buffer[i] = sort_key(keys[i], self->ranks, false);
@@ -152,17 +158,50 @@ static tl_status keep_leaders(void *context, size_t begin, size_t end, unsigned 
     return tl_sql_check(self->scan->sql);
 }
 
+/* Without filters, each zone's best row is among the scan's. So no row that is worse than `limit` of those contends. */
+static tl_status set_the_bar(const orderer *self, tl_predicate *contends, unsigned *threads) {
+    tl_rows rows = self->scan->candidates;
+    size_t first = ((size_t)rows.first + TL_BLOCK - 1) / TL_BLOCK;
+    size_t end = ((size_t)rows.first + rows.count) / TL_BLOCK;
+    if (!self->zones || self->scan->filter_count || end < first + self->limit) {
+        return TL_OK;
+    }
+    int64_t *bests = tl_alloc(self->scan->sql->memory, end - first, sizeof *bests);
+    if (!bests) {
+        return TL_ERROR_MEMORY;
+    }
+    bool descending = self->terms[0].descending;
+    for (size_t i = 0; i < end - first; i++) {
+        tl_zone zone = self->zones[first + i];
+        bests[i] = descending ? ~zone.greatest : zone.has_null ? TL_NULL_I64 : zone.least;
+    }
+    int64_t bar = tl_select_key(bests, end - first, self->limit - 1);
+    size_t contenders = 0;
+    for (size_t i = 0; i < end - first; i++) {
+        contenders += bests[i] <= bar;
+    }
+    tl_free(bests);
+    contends->low = descending ? ~bar : INT64_MIN;
+    contends->high = descending ? INT64_MAX : bar;
+    *threads = (unsigned)TL_MIN((size_t)*threads, contenders / ZONES_PER_THREAD + 1);
+    self->scan->sql->paths[TL_PATH_TOP_ZONES]++;
+    return TL_OK;
+}
+
 static tl_status collect_leaders(orderer *self, tl_u32_vector *rows) {
     tl_sql *sql = self->scan->sql;
     TL_TRY(is_text(self->terms[0]) ? tl_index_ranks(tl_sql_index_user(sql), self->terms[0].column, &self->ranks)
                                    : TL_OK);
+    TL_TRY(tl_scan_zones(self->scan, self->terms[0].column, &self->zones));
     unsigned threads = tl_scan_threads(self->scan);
+    tl_predicate contends = {.low = INT64_MIN, .high = INT64_MAX};
+    TL_TRY(set_the_bar(self, &contends, &threads));
     self->workers = tl_alloc(sql->memory, threads, sizeof *self->workers);
     if (!self->workers) {
         return TL_ERROR_MEMORY;
     }
     for (unsigned worker = 0; worker < threads; worker++) {
-        self->workers[worker] = (leaders){.contends = {.low = INT64_MIN, .high = INT64_MAX}};
+        self->workers[worker] = (leaders){.contends = contends};
     }
     tl_status status = tl_parallel_ranges(threads, self->scan->candidates.count, ROWS_PER_TASK, keep_leaders, self);
     for (unsigned worker = 0; worker < threads; worker++) {

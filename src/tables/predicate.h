@@ -2,7 +2,7 @@
 #ifndef TL_TABLES_PREDICATE_H
 #define TL_TABLES_PREDICATE_H
 
-#include "cache/keys.h"
+#include "tables/bitmap.h"
 #include "tables/regexp.h"
 #include "tables/sql.h"
 
@@ -71,10 +71,16 @@ void tl_predicate_free(tl_predicate *predicate);
 /* Says that about `rows` keys are to be judged. After that, several threads may judge at once. */
 tl_status tl_predicate_expect(tl_sql *sql, tl_predicate *predicate, size_t rows);
 
-/* Sets bit i of `bitmap` to whether key i matches. Bits from `count` to the end of their word become 0. */
+/* A bitmap of the keys that match, of at most TL_BLOCK. */
 void tl_predicate_judge(const tl_predicate *predicate, const int64_t *keys, size_t count, uint64_t *bitmap);
 
-/* Writes the rows whose bits are set to `kept`, which may be their own list. */
-tl_rows tl_rows_where(tl_rows rows, const uint64_t *bitmap, uint32_t *kept);
+/* The same for codes. Not for TL_MATCH_SET. */
+void tl_predicate_judge_codes(const tl_predicate *predicate, const uint32_t *codes, uint32_t null_code, size_t count,
+                              uint64_t *bitmap);
+
+typedef enum tl_outlook { TL_NONE_PASS, TL_SOME_MAY_PASS, TL_ALL_PASS } tl_outlook;
+
+/* For the keys of a zone, without reading them. Not for TL_MATCH_TEXT. */
+tl_outlook tl_predicate_outlook(const tl_predicate *predicate, tl_zone zone);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef TL_TABLES_SCAN_H
 #define TL_TABLES_SCAN_H
 
+#include "base/arena.h"
 #include "tables/predicate.h"
 
 /* SQLite lets a table take over no more constraints than this. */
@@ -11,6 +12,10 @@ enum { TL_MAX_FILTERS = 16 };
 typedef struct tl_filter {
     const tl_column *column;
     tl_predicate *predicate;
+
+    /* For a long scan, tl_scan_narrow may add these. */
+    const tl_zone *zones;
+    const struct tl_leader_filter *by_leader;
 } tl_filter;
 
 /* All zero is a new one. It may be begun again and again. */
@@ -21,6 +26,7 @@ typedef struct tl_scan {
     size_t filter_count;
     uint32_t near; /* where the last search ended */
     tl_u32_vector gathered;
+    tl_arena leader_filters;
 } tl_scan;
 
 /* `rows` ascend. They, and the filters' columns and predicates, must stay as they are while the scan is used. */
@@ -32,6 +38,9 @@ tl_status tl_scan_narrow(tl_scan *scan);
 
 /* Those that pass among at most TL_BLOCK of the candidates. They may be in `buffer`. */
 tl_rows tl_scan_block(const tl_scan *scan, tl_rows candidates, tl_arg_walker *walker, uint32_t *buffer);
+
+/* The zones of a column that the scan is about to read, if they are worth having; otherwise NULL. */
+tl_status tl_scan_zones(const tl_scan *scan, const tl_column *column, const tl_zone **zones);
 
 /* How many threads are worth starting for the candidates. */
 unsigned tl_scan_threads(const tl_scan *scan);

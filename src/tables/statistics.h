@@ -42,6 +42,9 @@ void tl_real_moments_remove(tl_real_moments *moments, double real);
 /* The standard deviation of both together; NaN for too few values. Either may be NULL. */
 double tl_deviation(const tl_integer_moments *integers, const tl_real_moments *reals, bool of_sample);
 
+/* The key that sorting would put at `place`. Reorders the keys. */
+int64_t tl_select_key(int64_t *keys, size_t count, size_t place);
+
 /* Interpolates between the two keys nearest to `percent`, and reorders the keys. NaN if there are none. */
 double tl_percentile(int64_t *keys, size_t count, bool are_reals, double percent);
 

@@ -133,13 +133,12 @@ static void end(trial *self, const char *paths) {
     tl_test_close(self->fast);
 }
 
-#define SCAN_PATHS "SEARCH INDEX LIST_LOOKUP ARG_KEY RANGE_FILTER SET_FILTER TEXT_FILTER NATURAL_ORDER TOP SORT"
-
 TL_TEST(scans_match_plain_sqlite)
 {
     trial self = begin(1500, TL_TEST_QUERIED_TABLES);
     check_many(&self, tl_test_random_scan, 3000);
-    end(&self, SCAN_PATHS);
+    end(&self, "SEARCH INDEX LIST_LOOKUP ARG_KEY RANGE_FILTER SET_FILTER TEXT_FILTER CODE_FILTER LEADER_FILTER "
+               "NATURAL_ORDER TOP SORT");
 }
 
 TL_TEST(joins_match_plain_sqlite)
@@ -154,7 +153,7 @@ TL_TEST(aggregates_match_plain_sqlite)
     trial self = begin(700, TL_TEST_QUERIED_TABLES);
     check_many(&self, tl_test_random_aggregate, 6000);
     end(&self, "AGGREGATE GROUPS DISTINCT JOIN REUSED_GROUPS COMPUTED_FILTER COLLECT ORDERED_GROUPS THROUGH_VIEW "
-               "INSIDE_VIEW FALLBACK");
+               "INSIDE_VIEW FALLBACK CODED_GROUPS LEADER_FILTER");
 }
 
 /* Enough rows for several threads, for sampling, and for more than one round of sorting. */
@@ -172,6 +171,16 @@ TL_TEST(large_tables_match_plain_sqlite)
         "SELECT id FROM slice ORDER BY parent_id DESC LIMIT 300",
         "SELECT id FROM slice WHERE depth > 0 ORDER BY name DESC, dur LIMIT 20000",
         "SELECT id FROM slice ORDER BY kind, self_dur",
+        "SELECT rank, itid % 2, count(*), sum(ts + 50), sum(ts), sum(id * 20000000) FROM slice GROUP BY 1, 2",
+        "SELECT id % 7, count(*), sum(9007199254740 + id), percentile(id, 0), percentile(ts, 100) FROM slice GROUP BY "
+        "1",
+        "SELECT parent_id * 3, count(*), percentile(dur, 10) FROM slice GROUP BY 1",
+        "SELECT parent_id, max(dur) FROM slice WHERE rank > 2 OR depth = 1 GROUP BY 1",
+        "SELECT ts / 1000 % 700, id / 3000, median(ts), count(*) FROM slice GROUP BY 1, 2",
+        "SELECT DISTINCT ts / 100 % 1500 FROM slice",
+        "SELECT sum((ts * 1000003 + 1700000000000000000) / 1000003 % 1000) FROM slice",
+        "SELECT sum(id * 140737488 / 140737488), sum((id * 49 + 48) / 49), sum((9223372036854775807 - id) / 7 % 9),"
+        " sum(id * 35184372088832 / 105553116266496), sum((id - 100000) / 2) FROM slice",
     };
     trial self = begin(200000, "slice");
     for (size_t i = 0; i < TL_COUNT(statements); i++) {
@@ -180,4 +189,26 @@ TL_TEST(large_tables_match_plain_sqlite)
     CHECK_EQ(self.with_rows, TL_COUNT(statements));
     CHECK_EQ(self.fast.connection->sql.paths[TL_PATH_FALLBACK], 0);
     end(&self, "PARALLEL SELECTIVITY TOP SORT COLLECT JOIN DISTINCT");
+}
+
+/* Time makes these columns drift, so that some zones pass whole, some in part and some not at all. */
+TL_TEST(zones_match_plain_sqlite)
+{
+    static const char *const columns[] = {"parent_id", "self_dur", "dur", "depth"};
+    static const char *const operands[] = {"0", "899", "900", "20000", "70000.5", "139000", "-1", "NULL"};
+    static const char *const tests[] = {"<", "<=", ">", ">=", "=", "!=", "IS", "IS NOT"};
+    trial self = begin(140000, "slice");
+    for (unsigned i = 0; i < 60; i++) {
+        const char *column = TL_TEST_PICK(&self.random, columns);
+        const char *operand = TL_TEST_PICK(&self.random, operands);
+        const char *test = i % 10 == 2 ? tl_test_printf("%s IN (%s, 20001, 20004)", column, operand)
+                                       : tl_test_printf("%s %s %s", column, TL_TEST_PICK(&self.random, tests), operand);
+        const char *order = tl_test_printf("ORDER BY %s %s, id LIMIT 150", column, i % 2 ? "DESC" : "");
+        const char *sql = i % 3 == 0   ? tl_test_printf("SELECT id FROM slice WHERE id > %u %s", i * 97, order)
+                          : i % 3 == 1 ? tl_test_printf("SELECT id FROM slice WHERE %s %s", test, order)
+                                       : tl_test_printf("SELECT count(*), sum(id) FROM slice WHERE %s", test);
+        check(&self, (tl_test_statement){sql, true});
+    }
+    CHECK(self.with_rows > 40);
+    end(&self, "ZONES TOP_ZONES");
 }

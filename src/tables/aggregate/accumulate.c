@@ -5,7 +5,7 @@
 #include "base/dispatch.h"
 #include "tables/statistics.h"
 
-enum { FEW_GROUPS = 10 };
+enum { FEW_GROUPS = 24, LANES = 8, TALLY_SUM_BITS = 53 };
 
 /* ---- The layout ---- */
 
@@ -225,29 +225,38 @@ static void add_extremes(const tl_accumulator *it, targets all, const int64_t *v
     fold_block(it->kind, all, it->ranks ? ranked : values);
 }
 
-/* With few groups, nearly every row would wait for another's store. A masked sum per group is quicker. */
-TL_INLINE void count_few_loop(targets all, size_t groups, const int64_t *summed, size_t sum_offset) {
+/* With few groups, nearly every row would wait for another's store, so neighbours get tallies of their own. A tally has
+ * the count above the sum. */
+static void count_few(targets all, size_t groups, const int64_t *summed, size_t sum_offset) {
+    static const int64_t zeros[TL_BLOCK];
+    const uint64_t one = (uint64_t)1 << TALLY_SUM_BITS;
+    const int64_t *values = summed ? summed : zeros;
     const uint32_t *found = all.grouped->groups;
-    for (uint32_t group = 0; group < groups; group++) {
-        uint32_t rows = 0;
-        uint64_t sum = 0;
-        for (size_t row = 0; row < all.count; row++) {
-            rows += found[row] == group;
+    uint64_t tallies[LANES][FEW_GROUPS] = {{0}};
+    size_t row = 0;
+    for (; row + LANES <= all.count; row += LANES) {
+        tl_prefetch_next_block(values + row, sizeof *values);
+        for (size_t lane = 0; lane < LANES; lane++) {
+            tallies[lane][found[row + lane]] += one + (uint64_t)values[row + lane];
         }
-        for (size_t row = 0, count = summed && rows ? all.count : 0; row < count; row++) {
-            sum += (uint64_t)summed[row] & (0 - (uint64_t)(found[row] == group));
+    }
+    for (; row < all.count; row++) {
+        tallies[0][found[row]] += one + (uint64_t)values[row];
+    }
+    for (size_t group = 0; group < groups; group++) {
+        uint64_t tally = 0;
+        for (size_t lane = 0; lane < LANES; lane++) {
+            tally += tallies[lane][group];
         }
         uint64_t *words = (uint64_t *)all.words + group * all.width;
-        words[0] += rows;
-        words[sum_offset] += sum;
+        words[0] += tally / one;
+        words[sum_offset] += tally % one;
     }
 }
-TL_VECTORISED(count_few, (targets all, size_t groups, const int64_t *summed, size_t sum_offset),
-              (all, groups, summed, sum_offset))
 
 /* With a sum, which has no NULL, in the same loop: each waits for its last store to the record, and so they overlap. */
-static void count_rows(targets all, size_t groups, const int64_t *summed, size_t sum_offset) {
-    if (!all.grouped->run_count && groups <= FEW_GROUPS) {
+static void count_rows(targets all, bool are_few, size_t groups, const int64_t *summed, size_t sum_offset) {
+    if (are_few) {
         count_few(all, groups, summed, sum_offset);
         return;
     }
@@ -258,6 +267,7 @@ static void count_rows(targets all, size_t groups, const int64_t *summed, size_t
         uint64_t *words = (uint64_t *)target(all, row);
         words[0]++;
         if (summed) {
+            tl_prefetch_next_block(summed + row, sizeof *summed);
             words[sum_offset] += (uint64_t)summed[row];
         }
     }
@@ -267,6 +277,7 @@ void tl_accumulate(const tl_layout *layout, tl_evaluator *evaluator, const tl_gr
                    tl_sum_bound *bounds) {
     targets rows = {groups->words.items + layout->rows_word, layout->width, grouped, evaluator->rows.count};
     bool is_counted = layout->bound->plan.is_distinct;
+    bool are_few = !grouped->run_count && groups->count <= FEW_GROUPS && rows.count >= LANES * FEW_GROUPS;
     summary block = {0};
     const int64_t *summarised = NULL;
     for (unsigned i = 0; i < layout->count; i++) {
@@ -284,7 +295,8 @@ void tl_accumulate(const tl_layout *layout, tl_evaluator *evaluator, const tl_gr
         if (is_integer_sum && grouped->run_count == 1) {
             *(uint64_t *)target(all, 0) += block.sum;
         } else if (is_integer_sum && !is_counted && !grouped->run_count && !block.nulls) {
-            count_rows(rows, groups->count, values, it->word - layout->rows_word);
+            bool fits = block.signs >= 0 && !block.size_high && !(block.size_low >> TALLY_SUM_BITS);
+            count_rows(rows, are_few && fits, groups->count, values, it->word - layout->rows_word);
             is_counted = true;
         } else if (is_integer_sum || (it->kind == TL_KEEP_NULLS && block.nulls)) {
             fold_block(it->kind, all, values);
@@ -296,7 +308,7 @@ void tl_accumulate(const tl_layout *layout, tl_evaluator *evaluator, const tl_gr
         }
     }
     if (!is_counted) {
-        count_rows(rows, groups->count, NULL, 0);
+        count_rows(rows, are_few, groups->count, NULL, 0);
     }
 }
 

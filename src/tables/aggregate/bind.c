@@ -2,6 +2,8 @@
 #include "tables/aggregate/evaluate.h"
 #include "tables/value.h"
 
+enum { MANY_ROWS = 256 };
+
 static tl_status bind_constant(tl_bound_node *self, tl_value value) {
     self->is_constant = true;
     self->kind = value.type == TL_REAL ? TL_KEYS_REAL : TL_KEYS_INTEGER;
@@ -84,6 +86,40 @@ static tl_status bind_node(tl_bound_plan *bound, unsigned number, sqlite3_value 
     }
 }
 
+static bool is_same_column(const tl_column *a, const tl_column *b) {
+    return a->cells == b->cells && a->hop_count == b->hop_count &&
+           memcmp((const void *)a->hops, (const void *)b->hops, a->hop_count * sizeof *a->hops) == 0;
+}
+
+/* Whether the keys read only one column with codes, and what follows from it. */
+static bool find_coder(tl_bound_plan *bound) {
+    const tl_plan *plan = &bound->plan;
+    bool is_read[TL_MAX_NODES] = {false};
+    for (size_t key = 0; key < plan->key_count; key++) {
+        is_read[plan->keys[key]] = true;
+    }
+    bool is_found = false;
+    for (size_t number = plan->node_count; number--;) {
+        const tl_node *node = &plan->nodes[number];
+        for (unsigned part = 0; is_read[number] && part < tl_node_part_count(node); part++) {
+            is_read[tl_node_part(node, part)] = true;
+        }
+        if (!is_read[number] || node->kind != TL_NODE_COLUMN) {
+            continue;
+        }
+        tl_column leader = bound->nodes[number].column;
+        tl_column_split(&bound->nodes[number].column, &leader, &(tl_column){0});
+        if (!tl_column_has_codes(&leader) ||
+            (is_found && !(node->relation == bound->coder_relation && is_same_column(&leader, &bound->coder)))) {
+            return false;
+        }
+        bound->coder = leader;
+        bound->coder_relation = node->relation;
+        is_found = true;
+    }
+    return is_found;
+}
+
 tl_status tl_plan_bind(tl_bound_plan *bound, sqlite3_value **operands) {
     const tl_plan *plan = &bound->plan;
     for (unsigned number = 0; number < plan->node_count; number++) {
@@ -106,6 +142,8 @@ tl_status tl_plan_bind(tl_bound_plan *bound, sqlite3_value **operands) {
         }
     }
     TL_TRY(tl_scan_narrow(&bound->scan));
+    bound->has_many_rows = bound->scan.candidates.count >= MANY_ROWS;
+    bound->has_coder = bound->has_many_rows && find_coder(bound);
     for (unsigned number = 0; number < plan->node_count; number++) {
         TL_TRY(tl_predicate_expect(bound->sql, &bound->nodes[number].predicate, bound->scan.candidates.count));
     }

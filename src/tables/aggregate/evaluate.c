@@ -4,6 +4,8 @@
 #include "base/sort.h"
 #include "tables/value.h"
 
+#define NEAR ((int64_t)1 << 48)
+
 /* A node's block of work. */
 typedef struct block {
     const int64_t *a;
@@ -67,6 +69,32 @@ static void divide_by_constant(block *it, uint64_t divisor, bool wants_remainder
     }
 }
 
+/* Where a block's values lie near each other, their distances from a multiple of the divisor are exact as doubles, and
+ * vectors can divide those. Half a unit keeps each quotient further from a whole number than its rounding error. */
+TL_INLINE void divide_near_loop(const block *it, uint64_t divisor, bool *is_done) {
+    const int64_t *a = it->a;
+    int64_t *restrict out = it->out;
+    uint64_t skipped = a[0] > NEAR / 2 ? (uint64_t)(a[0] - NEAR / 2) / divisor : 0;
+    uint64_t base = skipped * divisor;
+    double reciprocal = 1 / (double)divisor;
+    double centre = 0.5 - (double)divisor / 2;
+    uint64_t distances = 0;
+    uint64_t signs = 0;
+    for (size_t i = 0, count = it->count; i < count; i++) {
+        uint64_t distance = (uint64_t)a[i] - base;
+        distances |= distance;
+        signs |= (uint64_t)a[i];
+        /* The low bits of a double from 2^52 on are an integer, which adding rounds to. */
+        uint64_t bits = (distance & (NEAR - 1)) | 0x4330000000000000U;
+        double real;
+        memcpy(&real, &bits, sizeof real);
+        real = (real - 0x1p52 + centre) * reciprocal + 0x1.8p52;
+        out[i] = (int64_t)(tl_load_u64(&real) - 0x4338000000000000U + skipped);
+    }
+    *is_done = distances < (uint64_t)NEAR && !(signs >> 63);
+}
+TL_VECTORISED(divide_near, (const block *it, uint64_t divisor, bool *is_done), (it, divisor, is_done))
+
 TL_INLINE double real_of(int64_t key, bool is_real) {
     return is_real ? tl_real_of_key(key) : (double)key;
 }
@@ -92,7 +120,13 @@ static void compute_arithmetic(block *it, tl_node_kind kind, const tl_bound_node
     } else if (kind == TL_NODE_MULTIPLY) {
         multiply(it);
     } else if (b->is_constant && b->constant > 1) {
-        divide_by_constant(it, (uint64_t)b->constant, kind == TL_NODE_REMAINDER);
+        bool is_done = false;
+        if (kind == TL_NODE_DIVIDE && b->constant < NEAR / 2 && it->count) {
+            divide_near(it, (uint64_t)b->constant, &is_done);
+        }
+        if (!is_done) {
+            divide_by_constant(it, (uint64_t)b->constant, kind == TL_NODE_REMAINDER);
+        }
     } else {
         divide(it, kind == TL_NODE_REMAINDER);
     }
@@ -127,7 +161,7 @@ TL_INLINE int64_t choose_one(tl_node_kind kind, int64_t a, int64_t b, int64_t c)
     case TL_NODE_AND:
         return (!a | !b) ? 0 : ((a == TL_NULL_I64) | (b == TL_NULL_I64)) ? TL_NULL_I64 : 1;
     case TL_NODE_OR:
-        return (holds(a) | holds(b)) ? 1 : a | b;
+        return holds(a | b) ? 1 : a | b;
     case TL_NODE_COALESCE:
         return a == TL_NULL_I64 ? b : a;
     case TL_NODE_LEAST:
@@ -249,11 +283,7 @@ static void compute(tl_evaluator *self, unsigned number, block *it) {
     const tl_sql *sql = self->bound->sql;
     const tl_node *node = &self->bound->plan.nodes[number];
     const tl_bound_node *bound = &self->bound->nodes[number];
-    if (bound->is_constant) {
-        for (size_t i = 0, count = it->count; i < count; i++) {
-            it->out[i] = bound->constant;
-        }
-    } else if (node->kind == TL_NODE_COLUMN) {
+    if (node->kind == TL_NODE_COLUMN) {
         read_integers(it, self, &bound->column);
     } else if (node->kind == TL_NODE_TO_INTEGER || node->kind == TL_NODE_TO_REAL) {
         convert(it, node->kind == TL_NODE_TO_REAL);
@@ -279,6 +309,9 @@ const int64_t *tl_evaluate(tl_evaluator *evaluator, unsigned node) {
     if (*values) {
         return *values;
     }
+    if (nodes[node].is_constant) {
+        return evaluator->buffers[node];
+    }
     if (it->kind == TL_NODE_COLUMN && tl_column_key_kind(&nodes[node].column) != TL_KEYS_LOOSE) {
         *values = tl_column_keys(&nodes[node].column, rows_of_relation(evaluator, it->relation), &evaluator->walker,
                                  evaluator->buffers[node]);
@@ -296,6 +329,11 @@ const int64_t *tl_evaluate(tl_evaluator *evaluator, unsigned node) {
     return *values;
 }
 
+const uint32_t *tl_evaluate_codes(tl_evaluator *evaluator, uint32_t *buffer) {
+    const tl_bound_plan *bound = evaluator->bound;
+    return tl_column_codes(&bound->coder, rows_of_relation(evaluator, bound->coder_relation), buffer);
+}
+
 tl_evaluator *tl_evaluator_create(const tl_bound_plan *bound) {
     tl_evaluator *self = tl_alloc(bound->sql->memory, 1, sizeof *self + bound->plan.node_count * sizeof *self->buffers);
     if (self) {
@@ -304,6 +342,12 @@ tl_evaluator *tl_evaluator_create(const tl_bound_plan *bound) {
         self->buffers = (int64_t(*)[TL_BLOCK])(self + 1);
         self->walker = (tl_arg_walker){0};
         memset(self->near, 0, sizeof self->near);
+    }
+    size_t most_rows = TL_MIN(bound->scan.candidates.count, (uint32_t)TL_BLOCK);
+    for (size_t node = 0; self && node < bound->plan.node_count; node++) {
+        for (size_t i = 0, count = bound->nodes[node].is_constant ? most_rows : 0; i < count; i++) {
+            self->buffers[node][i] = bound->nodes[node].constant;
+        }
     }
     return self;
 }

@@ -24,6 +24,10 @@ typedef struct tl_bound_plan {
     tl_scan scan;
     uint8_t computed_filters[TL_MAX_FILTERS]; /* those that are not the scan's */
     size_t computed_filter_count;
+    bool has_many_rows;
+    bool has_coder; /* every key follows from one column that has codes: */
+    uint8_t coder_relation;
+    tl_column coder;
     tl_bound_node *nodes; /* zeroed at first */
 } tl_bound_plan;
 
@@ -52,5 +56,8 @@ void tl_evaluator_move(tl_evaluator *evaluator, size_t place);
 
 /* Valid until the evaluator moves. */
 const int64_t *tl_evaluate(tl_evaluator *evaluator, unsigned node);
+
+/* The coder's codes for the rows, perhaps in `buffer`. */
+const uint32_t *tl_evaluate_codes(tl_evaluator *evaluator, uint32_t *buffer);
 
 #endif

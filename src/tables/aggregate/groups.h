@@ -10,13 +10,14 @@ typedef struct tl_groups {
     size_t width;         /* words per record */
     const int64_t *blank; /* a new record */
     uint64_t seed;
+    bool expects_many_rows; /* so that a table by code pays */
     /* The rest is zero at first. */
     tl_i64_vector words;
     size_t count;
-    uint32_t *slots; /* a group's number, and one */
+    uint32_t *slots; /* a group's number, and one; NULL for as long as keys come in ascending order */
     size_t mask;
-    uint32_t *direct; /* the same without a hash, where there is one key and it is small */
-    size_t direct_count;
+    uint32_t *by_code; /* the same by a row's code, and one; their count is a power of two */
+    size_t code_count;
 } tl_groups;
 
 TL_INLINE int64_t *tl_group_record(const tl_groups *groups, size_t group) {
@@ -33,8 +34,13 @@ typedef struct tl_grouped {
     uint32_t groups[TL_BLOCK]; /* per run, or else per row */
 } tl_grouped;
 
-/* As tl_groups_find, for a block that is not empty. Without keys, it is one run of the only group. */
-tl_status tl_groups_sort_out(tl_groups *groups, const int64_t *const *keys, size_t count, tl_grouped *grouped);
+/* As tl_groups_find, for a block that is not empty. Without keys, it is one run of the only group. `codes` is NULL for
+ * every block or for none: numbers, mostly small, that are equal only for rows whose keys are. */
+tl_status tl_groups_sort_out(tl_groups *groups, const int64_t *const *keys, const uint32_t *codes, size_t count,
+                             tl_grouped *grouped);
+
+/* The same without the keys. False unless each code has been met before. */
+bool tl_groups_recall(const tl_groups *groups, const uint32_t *codes, size_t count, tl_grouped *grouped);
 
 /* Adds a record without a slot: the one group of a query that has no keys. */
 tl_status tl_groups_add_only(tl_groups *groups);

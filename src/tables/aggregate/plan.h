@@ -51,6 +51,15 @@ typedef struct tl_node {
     int64_t number;
 } tl_node;
 
+/* How many of `a`, `b` and `c` it has, and each of them. */
+static inline unsigned tl_node_part_count(const tl_node *node) {
+    return (unsigned)(node->kind >= TL_NODE_ABS) + (node->kind >= TL_NODE_ADD) + (node->kind == TL_NODE_IF);
+}
+
+static inline unsigned tl_node_part(const tl_node *node, unsigned part) {
+    return part == 0 ? node->a : part == 1 ? node->b : node->c;
+}
+
 typedef enum tl_aggregate_kind {
     TL_COUNT_ROWS,
     TL_COUNT_VALUES,

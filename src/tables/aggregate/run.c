@@ -5,8 +5,7 @@
 #include "tables/aggregate/result.h"
 #include "tables/statistics.h"
 
-/* Shares take turns in stretches of this many rows. Both passes must divide the rows in the same way. */
-enum { STRETCH = 64 * TL_BLOCK, TASKS_PER_THREAD = 256, FEW_VALUES = 16 };
+enum { STRETCH = 32 * TL_BLOCK, MANY_GROUPS = 1 << 15, TASKS_PER_THREAD = 256, FEW_VALUES = 16, AHEAD = 16 };
 
 typedef struct share {
     tl_groups groups;
@@ -19,6 +18,7 @@ typedef struct runner {
     tl_aggregate_result *result;
     share *shares;
     unsigned share_count;
+    size_t part; /* the rows of each share; 0 where threads take stretches as they come */
     bool is_second_pass;
     int64_t *values[TL_MAX_ACCUMULATORS]; /* of those that keep them */
     size_t *starts[TL_MAX_ACCUMULATORS];  /* per group, and one more */
@@ -29,13 +29,18 @@ typedef struct runner {
 
 static tl_status find_groups(const runner *self, share *own, tl_grouped *grouped) {
     const tl_plan *plan = &self->bound->plan;
+    tl_rows rows = own->evaluator->rows;
+    uint32_t buffer[TL_BLOCK];
+    const uint32_t *codes = self->bound->has_coder ? tl_evaluate_codes(own->evaluator, buffer) : NULL;
+    if (codes && tl_groups_recall(&own->groups, codes, rows.count, grouped)) {
+        return TL_OK;
+    }
     const int64_t *keys[TL_MAX_KEYS];
     for (size_t key = 0; key < plan->key_count; key++) {
         keys[key] = tl_evaluate(own->evaluator, plan->keys[key]);
     }
     size_t next = own->groups.count;
-    tl_rows rows = own->evaluator->rows;
-    TL_TRY(tl_groups_sort_out(&own->groups, keys, rows.count, grouped));
+    TL_TRY(tl_groups_sort_out(&own->groups, keys, codes, rows.count, grouped));
     for (size_t i = 0; plan->is_distinct && next < own->groups.count; i++) {
         if (grouped->groups[i] == next) {
             size_t place = grouped->run_count && i ? grouped->run_ends[i - 1] : i;
@@ -56,14 +61,22 @@ static void place_values(const runner *self, const share *own, const tl_grouped 
         int64_t *restrict kept = self->values[number];
         int64_t *places = own->groups.words.items + it->word;
         size_t width = self->layout.width;
-        for (size_t step = 0, row = 0; row < count; step++) {
-            int64_t place = places[grouped->groups[step] * width];
-            for (size_t end = grouped->run_count ? grouped->run_ends[step] : row + 1; row < end; row++) {
+        for (size_t run = 0, row = 0; run < grouped->run_count; run++) {
+            int64_t place = places[grouped->groups[run] * width];
+            for (; row < grouped->run_ends[run]; row++) {
                 if (values[row] != TL_NULL_I64) {
                     kept[place++] = values[row];
                 }
             }
-            places[grouped->groups[step] * width] = place;
+            places[grouped->groups[run] * width] = place;
+        }
+        for (size_t row = grouped->run_count ? count : 0; row < count; row++) {
+            if (values[row] != TL_NULL_I64) {
+                int64_t *next = kept + places[grouped->groups[row] * width]++;
+                tl_prefetch_next_block(values + row, sizeof *values);
+                __builtin_prefetch(next + AHEAD, 1); /* there are too many groups for the CPU to follow them itself */
+                *next = values[row];
+            }
         }
     }
 }
@@ -82,21 +95,30 @@ static tl_status take_block(const runner *self, share *own, size_t place) {
     return own->evaluator->is_beyond ? TL_BEYOND_THE_LOOPS : tl_sql_check(self->bound->sql);
 }
 
-static tl_status take_share(void *context, size_t number, unsigned worker) {
-    (void)worker;
+static tl_status take_rows(void *context, size_t begin, size_t end, unsigned worker) {
     const runner *self = context;
-    size_t rows = self->bound->scan.candidates.count;
-    for (size_t begin = number * STRETCH; begin < rows; begin += (size_t)self->share_count * STRETCH) {
-        for (size_t place = begin; place < TL_MIN(begin + STRETCH, rows); place += TL_BLOCK) {
-            TL_TRY(take_block(self, &self->shares[number], place));
-        }
+    for (size_t place = begin; place < end; place += TL_BLOCK) {
+        TL_TRY(take_block(self, &self->shares[self->part ? begin / self->part : worker], place));
     }
     return TL_OK;
 }
 
 static tl_status pass(runner *self) {
-    return self->share_count == 1 ? take_share(self, 0, 0)
-                                  : tl_parallel_for(self->share_count, self->share_count, take_share, self);
+    size_t rows = self->bound->scan.candidates.count;
+    return self->share_count == 1
+               ? take_rows(self, 0, rows, 0)
+               : tl_parallel_ranges(self->share_count, rows, self->part ? self->part : STRETCH, take_rows, self);
+}
+
+/* Two passes must divide the rows in the same way; and where keys ascend, so do the groups of one part after another.
+ */
+static size_t find_part(const runner *self) {
+    const tl_plan *plan = &self->bound->plan;
+    int source = plan->keys[0];
+    for (; plan->key_count && tl_node_part_count(&plan->nodes[source]); source = plan->nodes[source].a) {
+    }
+    bool is_fixed = self->layout.keeps_values || (plan->key_count && tl_node_is_sorted(plan, source));
+    return is_fixed ? (self->bound->scan.candidates.count / self->share_count / TL_BLOCK + 1) * TL_BLOCK : 0;
 }
 
 /* ---- Merging ---- */
@@ -168,7 +190,7 @@ static tl_status make_room(runner *self, unsigned number) {
         starts[group + 1] = starts[group] + tl_record_values(&self->layout, it, record);
         record[it->word] = (int64_t)starts[group + 1];
     }
-    self->values[number] = tl_alloc(groups->memory, starts[groups->count], sizeof(int64_t));
+    self->values[number] = tl_alloc(groups->memory, starts[groups->count] + AHEAD, sizeof(int64_t));
     return self->values[number] ? TL_OK : TL_ERROR_MEMORY;
 }
 
@@ -299,7 +321,8 @@ static tl_status make_result(runner *self) {
         result->kinds[output] = is_key ? node->kind : tl_aggregate_key_kind(&self->layout, aggregate);
         result->columns[output] = tl_is_text_kind(result->kinds[output]) ? &node->column : NULL;
     }
-    unsigned threads = self->layout.keeps_values || result->count > STRETCH ? tl_scan_threads(&self->bound->scan) : 1;
+    unsigned threads =
+        self->layout.keeps_values || result->count > MANY_GROUPS ? tl_scan_threads(&self->bound->scan) : 1;
     size_t grain = result->count / ((size_t)threads * TASKS_PER_THREAD) + 1;
     TL_TRY(threads == 1 ? finish_groups(self, 0, result->count, 0)
                         : tl_parallel_ranges(threads, result->count, grain, finish_groups, self));
@@ -310,8 +333,8 @@ static tl_status run(runner *self) {
     const tl_bound_plan *bound = self->bound;
     for (unsigned number = 0; number < self->share_count; number++) {
         share *own = &self->shares[number];
-        own->groups = (tl_groups){bound->sql->memory, bound->plan.key_count, self->layout.width, self->layout.blank,
-                                  bound->sql->seed};
+        own->groups = (tl_groups){bound->sql->memory, bound->plan.key_count, self->layout.width,
+                                  self->layout.blank, bound->sql->seed,      bound->has_many_rows};
         own->evaluator = tl_evaluator_create(bound);
         TL_TRY(!own->evaluator ? TL_ERROR_MEMORY : bound->plan.key_count ? TL_OK : tl_groups_add_only(&own->groups));
     }
@@ -329,6 +352,7 @@ tl_status tl_run_on_columns(const tl_bound_plan *bound, tl_aggregate_result *res
     runner self = {bound, result};
     TL_TRY(tl_layout_init(&self.layout, bound));
     self.share_count = self.layout.needs_row_order ? 1 : tl_scan_threads(&bound->scan);
+    self.part = find_part(&self);
     self.shares = tl_alloc_zero(bound->sql->memory, self.share_count, sizeof *self.shares);
     if (!self.shares) {
         return TL_ERROR_MEMORY;
@@ -348,6 +372,7 @@ tl_status tl_run_on_columns(const tl_bound_plan *bound, tl_aggregate_result *res
         paths[bound->plan.is_distinct ? TL_PATH_DISTINCT
               : bound->plan.key_count ? TL_PATH_GROUPS
                                       : TL_PATH_AGGREGATE]++;
+        paths[TL_PATH_CODED_GROUPS] += bound->has_coder;
         paths[TL_PATH_JOIN] += bound->plan.relation_count > 1;
         paths[TL_PATH_PARALLEL] += self.share_count > 1;
         paths[TL_PATH_COMPUTED_FILTER] += bound->computed_filter_count > 0;

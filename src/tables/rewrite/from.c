@@ -82,9 +82,10 @@ static bool compile_conditions(tl_compiler *self, const tl_term *query, conditio
 static void find_reads(const tl_plan *plan, unsigned *reads) {
     for (size_t i = 0; i < plan->node_count; i++) {
         const tl_node *node = &plan->nodes[i];
-        reads[i] = (node->kind == TL_NODE_COLUMN ? 1U << node->relation : 0) |
-                   (node->kind >= TL_NODE_ABS ? reads[node->a] : 0) | (node->kind >= TL_NODE_ADD ? reads[node->b] : 0) |
-                   (node->kind == TL_NODE_IF ? reads[node->c] : 0);
+        reads[i] = node->kind == TL_NODE_COLUMN ? 1U << node->relation : 0;
+        for (unsigned part = 0; part < tl_node_part_count(node); part++) {
+            reads[i] |= reads[tl_node_part(node, part)];
+        }
     }
 }
 
