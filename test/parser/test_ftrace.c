@@ -201,6 +201,76 @@ TL_TEST(the_fast_path_agrees_with_the_plain_one_on_damaged_text)
     }
 }
 
+static size_t append_changed(char *text, const char *line, uint64_t *random) {
+    static const char changes[] = "0123456789-x ,=:[]\"\\\t\r\xff";
+    size_t length = strlen(strcpy(text, line));
+    for (uint64_t count = tl_random_next(random) % 4; count > 1; count--) {
+        size_t place = tl_random_next(random) % (length - 1);
+        size_t kept = place + tl_random_next(random) % 3;
+        kept = TL_MIN(kept, length - 1);
+        memmove(text + place + 1, text + kept, length - kept);
+        length = place + 1 + length - kept;
+        text[place] = changes[tl_random_next(random) % (sizeof changes - 1)];
+    }
+    return length;
+}
+
+/* Each line nearly fits what the fast path has learned from those before it. */
+TL_TEST(the_fast_path_agrees_with_the_plain_one_on_lines_that_resemble_each_other)
+{
+    enum { LINES = 4000, LONGEST_LINE = 256 };
+    static const char *const lines[] = {
+        "  a-1 (1) [001] d..2 7.000001: page: dev 8,1 ino 0x2 n=007 m=-1 o=0\n",
+        "a-1 [001] 7.123456789: e: a=1 bb=123456789012345678 c=0123456789012345678901234567890123456789\r\n",
+        "a-1 [000] x 7.5: clock_set_rate: gpu state=5 cpu_id=1\n",
+        "a-1 [000] .... 7.000001: softirq_entry: vec=1 [action=TIMER]\n",
+        "a-1 [000] .... 7.000001: clk_set_rate: name=a rate=1\n",
+        "a-1 [000] .... 7.000001: workqueue_execute_start: a=function b=1\n",
+        "a-1 [000] .... 7.000001: sched_wakeup: comm=b pid=2 prio=1\n",
+    };
+    char *text = tl_test_alloc((LINES + 1) * LONGEST_LINE);
+    for (uint64_t seed = 0; seed < TL_COUNT(lines); seed++) {
+        uint64_t random = seed;
+        size_t length = strlen(strcpy(text, "# tracer: nop\n"));
+        for (int line = 0; line < LINES; line++) {
+            length += append_changed(text + length, lines[seed], &random);
+        }
+        tl_test_context("%s", lines[seed]);
+        check_paths_agree(tl_test_write("similar", (tl_text){text, length}));
+    }
+}
+
+/* Events are tracked while later ones are parsed. A line may prove at any point that this was too early. */
+TL_TEST(a_late_line_changes_nothing_however_late_it_is)
+{
+    enum { LINES = 40000, LONGEST_LINE = 128 };
+    static const struct {
+        unsigned line;
+        const char *text;
+    } surprises[] = {
+        {0, ""},
+        {20000, "b-2 [000] 19990.0: print: C|1|n|-1\n"},
+        {20000, "b-2 [000] 17000.0: print: C|1|n|-1\n"},
+        {20000, "b-2 [000] 5.0: print: C|1|n|-1\n"},
+        {LINES - 1, "b-2 [000] 5.0: print: C|1|n|-1\n"},
+        {LINES - 1, "b-2 [000] 50000.0: sched_switch: b:2 [1] 130 ==> a:1 [1]\n"},
+    };
+    char *text = tl_test_alloc(LINES * LONGEST_LINE);
+    for (size_t i = 0; i < TL_COUNT(surprises); i++) {
+        size_t length = strlen(strcpy(text, "a-1 [000] 0.0: sched_switch: a:1 [1] 64 ==> b:2 [1]\nno event\n"));
+        for (unsigned line = 0; line < LINES; line++) {
+            length += (size_t)snprintf(text + length, LONGEST_LINE, "a-1 [000] %u.0: print: C|1|n|%u\n%s", line, line,
+                                       line == surprises[i].line ? surprises[i].text : "");
+        }
+        tl_test_context("%s", surprises[i].text);
+        check_paths_agree(tl_test_write("late", (tl_text){text, length}));
+        const char *packed = tl_test_write("late.gz", TL_LITERAL(""));
+        gzFile file = gzopen(packed, "wb1");
+        CHECK(gzwrite(file, text, (unsigned)length) > 0 && gzclose(file) == Z_OK);
+        check_paths_agree(packed);
+    }
+}
+
 TL_TEST(every_failed_allocation_is_an_error_without_a_leak)
 {
     const char *const paths[] = {tl_test_source(SAMPLE), tl_test_source("test/data/htrace/phone.htrace")};

@@ -1,10 +1,9 @@
 /* Reads `EVENT: BODY`, as the kernel and trace-cmd print it. */
 #include "parser/ftrace/line.h"
 
-/* Letters, digits and the underscore, as a bit per ASCII character. */
 TL_INLINE bool is_in_name(char c) {
-    static const uint64_t bits[4] = {0x03ff000000000000U, 0x07fffffe87fffffeU};
-    return bits[(unsigned char)c / 64] >> (unsigned char)c % 64 & 1;
+    static const bool in_name[256] = {['0' ... '9'] = true, ['A' ... 'Z'] = true, ['_'] = true, ['a' ... 'z'] = true};
+    return in_name[(unsigned char)c];
 }
 
 TL_INLINE size_t name_length(tl_text text) {
@@ -161,8 +160,12 @@ static tl_status write_scheduling(tl_system_writer *writer, tl_origin at, tl_tex
 /* ---- Fields ---- */
 
 /* A value ends where the next key begins, less what stands between the two. */
-static tl_text trim_value(const char *start, const char *end, bool is_bracketed) {
-    tl_text value = tl_text_trim(tl_text_between(start, end));
+TL_INLINE tl_text trim_value(const char *start, const char *end, bool is_bracketed) {
+    end -= end > start && end[-1] == ' ';
+    tl_text value = tl_text_between(start, end);
+    if (TL_UNLIKELY(value.length && (tl_is_space(*start) || tl_is_space(end[-1])))) {
+        value = tl_text_trim(value);
+    }
     if (value.length && value.data[value.length - 1] == (is_bracketed ? ']' : ',')) {
         value.length--;
     }

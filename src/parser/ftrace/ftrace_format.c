@@ -1,4 +1,5 @@
 /* ftrace text: hitrace, bytrace, atrace, tracefs, `trace-cmd report` and systrace pages. */
+#include "parser/builder/clear.h"
 #include "parser/format.h"
 #include "parser/ftrace/text.h"
 #include "parser/input/chunks.h"
@@ -74,14 +75,42 @@ static tl_status read_whole(stream *from, tl_input *input, size_t zlib_start) {
     return status;
 }
 
-static tl_status parse(tl_builder *builder, tl_input *input) {
-    stream from = {.builder = builder};
-    TL_TRY(tl_system_open(builder, &from.system));
-    tl_system_follow_trace_streamer(from.system);
+static tl_status open_system(stream *from) {
+    TL_TRY(tl_system_open(from->builder, &from->system));
+    tl_system_follow_trace_streamer(from->system);
+    return TL_OK;
+}
+
+static tl_status start_over(stream *from, tl_input *input) {
+    tl_system_close(from->system);
+    from->system = NULL;
+    TL_TRY(tl_builder_clear(from->builder));
+    TL_TRY(tl_input_rewind(input));
+    return open_system(from);
+}
+
+/* The kernel prints its events in order of time. Where a file proves to be otherwise, it is read a second time. */
+static tl_status read_events(stream *from, tl_input *input) {
+    TL_TRY(open_system(from));
     tl_text head = tl_input_head(input);
     size_t zlib_start = tl_atrace_stream_start(head);
-    tl_status status =
-        zlib_start || tl_is_html(head) ? read_whole(&from, input, zlib_start) : read_stream(&from, input);
+    if (zlib_start || tl_is_html(head)) {
+        return read_whole(from, input, zlib_start);
+    }
+    if (!from->builder->plain && tl_input_can_rewind(input)) {
+        tl_system_expect_order(from->system);
+        tl_status status = read_stream(from, input);
+        if (!tl_system_must_start_over(from->system)) {
+            return status;
+        }
+        TL_TRY(start_over(from, input));
+    }
+    return read_stream(from, input);
+}
+
+static tl_status parse(tl_builder *builder, tl_input *input) {
+    stream from = {.builder = builder};
+    tl_status status = read_events(&from, input);
     if (status == TL_OK && !tl_system_event_count(from.system)) {
         status = tl_build_issue(builder, TL_SEVERITY_WARNING, "no_events", 1, TL_NULL_I64,
                                 "no line holds an event; check that tracing was on and that events were enabled");

@@ -18,8 +18,7 @@ typedef struct tl_line_reader {
     tl_memory *memory;
     tl_system_writer writer;
     tl_field_vector fields;
-    struct tl_line_memo *memo; /* NULL for the plain path */
-    void *memo_block;          /* what holds it */
+    void *memos; /* the fast path's */
 } tl_line_reader;
 
 /* Runs on any thread. `offset` is where `text` lies in the input. If it does not end with a line end, its last line

@@ -22,8 +22,10 @@ struct tl_input {
     tl_input_watcher watcher;
     int descriptor;
     bool is_regular;
-    bool has_byte_order_mark;
+    bool plain;
     uint64_t size;
+    /* From here on, all is zero before the first read. */
+    bool has_byte_order_mark;
     bool file_ended;
     tl_decoder *decoder;
     bool between_members;
@@ -151,12 +153,12 @@ static tl_status restart_through(tl_input *self, stash *stage) {
     return read_stream(self, self->first.bytes, TL_HEAD_SIZE, &self->head.length);
 }
 
-static tl_status read_head(tl_input *self, bool plain) {
+static tl_status read_head(tl_input *self) {
     self->head.data = self->first.bytes;
     TL_TRY(read_stream(self, self->first.bytes, TL_HEAD_SIZE, &self->head.length));
     tl_compression compression = tl_compression_of(self->head);
     if (compression != TL_UNCOMPRESSED) {
-        self->decoder = tl_decoder_new(self->memory, compression, plain);
+        self->decoder = tl_decoder_new(self->memory, compression, self->plain);
         TL_TRY(self->decoder ? restart_through(self, &self->packed) : TL_ERROR_MEMORY);
     }
     bool is_little_endian = tl_text_starts_with(self->head, "\xff\xfe");
@@ -200,9 +202,10 @@ tl_status tl_input_open(tl_memory *memory, const char *path, bool plain, tl_inpu
     self->path = path;
     self->error = error;
     self->watcher = watcher;
+    self->plain = plain;
     tl_status status = open_file(self);
     if (status == TL_OK) {
-        status = read_head(self, plain);
+        status = read_head(self);
     }
     if (status != TL_OK) {
         tl_input_close(self);
@@ -212,6 +215,23 @@ tl_status tl_input_open(tl_memory *memory, const char *path, bool plain, tl_inpu
     return TL_OK;
 }
 
+static void drop_stages(tl_input *self) {
+    if (self->converts) {
+        iconv_close(self->converter);
+    }
+    tl_decoder_free(self->decoder);
+    memset(&self->has_byte_order_mark, 0, offsetof(tl_input, packed) - offsetof(tl_input, has_byte_order_mark));
+}
+
+bool tl_input_can_rewind(const tl_input *input) {
+    return input->is_regular;
+}
+
+tl_status tl_input_rewind(tl_input *input) {
+    drop_stages(input);
+    return lseek(input->descriptor, 0, SEEK_SET) == 0 ? read_head(input) : fail_with_errno(input);
+}
+
 void tl_input_close(tl_input *input) {
     if (!input) {
         return;
@@ -219,10 +239,7 @@ void tl_input_close(tl_input *input) {
     if (input->descriptor >= 0) {
         close(input->descriptor);
     }
-    if (input->converts) {
-        iconv_close(input->converter);
-    }
-    tl_decoder_free(input->decoder);
+    drop_stages(input);
     tl_free(input);
 }
 

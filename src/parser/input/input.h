@@ -42,6 +42,10 @@ bool tl_input_file(const tl_input *input, int *descriptor, uint64_t *size);
 /* Whoever reads the descriptor reports progress here, from any thread. TL_ERROR_CANCELLED asks them to stop. */
 tl_status tl_input_advance(const tl_input *input, uint64_t bytes);
 
+/* Only a regular file, packed or not, can be read again from its start. */
+bool tl_input_can_rewind(const tl_input *input);
+tl_status tl_input_rewind(tl_input *input);
+
 bool tl_input_is_compressed(const tl_input *input);
 
 /* Why the stream ended early, and at which unpacked byte; NULL if it did not. */

@@ -81,8 +81,8 @@ static tl_status add_counter(tl_system *system, const counter_key *key) {
 /* `real` is for `counter`, and `integer` for the measure tables. */
 static tl_status add_sample(tl_system *system, const counter_key *key, int64_t ts, double real, int64_t integer) {
     tl_cache *cache = system->cache;
-    uint64_t what = (uint64_t)key->name << 32 | key->type;
-    uint64_t whose = (uint64_t)key->ipid << 32 | key->owner;
+    uint64_t what = (uint64_t)key->name << 32 | key->owner;
+    uint64_t whose = (uint64_t)key->ipid << 32 | key->type;
     uint32_t place = tl_map_get(&system->counter_places, what, whose);
     if (TL_UNLIKELY(place == TL_NONE)) {
         place = (uint32_t)system->counters.count;

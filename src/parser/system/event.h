@@ -129,8 +129,10 @@ static inline void tl_tally_add(tl_tally *tally, uint64_t count, int64_t offset)
     tally->count += count;
 }
 
+typedef TL_VECTOR(tl_event) tl_event_vector;
+
 typedef struct tl_system_batch {
-    TL_VECTOR(tl_event) events;
+    tl_event_vector events;
     tl_tally bad_events;
     tl_tally bad_markers;
     uint64_t repaired_texts;

@@ -61,7 +61,7 @@ tl_status tl_event_log_append(tl_memory *memory, tl_event_log *log, const tl_eve
     return TL_OK;
 }
 
-TL_INLINE const tl_event *event_at(const tl_event_run *run, uint32_t place) {
+TL_INLINE tl_event *event_at(const tl_event_run *run, uint32_t place) {
     return &run->blocks.items[place / BLOCK_EVENTS].events[place % BLOCK_EVENTS];
 }
 
@@ -83,7 +83,7 @@ tl_status tl_event_log_sort(tl_memory *memory, unsigned threads, tl_event_log *l
     return status;
 }
 
-/* `count` events of the block that holds `place` have been read. */
+/* `count` events of the block that holds `place` have been tracked. */
 static void release(tl_event_run *run, uint32_t place, uint32_t count) {
     tl_event_block *block = &run->blocks.items[place / BLOCK_EVENTS];
     run->read += count;
@@ -94,43 +94,41 @@ static void release(tl_event_run *run, uint32_t place, uint32_t count) {
     }
 }
 
-/* Reads the events in order up to time `limit`, as far as their block goes. */
-static size_t read_in_order(tl_event_run *run, int64_t limit, tl_event *events, size_t most) {
+/* How many of the events in order come next: those up to time `limit`, but few enough to stay in the CPU's cache. */
+static uint32_t count_in_order(const tl_event_run *run, int64_t limit) {
+    enum { MOST = 1024 };
     if (run->read == run->count) {
         return 0;
     }
     const tl_event *next = event_at(run, run->read);
-    most = TL_MIN(most, run->blocks.items[run->read / BLOCK_EVENTS].left);
-    uint32_t count = 0;
-    for (; count < most && next[count].ts <= limit; count++) {
-        events[count] = next[count];
+    uint32_t most = TL_MIN(run->blocks.items[run->read / BLOCK_EVENTS].left, (uint32_t)MOST);
+    uint32_t count = next[most - 1].ts <= limit ? most : 0;
+    while (count < most && next[count].ts <= limit) {
+        count++;
     }
-    release(run, run->read, count);
     return count;
 }
 
 /* A late event comes after those in order that have its time: they were all there before the one that made it late. */
-size_t tl_event_log_read(tl_event_log *log, tl_event *events, size_t most) {
+tl_status tl_event_log_drain(tl_event_log *log, tl_event_visitor visit, void *context) {
     enum { AHEAD = 16 };
     tl_event_run *late = &log->late;
-    size_t count = 0;
-    while (count < most) {
+    tl_event_run *in_order = &log->in_order;
+    while (late->read < late->count || in_order->read < in_order->count) {
         uint32_t place = late->read < late->count ? log->late_order[late->read] : TL_NONE;
-        int64_t limit = place == TL_NONE ? INT64_MAX : event_at(late, place)->ts;
-        size_t taken = read_in_order(&log->in_order, limit, events + count, most - count);
-        count += taken;
-        if (!taken && place == TL_NONE) {
-            break;
+        uint32_t count = count_in_order(in_order, place == TL_NONE ? INT64_MAX : event_at(late, place)->ts);
+        if (count) {
+            TL_TRY(visit(context, event_at(in_order, in_order->read), count));
+            release(in_order, in_order->read, count);
+            continue;
         }
-        if (!taken) {
-            if (late->count - late->read > AHEAD) {
-                __builtin_prefetch(event_at(late, log->late_order[late->read + AHEAD]));
-            }
-            events[count++] = *event_at(late, place);
-            release(late, place, 1);
+        if (late->count - late->read > AHEAD) {
+            __builtin_prefetch(event_at(late, log->late_order[late->read + AHEAD]));
         }
+        TL_TRY(visit(context, event_at(late, place), 1));
+        release(late, place, 1);
     }
-    return count;
+    return TL_OK;
 }
 
 static void free_run(tl_event_run *run) {

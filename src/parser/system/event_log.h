@@ -31,18 +31,15 @@ typedef struct tl_event_log {
     size_t kind_counts[TL_EVENT_KINDS];
 } tl_event_log;
 
-static inline size_t tl_event_log_count(const tl_event_log *log) {
-    return (size_t)log->in_order.count + log->late.count;
-}
-
 /* The log must stay below 2^32 events. */
 tl_status tl_event_log_append(tl_memory *memory, tl_event_log *log, const tl_event *events, size_t count);
 
-/* After the last append, and before the first read. */
+/* After the last append, and before it is drained. */
 tl_status tl_event_log_sort(tl_memory *memory, unsigned threads, tl_event_log *log);
 
-/* Moves up to `most` of the next events to `events`, and returns how many; 0 at the end. */
-size_t tl_event_log_read(tl_event_log *log, tl_event *events, size_t most);
+/* Visits all events in order of time, some at a time, and frees them. The visitor may change them. */
+typedef tl_status (*tl_event_visitor)(void *context, tl_event *events, size_t count);
+tl_status tl_event_log_drain(tl_event_log *log, tl_event_visitor visit, void *context);
 
 void tl_event_log_free(tl_event_log *log);
 

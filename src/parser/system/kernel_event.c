@@ -63,6 +63,12 @@ typedef struct field_list {
     size_t count;
 } field_list;
 
+/* Names are short, and most differ in their length or their last letter. `name` is not empty. */
+TL_INLINE bool is_name(tl_text text, tl_text name) {
+    return text.length == name.length && text.data[name.length - 1] == name.data[name.length - 1] &&
+           tl_same_bytes(text.data, name.data, name.length);
+}
+
 static const tl_field *find_field(field_list fields, const char *names) {
     for (const char *name = names + (*names == '?'); *name;) {
         size_t length = 0;
@@ -70,7 +76,7 @@ static const tl_field *find_field(field_list fields, const char *names) {
             length++;
         }
         for (size_t i = 0; i < fields.count; i++) {
-            if (fields.items[i].key.length == length && memcmp(fields.items[i].key.data, name, length) == 0) {
+            if (is_name(fields.items[i].key, (tl_text){name, length})) {
                 return &fields.items[i];
             }
         }
@@ -145,7 +151,7 @@ static tl_status read_values(tl_system_writer *writer, field_list fields, tl_eve
 
 static tl_event_kind kind_of(tl_text name) {
     unsigned kind = 0;
-    while (kind < TL_EVENT_OTHER && !tl_text_equal(name, layouts[kind].name)) {
+    while (kind < TL_EVENT_OTHER && !is_name(name, layouts[kind].name)) {
         kind++;
     }
     return (tl_event_kind)kind;

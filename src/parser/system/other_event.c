@@ -1,7 +1,5 @@
 /* Events that have no table of their own: their fields become JSON, for ftrace_event. */
-#include <inttypes.h>
-#include <stdio.h>
-
+#include "base/digits.h"
 #include "base/json_string.h"
 #include "parser/system/writer.h"
 
@@ -21,9 +19,9 @@ static bool is_json_integer(tl_text text) {
     return true;
 }
 
-static char *put_value(char *out, const tl_field *field) {
+char *tl_system_put_value(char *out, const tl_field *field) {
     if (!field->text.data) {
-        return out + snprintf(out, MOST_NUMBER_BYTES, "%" PRId64, field->number);
+        return out + tl_format_integer(field->number, out);
     }
     /* A CPU's number is padded to three digits. Longer runs of digits with a leading zero are masks and pointers. */
     tl_text digits = field->text;
@@ -35,6 +33,18 @@ static char *put_value(char *out, const tl_field *field) {
         return out + digits.length;
     }
     return tl_write_json_string(out, field->text);
+}
+
+static tl_status push_other(tl_system_writer *writer, tl_origin at, tl_event_kind meant, tl_string name, tl_text json) {
+    tl_event event = tl_event_at(at, TL_EVENT_OTHER);
+    event.other.meant = (uint8_t)meant;
+    event.other.name = name;
+    TL_TRY(tl_writer_string(writer, json, &event.other.fields));
+    return tl_writer_push(writer, &event);
+}
+
+tl_status tl_system_other(tl_system_writer *writer, tl_origin at, tl_string name, tl_text json) {
+    return push_other(writer, at, TL_EVENT_OTHER, name, json);
 }
 
 tl_status tl_write_other(tl_system_writer *writer, tl_origin at, tl_event_kind meant, tl_text name,
@@ -55,12 +65,10 @@ tl_status tl_write_other(tl_system_writer *writer, tl_origin at, tl_event_kind m
         }
         out = tl_write_json_string(out, fields[i].key);
         *out++ = ':';
-        out = put_value(out, &fields[i]);
+        out = tl_system_put_value(out, &fields[i]);
     }
     *out++ = '}';
-    tl_event event = tl_event_at(at, TL_EVENT_OTHER);
-    event.other.meant = (uint8_t)meant;
-    TL_TRY(tl_writer_string(writer, name, &event.other.name));
-    TL_TRY(tl_writer_string(writer, tl_text_between(json->items, out), &event.other.fields));
-    return tl_writer_push(writer, &event);
+    tl_string id;
+    TL_TRY(tl_writer_string(writer, name, &id));
+    return push_other(writer, at, meant, id, tl_text_between(json->items, out));
 }

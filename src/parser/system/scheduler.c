@@ -105,7 +105,7 @@ static tl_status add_sched_slice(tl_system *system, const tl_event *event, uint3
 
 TL_INLINE tl_status name_thread(tl_system *system, tl_task_id task, uint32_t *itid) {
     TL_TRY(tl_thread_of_task(system, task, itid));
-    tl_give_name(system, &system->tids.items[system->tasks[task].tid].naming, system->tasks[task].comm);
+    tl_give_name(system, &system->tids.items[system->tasks.items[task].tid].naming, system->tasks.items[task].comm);
     return TL_OK;
 }
 
@@ -119,6 +119,7 @@ tl_status tl_track_switch(tl_system *system, const tl_event *event) {
     unsigned state = event->flag;
     if (state == TL_STATE_PARKED_OR_DEAD) {
         state = system->has_old_states ? TL_STATE_DEAD : TL_STATE_PARKED;
+        system->took_for_parked = !system->has_old_states;
     }
     TL_TRY(add_sched_slice(system, event, next, state));
     if (tl_tid_of(system, next)->number) {

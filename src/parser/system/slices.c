@@ -196,7 +196,7 @@ tl_status tl_track_marker(tl_system *system, const tl_event *event, uint32_t iti
             return end_marker(system, event, itid);
         }
         if (event->task != TL_UNKNOWN_TASK) {
-            tl_give_name(system, &system->threads.items[itid].naming, system->tasks[event->task].comm);
+            tl_give_name(system, &system->threads.items[itid].naming, system->tasks.items[event->task].comm);
         }
         return begin_marker(system, event, itid);
     }

@@ -1,4 +1,5 @@
-/* Gathers events, puts them in order of time, and hands each to the file that knows its kind. */
+/* Gathers events, and has them tracked in order of time. */
+#include "base/sort.h"
 #include "parser/system/tracker.h"
 
 tl_status tl_system_open(tl_builder *builder, tl_system **system) {
@@ -12,6 +13,7 @@ tl_status tl_system_open(tl_builder *builder, tl_system **system) {
                            .events = {.plain = builder->plain},
                            .first_ts = INT64_MAX,
                            .last_ts = INT64_MIN,
+                           .tracked_until = INT64_MIN,
                            .free_open_slice = TL_NONE};
     tl_pool_init(&(*system)->task_pool, builder->memory);
     return TL_OK;
@@ -23,10 +25,10 @@ void tl_system_close(tl_system *system) {
     }
     tl_pool_free(&system->task_pool);
     tl_event_log_free(&system->events);
-    void *blocks[] = {system->declared.items, system->tasks,           system->tids.items,
-                      system->threads.items,  system->cpus.items,      system->open_slices.items,
-                      system->details.items,  system->lanes.items,     system->free_lanes.items,
-                      system->counters.items, system->dictionary.items};
+    void *blocks[] = {system->declared.items,    system->tasks.items,    system->held.items,
+                      system->tids.items,        system->threads.items,  system->cpus.items,
+                      system->open_slices.items, system->details.items,  system->lanes.items,
+                      system->free_lanes.items,  system->counters.items, system->dictionary.items};
     for (size_t i = 0; i < TL_COUNT(blocks); i++) {
         tl_free(blocks[i]);
     }
@@ -40,12 +42,95 @@ void tl_system_close(tl_system *system) {
     tl_free(system);
 }
 
+static tl_status begin_tracking(tl_system *system) {
+#define WORD_TEXT(upper, text) text,
+    static const char *const words[] = {TL_SYSTEM_WORDS(WORD_TEXT)};
+#undef WORD_TEXT
+    for (size_t i = 0; i < TL_COUNT(words); i++) {
+        TL_TRY(tl_build_string(system->builder, tl_text_of(words[i]), &system->words[i]));
+    }
+    system->first_state_row = TL_ROWS(system->cache, THREAD_STATE);
+    return tl_threads_begin(system);
+}
+
+/* ---- Tracking as the events come. The last batch is held back, so that events may stray a little. ---- */
+
+void tl_system_expect_order(tl_system *system) {
+    system->expects_order = true;
+}
+
+bool tl_system_must_start_over(const tl_system *system) {
+    return system->must_start_over;
+}
+
+static bool is_in_order(const tl_event_vector *events, int64_t earliest) {
+    bool is_late = events->items[0].ts < earliest;
+    for (size_t i = 1; i < events->count; i++) {
+        is_late |= events->items[i].ts < events->items[i - 1].ts;
+    }
+    return !is_late;
+}
+
+static int compare_times(const void *events, uint32_t a, uint32_t b) {
+    return TL_COMPARE(((const tl_event *)events)[a].ts, ((const tl_event *)events)[b].ts);
+}
+
+/* Sorts the events of both as one list, and gives each as many as it had. */
+static tl_status sort_together(tl_memory *memory, tl_event_vector *first, tl_event_vector *second) {
+    size_t count = first->count + second->count;
+    tl_event *all = tl_alloc(memory, count, sizeof *all);
+    uint32_t *order = tl_alloc(memory, count, sizeof *order);
+    tl_status status = TL_ERROR_MEMORY;
+    if (all && order) {
+        for (uint32_t i = 0; i < count; i++) {
+            all[i] = i < first->count ? first->items[i] : second->items[i - first->count];
+            order[i] = i;
+        }
+        status = tl_sort_with(memory, order, count, compare_times, all);
+    }
+    for (size_t i = 0; i < count && status == TL_OK; i++) {
+        *(i < first->count ? &first->items[i] : &second->items[i - first->count]) = all[order[i]];
+    }
+    tl_free(all);
+    tl_free(order);
+    return status;
+}
+
+static tl_status track_and_hold(tl_system *system, tl_event_vector *events) {
+    tl_event_vector *held = &system->held;
+    TL_TRY(held->count ? TL_OK : begin_tracking(system));
+    if (!is_in_order(events, held->count ? held->items[held->count - 1].ts : INT64_MIN)) {
+        TL_TRY(sort_together(system->memory, held, events));
+    }
+    if (held->count) {
+        system->must_start_over |= held->items[0].ts < system->tracked_until;
+        system->tracked_until = held->items[held->count - 1].ts;
+        TL_TRY(system->must_start_over ? TL_ERROR_CANCELLED : tl_track_events(system, held->items, held->count));
+    }
+    tl_event_vector spare = *held;
+    *held = *events;
+    *events = spare;
+    return TL_OK;
+}
+
+/* ---- Committing and finishing ---- */
+
 tl_status tl_system_commit(tl_system *system, tl_system_batch *batch) {
     tl_builder *builder = system->builder;
-    if (batch->events.count >= UINT32_MAX - tl_event_log_count(&system->events)) {
+    if (batch->events.count >= UINT32_MAX - system->event_count) {
         return tl_fail(builder->error, TL_ERROR_LIMIT, "more than 4,294,967,294 kernel events");
     }
-    TL_TRY(tl_event_log_append(system->memory, &system->events, batch->events.items, batch->events.count));
+    system->event_count += batch->events.count;
+    system->has_old_states |= batch->has_old_states;
+    if (system->has_old_states && system->took_for_parked) {
+        system->must_start_over = true;
+        return TL_ERROR_CANCELLED;
+    }
+    if (!system->expects_order) {
+        TL_TRY(tl_event_log_append(system->memory, &system->events, batch->events.items, batch->events.count));
+    } else if (batch->events.count) {
+        TL_TRY(track_and_hold(system, &batch->events));
+    }
     if (batch->bad_events.count) {
         TL_TRY(tl_build_issue(builder, TL_SEVERITY_WARNING, "bad_event", batch->bad_events.count,
                               batch->bad_events.offset,
@@ -57,7 +142,6 @@ tl_status tl_system_commit(tl_system *system, tl_system_batch *batch) {
                               "a marker fits none of the known forms; its text is in ftrace_event"));
     }
     builder->strings.repairs += batch->repaired_texts;
-    system->has_old_states |= batch->has_old_states;
     *batch = (tl_system_batch){.events = {batch->events.items, 0, batch->events.capacity}};
     return TL_OK;
 }
@@ -83,130 +167,7 @@ void tl_system_follow_trace_streamer(tl_system *system) {
 }
 
 size_t tl_system_event_count(const tl_system *system) {
-    return tl_event_log_count(&system->events);
-}
-
-static tl_status track_other(tl_system *system, const tl_event *event, uint32_t itid) {
-    tl_cache *cache = system->cache;
-    uint32_t row;
-    TL_TRY(TL_ADD_ROW(cache, FTRACE_EVENT, &row));
-    TL_I64S(cache, FTRACE_EVENT, TS)[row] = event->ts;
-    TL_U32S(cache, FTRACE_EVENT, CPU)[row] = event->cpu;
-    TL_U32S(cache, FTRACE_EVENT, ITID)[row] = itid;
-    TL_U32S(cache, FTRACE_EVENT, NAME)[row] = event->other.name;
-    TL_U32S(cache, FTRACE_EVENT, FIELDS)[row] = event->other.fields;
-    tl_event_kind meant = event->other.meant;
-    system->fates[meant][meant == TL_EVENT_OTHER ? TL_FATE_NOT_SUPPORTED : TL_FATE_INVALID_DATA]++;
-    system->fates[meant][TL_FATE_RECEIVED] += meant == TL_EVENT_MARKER;
-    return TL_OK;
-}
-
-/* sched_process_exit and task_rename. Newer kernels leave the pid out of the second: it is the running thread. */
-static tl_status track_life(tl_system *system, const tl_event *event, uint32_t itid) {
-    if (event->kind == TL_EVENT_EXIT) {
-        TL_TRY(tl_thread_of_tid(system, event->values.id, &itid));
-        TL_I64S(system->cache, THREAD, END_TS)[itid] = event->ts;
-    } else if (event->values.first != TL_NULL_I64) {
-        TL_TRY(tl_thread_of_tid(system, (int32_t)event->values.first, &itid));
-    }
-    if (itid != TL_NONE) {
-        tl_give_name(system, &tl_tid_of(system, itid)->naming, event->values.text);
-    }
-    return TL_OK;
-}
-
-/* Finds the thread that was running, and takes note of the name that the event gives it. */
-TL_INLINE tl_status find_origin(tl_system *system, const tl_event *event, uint32_t *itid) {
-    if (TL_UNLIKELY(event->cpu >= system->cpus.count)) {
-        TL_TRY(tl_meet_cpu(system, event->cpu));
-    }
-    if (event->task == TL_UNKNOWN_TASK) {
-        *itid = system->cpus.items[event->cpu].itid;
-        return TL_OK;
-    }
-    TL_TRY(tl_thread_of_task(system, event->task, itid));
-    const tl_known_task *task = &system->tasks[event->task];
-    if (task->itid != TL_NONE) {
-        tl_give_name(system, &system->threads.items[task->itid].naming, task->comm);
-    }
-    return TL_OK;
-}
-
-/* The events that make slices on a thread. */
-static tl_status track_on_thread(tl_system *system, const tl_event *event, uint32_t itid) {
-    if (TL_UNLIKELY(itid == TL_NONE)) {
-        system->fates[event->kind][TL_FATE_INVALID_DATA]++;
-        return tl_build_issue(system->builder, TL_SEVERITY_WARNING, "no_thread", 1, TL_NULL_I64,
-                              "skipped an event of a thread that the trace does not name");
-    }
-    switch (event->kind) {
-    case TL_EVENT_MARKER:
-        return tl_track_marker(system, event, itid);
-    case TL_EVENT_WORK_START:
-        return tl_track_work_start(system, event, itid);
-    case TL_EVENT_WORK_END:
-        return tl_track_work_end(system, event, itid);
-    default:
-        return tl_track_binder(system, event, itid);
-    }
-}
-
-TL_INLINE tl_status track_event(tl_system *system, const tl_event *event) {
-    uint32_t itid;
-    TL_TRY(find_origin(system, event, &itid));
-    if (event->kind == TL_EVENT_OTHER) {
-        return track_other(system, event, itid);
-    }
-    system->fates[event->kind][TL_FATE_RECEIVED]++;
-    system->first_ts = TL_MIN(system->first_ts, event->ts);
-    system->last_ts = event->ts;
-    switch (event->kind) {
-    case TL_EVENT_WAKEUP:
-    case TL_EVENT_WAKEUP_NEW:
-    case TL_EVENT_WAKING:
-        return tl_track_wakeup(system, event, itid);
-    case TL_EVENT_SWITCH:
-        return tl_track_switch(system, event);
-    case TL_EVENT_BLOCKED_REASON:
-        return tl_track_blocked_reason(system, event);
-    case TL_EVENT_EXIT:
-    case TL_EVENT_RENAME:
-        return track_life(system, event, itid);
-    case TL_EVENT_MARKER:
-    case TL_EVENT_WORK_START:
-    case TL_EVENT_WORK_END:
-    case TL_EVENT_BINDER_SEND:
-    case TL_EVENT_BINDER_RECEIVE:
-    case TL_EVENT_BINDER_BUFFER:
-        return track_on_thread(system, event, itid);
-    case TL_EVENT_IRQ_ENTRY:
-        return tl_track_interrupt_entry(system, event, TL_HARD_IRQ);
-    case TL_EVENT_IRQ_EXIT:
-        return tl_track_interrupt_exit(system, event, TL_HARD_IRQ);
-    case TL_EVENT_SOFTIRQ_ENTRY:
-        return tl_track_interrupt_entry(system, event, TL_SOFT_IRQ);
-    case TL_EVENT_SOFTIRQ_EXIT:
-        return tl_track_interrupt_exit(system, event, TL_SOFT_IRQ);
-    case TL_EVENT_IPI_ENTRY:
-        return tl_track_interrupt_entry(system, event, TL_IPI);
-    case TL_EVENT_IPI_EXIT:
-        return tl_track_interrupt_exit(system, event, TL_IPI);
-    default:
-        return tl_track_kernel_counter(system, event);
-    }
-}
-
-static tl_status track_events(tl_system *system) {
-    tl_event events[128];
-    for (size_t count; (count = tl_event_log_read(&system->events, events, TL_COUNT(events)));) {
-        for (tl_event *event = events; event < events + count; event++) {
-            if (TL_UNLIKELY(system->clock_offset || event->ts == TL_NULL_I64)) {
-                event->ts = tl_time_plus(event->ts, system->clock_offset);
-            }
-            TL_TRY(track_event(system, event));
-        }
-    }
-    return TL_OK;
+    return system->event_count;
 }
 
 /* The tables whose size the events tell get it at once: growing them would touch memory twice. */
@@ -222,25 +183,30 @@ static tl_status reserve_rows(tl_system *system) {
     TL_TRY(tl_table_reserve(&tables[TL_TABLE_THREAD_STATE], 2 * counts[TL_EVENT_SWITCH] + wakeups));
     TL_TRY(tl_table_reserve(&tables[TL_TABLE_INSTANT], wakeups));
     TL_TRY(tl_table_reserve(&tables[TL_TABLE_MEASURE], samples));
+    TL_TRY(tl_table_reserve(&tables[TL_TABLE_COUNTER], samples));
+    /* Most markers begin or end a slice. */
+    TL_TRY(tl_table_reserve(&tables[TL_TABLE_SLICE], counts[TL_EVENT_MARKER] / 2));
+    TL_TRY(tl_table_reserve(&tables[TL_TABLE_CALLSTACK], counts[TL_EVENT_MARKER] / 2));
     return tl_table_reserve(&tables[TL_TABLE_FTRACE_EVENT], counts[TL_EVENT_OTHER]);
 }
 
-tl_status tl_system_finish(tl_system *system) {
-#define WORD_TEXT(upper, text) text,
-    static const char *const words[] = {TL_SYSTEM_WORDS(WORD_TEXT)};
-#undef WORD_TEXT
-    if (!tl_event_log_count(&system->events)) {
-        return TL_OK;
-    }
-    for (size_t i = 0; i < TL_COUNT(words); i++) {
-        TL_TRY(tl_build_string(system->builder, tl_text_of(words[i]), &system->words[i]));
-    }
-    system->first_state_row = TL_ROWS(system->cache, THREAD_STATE);
-    TL_TRY(tl_threads_begin(system));
+static tl_status track_some(void *system, tl_event *events, size_t count) {
+    return tl_track_events(system, events, count);
+}
+
+static tl_status track_log(tl_system *system) {
+    TL_TRY(begin_tracking(system));
     system->has_wakeups |= system->events.kind_counts[TL_EVENT_WAKEUP] > 0;
     TL_TRY(tl_event_log_sort(system->memory, system->builder->threads, &system->events));
     TL_TRY(reserve_rows(system));
-    TL_TRY(track_events(system));
+    return tl_event_log_drain(&system->events, track_some, system);
+}
+
+tl_status tl_system_finish(tl_system *system) {
+    if (!system->event_count) {
+        return TL_OK;
+    }
+    TL_TRY(system->expects_order ? tl_track_events(system, system->held.items, system->held.count) : track_log(system));
     tl_scheduler_end(system);
     TL_TRY(tl_binder_end(system));
     TL_TRY(tl_threads_end(system));

@@ -49,6 +49,13 @@ void tl_system_set_clock_offset(tl_system *system, int64_t offset);
  * it never does, as in trace_streamer. */
 void tl_system_follow_trace_streamer(tl_system *system);
 
+/* A fast path, for after tl_system_follow_trace_streamer and before any commit, where the builder holds nothing else
+ * and no offset or thread will be declared. Events are then tracked while later ones are parsed, on the guess that they
+ * come in order of time, give or take a batch. A commit that proves the guess wrong fails; `must_start_over` then
+ * holds, and the builder's rows are of no use. */
+void tl_system_expect_order(tl_system *system);
+bool tl_system_must_start_over(const tl_system *system);
+
 /* How many events have been committed. */
 size_t tl_system_event_count(const tl_system *system);
 
@@ -111,6 +118,11 @@ typedef struct tl_field {
 /* Any event, by the kernel's names for it and its fields: cpu_idle, irq_handler_entry, binder_transaction, ... One that
  * has no table of its own, or lacks a field that its table needs, becomes a row of ftrace_event. */
 tl_status tl_system_event(tl_system_writer *writer, tl_origin at, tl_text name, const tl_field *fields, size_t count);
+
+/* For a parser that spells the JSON itself, of an event whose name tl_system_event has found to have no table. The
+ * first writes one value, and returns its end. */
+char *tl_system_put_value(char *out, const tl_field *field);
+tl_status tl_system_other(tl_system_writer *writer, tl_origin at, tl_string name, tl_text json);
 
 /* A parser may copy an event, rather than write it again, if writing it did not change this number. */
 static inline uint64_t tl_system_problems(const tl_system_batch *batch) {

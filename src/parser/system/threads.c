@@ -115,7 +115,10 @@ tl_status tl_meet_task(tl_system *system, tl_task_id task) {
     if (task != TL_UNKNOWN_TASK) {
         memcpy(&key, tl_pool_get(&system->task_pool, task).data, sizeof key);
     }
-    return meet(system, key, &system->tasks[task]);
+    while (system->tasks.count <= task) {
+        TL_TRY(TL_PUSH(system->memory, &system->tasks, (tl_known_task){TL_NONE, TL_NONE, TL_NO_STRING}));
+    }
+    return meet(system, key, &system->tasks.items[task]);
 }
 
 tl_status tl_meet_cpu(tl_system *system, uint32_t cpu) {
@@ -168,12 +171,6 @@ static tl_status adopt_threads(tl_system *system) {
 }
 
 tl_status tl_threads_begin(tl_system *system) {
-    size_t count = (size_t)system->task_pool.count + 1;
-    system->tasks = tl_alloc(system->memory, count, sizeof *system->tasks);
-    if (!system->tasks) {
-        return TL_ERROR_MEMORY;
-    }
-    memset(system->tasks, 0xff, count * sizeof *system->tasks);
     TL_TRY(adopt_threads(system));
     uint32_t idle_process;
     TL_TRY(tl_process_of_pid(system, 0, TL_NULL_I64, &idle_process));

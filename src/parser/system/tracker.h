@@ -1,4 +1,4 @@
-/* The state that follows the sorted events, and the calls of the files that share it. Each file has one job; system.c
+/* The state that follows the sorted events, and the calls of the files that share it. Each file has one job; dispatch.c
  * hands every event to the right one. */
 #ifndef TL_PARSER_SYSTEM_TRACKER_H
 #define TL_PARSER_SYSTEM_TRACKER_H
@@ -121,8 +121,8 @@ typedef struct tl_lane {
 } tl_lane;
 
 typedef struct tl_marker_detail {
-    uint32_t row;
     tl_args args;
+    uint32_t row;
 } tl_marker_detail;
 
 typedef struct tl_counter_state {
@@ -139,18 +139,26 @@ struct tl_system {
     /* Gathered before tl_system_finish. */
     tl_pool task_pool;
     tl_event_log events;
+    size_t event_count;
     TL_VECTOR(tl_task_key) declared;
     bool has_old_states;
     bool has_wakeups; /* without any sched_wakeup, as Perfetto records, sched_waking stands in for it */
     int64_t monotonic_offset;
     int64_t clock_offset;
 
+    /* After tl_system_expect_order, there is no log. */
+    bool expects_order;
+    bool must_start_over;
+    bool took_for_parked; /* a state that `has_old_states` would have made dead */
+    tl_event_vector held;
+    int64_t tracked_until;
+
     tl_string words[TL_WORD_COUNT];
     uint64_t fates[TL_EVENT_KINDS][TL_FATE_INVALID_DATA + 1];
     int64_t first_ts, last_ts; /* of the events that trace_streamer's tables hold */
 
     /* threads.c */
-    tl_known_task *tasks;
+    TL_VECTOR(tl_known_task) tasks;
     TL_VECTOR(tl_tid) tids;
     TL_VECTOR(tl_thread) threads;
     TL_VECTOR(tl_cpu) cpus;
@@ -231,12 +239,17 @@ TL_INLINE void tl_give_name(tl_system *system, tl_naming *naming, tl_string name
 
 /* The newest thread with the task's tid. */
 TL_INLINE tl_status tl_thread_of_task(tl_system *system, tl_task_id task, uint32_t *itid) {
-    if (TL_UNLIKELY(system->tasks[task].tid == TL_NONE)) {
+    if (TL_UNLIKELY(task >= system->tasks.count || system->tasks.items[task].tid == TL_NONE)) {
         TL_TRY(tl_meet_task(system, task));
     }
-    *itid = system->tids.items[system->tasks[task].tid].newest;
+    *itid = system->tids.items[system->tasks.items[task].tid].newest;
     return TL_OK;
 }
+
+/* ---- dispatch.c ---- */
+
+/* They are in order of time, and come after all that were tracked before. */
+tl_status tl_track_events(tl_system *system, tl_event *events, size_t count);
 
 /* ---- Events. `itid` is the thread that was running, or TL_NONE. ---- */
 

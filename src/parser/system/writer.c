@@ -27,13 +27,47 @@ void tl_system_batch_free(tl_system_batch *batch) {
     TL_VECTOR_FREE(&batch->events);
 }
 
-tl_status tl_system_task(tl_system_writer *writer, int32_t tid, int32_t tgid, tl_text comm, tl_task_id *task) {
+static tl_status intern_task(tl_system_writer *writer, int32_t tid, int32_t tgid, tl_text comm, tl_task_id *task) {
     tl_task_key key = {tid, tgid > 0 ? tgid : TL_NO_PID, TL_NO_STRING};
     /* The kernel prints <...> for a name that it has forgotten. */
     if (!tl_text_equal(comm, TL_LITERAL("<...>"))) {
         TL_TRY(tl_writer_optional_string(writer, comm, &key.comm));
     }
     return tl_intern(&writer->state->tasks, (tl_text){(const char *)&key, sizeof key}, task);
+}
+
+/* With its length, the words tell a text of up to 16 bytes from every other. */
+TL_INLINE void pack_text(tl_text text, uint64_t words[2]) {
+    const unsigned char *at = (const unsigned char *)text.data;
+    if (text.length >= 8) {
+        words[0] = tl_load_u64(at);
+        words[1] = tl_load_u64(at + text.length - 8);
+    } else if (text.length >= 4) {
+        words[0] = tl_load_u32(at);
+        words[1] = tl_load_u32(at + text.length - 4);
+    } else {
+        words[0] = text.length ? (uint64_t)at[0] << 16 | (uint64_t)at[text.length / 2] << 8 | at[text.length - 1] : 0;
+        words[1] = 0;
+    }
+}
+
+tl_status tl_system_task(tl_system_writer *writer, int32_t tid, int32_t tgid, tl_text comm, tl_task_id *task) {
+    tl_recent_task key = {.ids = (uint64_t)(uint32_t)tgid << 32 | (uint32_t)tid, .length = (uint32_t)comm.length};
+    pack_text(comm, key.comm);
+    tl_recent_task *recent =
+        &writer->state->recent_tasks[tl_fold_multiply(key.ids ^ key.comm[1], 0x9e3779b97f4a7c15U) % TL_RECENT_TASKS];
+    if (TL_LIKELY(recent->task && recent->ids == key.ids && recent->length == key.length &&
+                  recent->comm[0] == key.comm[0] && recent->comm[1] == key.comm[1])) {
+        *task = recent->task;
+        return TL_OK;
+    }
+    uint64_t repairs = writer->batch->repaired_texts;
+    TL_TRY(intern_task(writer, tid, tgid, comm, task));
+    if (comm.length <= sizeof key.comm && repairs == writer->batch->repaired_texts) {
+        key.task = *task;
+        *recent = key;
+    }
+    return TL_OK;
 }
 
 tl_status tl_system_named_switch(tl_system_writer *writer, tl_origin at, tl_task_id previous, tl_thread_state state,

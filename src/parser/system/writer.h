@@ -14,7 +14,18 @@ typedef struct tl_task_key {
 /* Bit 64 is P since Linux 4.14, and was x before. The numbers that only the older kernels use tell which. */
 enum { TL_STATE_PARKED_OR_DEAD = TL_STATE_UNKNOWN + 1 };
 
+/* A task whose name, as the kernel's do, fits two words. */
+typedef struct tl_recent_task {
+    uint64_t comm[2];
+    uint64_t ids;
+    uint32_t length;
+    tl_task_id task;
+} tl_recent_task;
+
+enum { TL_RECENT_TASKS = 1024 };
+
 typedef struct tl_writer_state {
+    tl_recent_task recent_tasks[TL_RECENT_TASKS];
     tl_memory *memory;
     tl_interner strings;
     tl_interner tasks;
