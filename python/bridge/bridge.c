@@ -37,6 +37,10 @@ void tl_python_close(tl_python_trace *trace) {
     release_trace(trace);
 }
 
+void tl_python_begin(tl_python_trace *trace) {
+    atomic_store(&trace->cancelled, false);
+}
+
 void tl_python_cancel(tl_python_trace *trace) {
     atomic_store(&trace->cancelled, true);
     tl_interrupt(atomic_load(&trace->connection));
@@ -65,14 +69,21 @@ tl_connection *tl_python_connection(tl_python_trace *trace) {
 
 tl_status tl_python_export(tl_python_trace *trace, const char *path, const tl_selection *selection, bool gpu_time,
                            tl_error *error) {
-    atomic_store(&trace->cancelled, false);
-    tl_export_options options = {sizeof options, selection, gpu_time, may_go_on, trace};
+    tl_export_options options = {.size = sizeof options,
+                                 .selection = selection,
+                                 .gpu_time = gpu_time,
+                                 .progress = may_go_on,
+                                 .progress_context = trace};
     return tl_export(trace->dataset, path, &options, error);
 }
 
 /* ---- Frames ---- */
 
-tl_status tl_python_collect(tl_statement *statement, tl_frame **frame, tl_error *error) {
+tl_status tl_python_collect(tl_python_trace *trace, tl_statement *statement, tl_frame **frame, tl_error *error) {
+    /* Preparing the statement has cleared any interrupt that came before it, as between two statements. */
+    if (atomic_load(&trace->cancelled)) {
+        tl_interrupt(atomic_load(&trace->connection));
+    }
     return tl_frame_of_result(statement, frame, error);
 }
 

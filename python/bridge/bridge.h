@@ -14,13 +14,14 @@ TL_API tl_connection *tl_python_connection(tl_python_trace *trace);
 TL_API tl_status tl_python_export(tl_python_trace *trace, const char *path, const tl_selection *selection,
                                   bool gpu_time, tl_error *error);
 
-/* From any thread: stops the load, statement or export that is running. */
+/* From any thread, `cancel` stops the load, the statements or the export that run before the next `begin`. */
+TL_API void tl_python_begin(tl_python_trace *trace);
 TL_API void tl_python_cancel(tl_python_trace *trace);
 
 /* The dataset goes when the last frame of one of its tables does. */
 TL_API void tl_python_close(tl_python_trace *trace);
 
-TL_API tl_status tl_python_collect(tl_statement *statement, tl_frame **frame, tl_error *error);
+TL_API tl_status tl_python_collect(tl_python_trace *trace, tl_statement *statement, tl_frame **frame, tl_error *error);
 TL_API tl_status tl_python_table(tl_python_trace *trace, const char *name, tl_frame **frame, tl_error *error);
 TL_API void tl_python_release(tl_frame *frame);
 TL_API size_t tl_python_rows(const tl_frame *frame);

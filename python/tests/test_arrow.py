@@ -29,6 +29,7 @@ def test_types_nulls_and_units(trace):
 def test_every_table_reaches_arrow_and_parquet(trace, tmp_path):
     paths = trace.to_parquet(tmp_path / "new")
     assert sorted(paths) == sorted((tmp_path / "new").iterdir())
+    assert trace.to_parquet(tmp_path, "gpu") == [tmp_path / "gpu.parquet"]
     for name, path in zip(trace.tables, paths, strict=True):
         table = trace.table(name).to_arrow()
         table.validate(full=True)
@@ -53,6 +54,8 @@ def test_pandas_keeps_times_exact(trace, monkeypatch, has_pyarrow):
     assert list(frame.itertuples(index=False, name=None))[1:] == list(result)[1:]
     assert frame["gappy"].isna().tolist() == [True, False, False, False, False]
     assert trace.query("SELECT ts, name FROM slice LIMIT 0").to_pandas().shape == (0, 2)
+    mixed = trace.query("VALUES (1, 1, 1), ('a', x'61', 0.5)").to_pandas()
+    assert list(mixed.itertuples(index=False, name=None)) == [("1", b"1", 1.0), ("a", b"a", 0.5)]
 
 
 def test_polars_and_duckdb_take_a_result_directly(trace):

@@ -6,6 +6,8 @@ import os
 import pickle
 import signal
 import sqlite3
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -37,7 +39,7 @@ def test_parameters(trace):
     for sql, params in [("SELECT ?", None), ("SELECT ?", [1, 2]), ("SELECT :a", {"b": 1}), ("SELECT ?", [2**63])]:
         with pytest.raises(tracelith.UsageError):
             trace.query(sql, params)
-    for params in ("ab", [object()]):
+    for params in ("ab", {1}, [object()]):
         with pytest.raises(TypeError):
             trace.query("SELECT ?", params)
 
@@ -62,6 +64,10 @@ def test_a_result_is_a_sequence_that_outlives_its_trace(training):
     assert "NVIDIA A100-SXM4-80GB" in whole[1]
     with pytest.raises(IndexError):
         steps[4]
+    for piece in (slice(1, 3), slice(None, None, -2), slice(9, None), slice(3, 1)):
+        assert steps[piece] == list(steps)[piece]
+    with pytest.raises(TypeError, match="indexed by row"):
+        steps["dur"]
 
 
 def test_a_whole_table_equals_its_rows_from_sql(trace):
@@ -121,10 +127,47 @@ def test_reports(trace):
         trace.report("nothing")
 
 
+def test_a_selection_that_could_be_misread_is_refused(trace):
+    for wrong in ({"from_": 1.5}, {"to": True}, {"rank": [0.0]}, {"gpu": b"1"}, {"range": ["a", "b"]}):
+        with pytest.raises(TypeError, match=next(iter(wrong))):
+            trace.report("gpu_breakdown", **wrong)
+    with pytest.raises(tracelith.UsageError, match="rank is empty"):
+        trace.report("gpu_breakdown", rank=[])
+    assert len(trace.report("gpu_breakdown", rank=numpy.arange(1), to=numpy.int64(10**9))) == 1
+
+
+def test_only_the_package_makes_traces_and_results():
+    for kind in (tracelith.Trace, tracelith.Result):
+        with pytest.raises(TypeError, match="comes from"):
+            kind()
+
+
+def test_messages_hold_no_terminal_escapes(training, trace, tmp_path):
+    cut = tmp_path / "\x1b[2J.json"
+    cut.write_bytes((training / "rank0.json").read_bytes()[:100_000])
+    with pytest.warns(tracelith.TraceWarning) as warned:
+        tracelith.open(cut).close()
+    with pytest.raises(tracelith.FormatError) as strict:
+        tracelith.open(cut, strict=True)
+    with pytest.raises(tracelith.SQLError) as wrong:
+        trace.query('SELECT * FROM "\x1b[2J"')
+    for message in map(str, (warned[0].message, strict.value, wrong.value)):
+        assert message.isprintable() and "[2J" in message
+
+
+def test_a_query_works_while_the_interpreter_exits(training):
+    code = "import atexit, sys, tracelith; trace = tracelith.open(sys.argv[1]); "
+    code += "atexit.register(lambda: print(trace.query('SELECT 7')[0]))"
+    assert subprocess.check_output([sys.executable, "-c", code, training], text=True) == "(7,)\n"
+
+
 def test_export(trace, tmp_path):
     trace.export(tmp_path / "one.db", rank=1)
     with closing(sqlite3.connect(tmp_path / "one.db")) as database:
         assert database.execute("SELECT rank, count(*) FROM gpu_kernel GROUP BY 1").fetchall() == [(1, 220)]
+    trace.export(tmp_path / "step.db", gpu=0, range="ProfilerStep#2")
+    with closing(sqlite3.connect(tmp_path / "step.db")) as database:
+        assert database.execute("SELECT device, count(*) FROM gpu_kernel GROUP BY 1").fetchall() == [(0, 55)]
 
 
 def test_display_is_short_and_escaped(trace):
@@ -142,6 +185,14 @@ def test_other_threads_run_during_a_query_and_can_stop_it(trace):
             time.sleep(0.02)
             trace.interrupt()
     assert isinstance(running.exception(), tracelith.CancelledError)
+
+
+def test_an_interrupt_between_two_statements_is_not_lost(trace, monkeypatch):
+    finalize = tracelith._native.library.tl_finalize
+    with monkeypatch.context() as patch, pytest.raises(tracelith.CancelledError):
+        patch.setattr(tracelith._native.library, "tl_finalize", lambda done: (finalize(done), trace.interrupt()))
+        trace.query("SELECT 1; SELECT 2")
+    assert trace.query("SELECT 3")[0] == (3,)
 
 
 def test_threads_may_share_a_trace(trace):

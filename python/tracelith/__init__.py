@@ -40,3 +40,8 @@ __all__ = [
     "open",
     "reports",
 ]
+
+# Tracebacks and pickles then name the public module, which stays, rather than a private one, which may not.
+for _name in __all__:
+    if _name.endswith(("Error", "Warning")):
+        globals()[_name].__module__ = __name__

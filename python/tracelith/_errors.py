@@ -1,6 +1,10 @@
-"""An exception for each status of the library."""
+"""An exception for each status of the library, and warnings."""
 
 from __future__ import annotations
+
+import warnings
+
+_MOST_WARNINGS = 20
 
 
 class Error(Exception):
@@ -52,3 +56,19 @@ BY_STATUS: dict[int, type[Error]] = dict(
         start=1,
     )
 )
+
+
+def printable(text: str) -> str:
+    """Messages quote traces and file names, and end up on terminals, so control characters are spelt out."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def warn_of(lines: list[str], stacklevel: int) -> None:
+    """`stacklevel` counts as if the caller called warnings.warn itself."""
+    if len(lines) > _MOST_WARNINGS:
+        lines = [
+            *lines[:_MOST_WARNINGS],
+            f"and {len(lines) - _MOST_WARNINGS:,} more; the table load_issue has the repairs",
+        ]
+    for line in lines:
+        warnings.warn(printable(line), TraceWarning, stacklevel=stacklevel + 1)

@@ -10,7 +10,7 @@ from ctypes import POINTER, Structure, c_bool, c_char, c_char_p, c_int, c_size_t
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ._errors import BY_STATUS, Error, OutOfMemoryError, SQLError, UsageError
+from ._errors import BY_STATUS, Error, OutOfMemoryError, SQLError, UsageError, printable
 
 T = TypeVar("T")
 
@@ -41,6 +41,7 @@ class OpenOptions(Structure):
         ("progress", c_void_p),
         ("progress_context", c_void_p),
         ("unix_clock", c_bool),
+        ("reserved", c_bool * 7),
     ]
 
 
@@ -89,9 +90,10 @@ _SIGNATURES: dict[str, list[Any]] = {
     "tl_python_open": [c_int, _handle, POINTER(c_char_p), c_size_t, POINTER(OpenOptions), _failure],
     "tl_python_connection": [_handle, _handle],
     "tl_python_export": [c_int, _handle, c_char_p, POINTER(Selection), c_bool, _failure],
+    "tl_python_begin": [None, _handle],
     "tl_python_cancel": [None, _handle],
     "tl_python_close": [None, _handle],
-    "tl_python_collect": [c_int, _handle, _new_handle, _failure],
+    "tl_python_collect": [c_int, _handle, _handle, _new_handle, _failure],
     "tl_python_table": [c_int, _handle, c_char_p, _new_handle, _failure],
     "tl_python_release": [None, _handle],
     "tl_python_rows": [c_size_t, _handle],
@@ -136,7 +138,7 @@ def call(function: Callable[..., int], *arguments: object) -> None:
     failure = Failure()
     status = function(*arguments, failure)
     if status:
-        error = BY_STATUS.get(status, Error)(failure.message.decode(errors="replace"))
+        error = BY_STATUS.get(status, Error)(printable(failure.message.decode(errors="replace")))
         if isinstance(error, SQLError) and failure.sql_offset >= 0:
             error.offset = failure.sql_offset
         raise error
@@ -170,7 +172,10 @@ def interruptibly(work: Callable[[], T], cancel: Callable[[], object]) -> T:
             done.set()
 
     try:
-        threading.Thread(target=run, name="tracelith", daemon=True).start()
+        try:
+            threading.Thread(target=run, name="tracelith", daemon=True).start()
+        except RuntimeError:  # no thread is to be had, as while the interpreter exits
+            run()
         while not done.wait(0.1):  # a signal that another thread took does not end a wait
             pass
     except BaseException:

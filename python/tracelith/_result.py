@@ -6,9 +6,10 @@ import ctypes
 import html
 import importlib.util
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, overload
 
 from . import _native
+from ._errors import printable
 from ._native import BLOB, INTEGER, NULL, REAL, TEXT, library
 
 if TYPE_CHECKING:
@@ -20,6 +21,13 @@ Row = tuple[Any, ...]
 _ROWS_AT_A_TIME = 8192
 _SHOWN_ROWS = 20
 _SHOWN_CHARACTERS = 80
+
+
+def _as_type(cell: Any, kind: int) -> Any:
+    """A cell of a column that mixes types, as Arrow has it."""
+    if cell is None or kind not in (TEXT, BLOB) or isinstance(cell, bytes):
+        return cell
+    return str(cell) if kind == TEXT else str(cell).encode()
 
 
 class Result:
@@ -37,18 +45,28 @@ class Result:
     note: str | None
     """What a reader should know, such as work that a report leaves out."""
 
-    def __init__(self, frame: ctypes.c_void_p, note: str | None = None) -> None:
-        """Takes over a frame of the library. Results come from the methods of `Trace`."""
+    _frame: ctypes.c_void_p
+    _length: int
+    _types: list[int]
+
+    def __init__(self) -> None:
+        raise TypeError("a Result comes from a Trace's query(), report() or table()")
+
+    @classmethod
+    def _adopt(cls, frame: ctypes.c_void_p, note: str | None = None) -> Result:
+        """Takes over a frame of the library."""
+        self = cls.__new__(cls)
         self._frame = frame
         _native.free_with(self, library.tl_python_release, frame)
-        self._length: int = library.tl_python_rows(frame)
-        self._types: list[int] = []
+        self._length = library.tl_python_rows(frame)
+        self._types = []
         self.columns, self.units, self.note = [], [], note
         info = _native.ColumnInfo()
         while library.tl_python_column(frame, len(self.columns), info):
             self.columns.append(info.name.decode())
             self.units.append(info.unit.decode())
             self._types.append(info.type)
+        return self
 
     def __len__(self) -> int:
         return self._length
@@ -57,8 +75,19 @@ class Result:
         for first in range(0, self._length, _ROWS_AT_A_TIME):
             yield from self._rows(first, _ROWS_AT_A_TIME)
 
-    def __getitem__(self, row: int) -> Row:
-        return next(self._rows(range(self._length)[row.__index__()], 1))
+    @overload
+    def __getitem__(self, row: SupportsIndex, /) -> Row: ...
+
+    @overload
+    def __getitem__(self, row: slice, /) -> list[Row]: ...
+
+    def __getitem__(self, row: SupportsIndex | slice, /) -> Row | list[Row]:
+        if isinstance(row, str):
+            raise TypeError(f"a Result is indexed by row; for a column, use .to_pandas()[{row!r}]")
+        if not isinstance(row, slice):
+            return next(self._rows(range(self._length)[row], 1))
+        places = range(self._length)[row]
+        return list(self._rows(places.start, len(places))) if places.step == 1 else [self[at] for at in places]
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Result cannot be copied or pickled; use list(result), .to_arrow() or .to_pandas()")
@@ -69,7 +98,7 @@ class Result:
 
     def _cells(self, column: int, first: int, count: int) -> list[Any]:
         """Reads tl_values in bulk, and takes them apart with strided views rather than one by one."""
-        if not count:
+        if count <= 0:
             return []
         values = (_native.Value * count)()
         library.tl_python_read(self._frame, column, first, count, values)
@@ -115,7 +144,7 @@ class Result:
         else:
             columns = []
             for column, kind in enumerate(self._types):
-                cells = self._cells(column, 0, self._length)
+                cells = [_as_type(cell, kind) for cell in self._cells(column, 0, self._length)]
                 dtype: Any = {INTEGER: "Int64" if None in cells else "int64", REAL: "float64"}.get(kind, object)
                 columns.append(pandas.Series(cells, dtype=dtype))
         return pandas.DataFrame(dict(zip(self.columns, columns)), copy=False)
@@ -127,15 +156,14 @@ class Result:
 
         def show(cell: object) -> str:
             text = "" if cell is None else str(cell)
-            text = text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 1] + "…"
-            return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+            return printable(text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 1] + "…")
 
         return [list(map(show, row)) for row in (self.columns, *self._rows(0, _SHOWN_ROWS))]
 
     def _footer(self) -> str:
         count = f"{self._length:,} row{'' if self._length == 1 else 's'}"
         count += f", of which the first {_SHOWN_ROWS} are shown" if self._length > _SHOWN_ROWS else ""
-        return f"{count}; {self.note}" if self.note else count
+        return f"{count}; {printable(self.note)}" if self.note else count
 
     def __repr__(self) -> str:
         rows = self._preview()

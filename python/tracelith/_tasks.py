@@ -12,7 +12,8 @@ import pyarrow.compute
 from distributed import get_worker
 
 from ._errors import Error, FileError, FormatError, LimitError, NoDataError, OutOfMemoryError
-from ._trace import Parameters, Trace, open
+from ._sql import Parameters
+from ._trace import Trace, open
 
 # These are about one file. Any other error, such as one in the SQL, would be the same for all.
 FILE_ERRORS = (FileError, FormatError, LimitError, NoDataError, OutOfMemoryError)

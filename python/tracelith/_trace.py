@@ -6,29 +6,26 @@ import ctypes
 import numbers
 import os
 import re
-import struct
 import threading
-import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import uuid
+from collections.abc import Callable, Iterable, Mapping, Set
 from pathlib import Path
 from typing import NoReturn, TypeVar, Union
 
 from . import _native
-from ._errors import OutOfMemoryError, SQLError, TraceWarning, UsageError
-from ._native import Value, call, encode, library
+from ._errors import OutOfMemoryError, UsageError, warn_of
+from ._native import call, encode, library
 from ._result import Result
+from ._sql import Parameters, collect, is_shadowed, run_sql
 
 T = TypeVar("T")
 
 AnyPath = Union[str, bytes, "os.PathLike[str]", "os.PathLike[bytes]"]
 Paths = Union[AnyPath, Iterable[AnyPath]]
-Parameters = Union[Sequence[object], Mapping[str, object], None]
 Time = Union[int, str, None]  # nanoseconds, or text with a unit: "1.5s"
 Numbers = Union[int, str, Iterable[int], None]  # 3, [0, 1] or "0,4-7"
 
 _WHOLE_TABLE = re.compile(r"\s*SELECT\s*\*\s*FROM\s+(\w+)\s*;?\s*", re.IGNORECASE | re.ASCII)
-_SKIPPED = re.compile(rb"(?:[\s;]|--[^\n]*|/\*.*?(?:\*/|\Z))*", re.DOTALL)
-_MOST_WARNINGS = 20
 
 
 def list_paths(paths: Paths) -> list[str]:
@@ -42,88 +39,26 @@ def _encode_path(path: AnyPath) -> bytes:
     return encoded
 
 
-def _selection(from_: Time, to: Time, range: str | None, rank: Numbers, gpu: Numbers) -> _native.Selection:
-    def text(value: Numbers) -> bytes | None:
-        if isinstance(value, Iterable) and not isinstance(value, str):
-            value = ",".join(map(str, value))
-        return None if value is None else encode(str(value), "a selection")
-
-    return _native.Selection(ctypes.sizeof(_native.Selection), *map(text, (from_, to, range, rank, gpu)))
-
-
-def _bind(statement: ctypes.c_void_p, place: int, value: object) -> None:
+def _spell(name: str, value: object) -> bytes | None:
+    """A float is refused: 1.5 would be taken for nanoseconds where seconds were meant."""
     if value is None:
-        bound = Value(_native.NULL)
-    elif isinstance(value, numbers.Integral):
-        if not -(2**63) <= int(value) < 2**63:
-            raise UsageError(f"parameter {place} does not fit in 64 bits")
-        bound = Value(_native.INTEGER, 0, int(value))
-    elif isinstance(value, numbers.Real):
-        bound = Value(_native.REAL, 0, *struct.unpack("q", struct.pack("d", float(value))))
-    elif isinstance(value, (str, bytes, bytearray, memoryview)):
-        data = value.encode(errors="surrogateescape") if isinstance(value, str) else bytes(value)
-        if len(data) >= 2**31:
-            raise UsageError(f"parameter {place} is longer than 2 GiB")
-        address = ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p).value
-        bound = Value(_native.TEXT if isinstance(value, str) else _native.BLOB, len(data), address)
+        return None
+    if name in ("rank", "gpu") and isinstance(value, Iterable) and not isinstance(value, (str, bytes)):
+        parts = list(value)
     else:
-        raise TypeError(f"parameter {place} is a {type(value).__name__}; SQL takes None, numbers, str and bytes")
-    call(library.tl_bind, statement, place, bound)
+        parts = [value]
+    if not all(isinstance(part, (str, numbers.Integral)) and not isinstance(part, bool) for part in parts):
+        advice = '; write a time as nanoseconds or as "1.5s"' if name in ("from_", "to") else ""
+        raise TypeError(f"{name} takes an int or a str, not {value!r}{advice}")
+    text = ",".join(map(str, parts))
+    if not text:
+        raise UsageError(f"{name} is empty; None selects everything")
+    return encode(text, name)
 
 
-def _bind_all(statement: ctypes.c_void_p, parameters: Parameters, used: int) -> int:
-    """A sequence is shared out among the statements in order, of which the earlier ones took `used` values."""
-    count: int = library.tl_parameter_count(statement)
-    for place in range(1, count + 1):
-        name = (library.tl_parameter_name(statement, place) or b"?").decode(errors="replace")
-        if isinstance(parameters, Mapping):
-            if name[1:] not in parameters:
-                raise UsageError(f"there is no value for the parameter {name}")
-            _bind(statement, place, parameters[name[1:]])
-        elif parameters is None or used + place > len(parameters):
-            raise UsageError(f"there is no value for parameter {used + place} ({name})")
-        else:
-            _bind(statement, place, parameters[used + place - 1])
-    return used + count
-
-
-def _collect(statement: ctypes.c_void_p) -> Result:
-    frame = ctypes.c_void_p()
-    call(library.tl_python_collect, statement, frame)
-    note = library.tl_result_note(statement)
-    return Result(frame, note.decode(errors="replace") if note else None)
-
-
-def _run_sql(connection: int, sql: bytes, parameters: Parameters = None) -> Result:
-    text = ctypes.create_string_buffer(sql)
-    start, used = ctypes.addressof(text), 0
-    rest = ctypes.c_void_p(start)
-    while True:
-        statement, at = ctypes.c_void_p(), (rest.value or start) - start
-        try:
-            call(library.tl_prepare, connection, start + at, rest, statement)
-            end = (rest.value or start) - start
-            last = _is_blank(sql, end)
-            if not statement and (last or end == at):
-                raise UsageError("the SQL holds no statement")
-            used = _bind_all(statement, parameters, used)
-            if last and isinstance(parameters, Sequence) and used < len(parameters):
-                raise UsageError(f"{len(parameters)} values were given for {used} parameters")
-            if last:
-                return _collect(statement)
-            if statement:
-                _collect(statement)
-        except SQLError as error:
-            if error.offset is not None:
-                error.offset = len(sql[: at + error.offset].decode(errors="replace"))
-            raise
-        finally:
-            library.tl_finalize(statement)
-
-
-def _is_blank(sql: bytes, start: int) -> bool:
-    skipped = _SKIPPED.match(sql, start)
-    return skipped is not None and skipped.end() == len(sql)
+def _selection(**values: object) -> _native.Selection:
+    texts = {name: _spell(name, value) for name, value in values.items()}
+    return _native.Selection(size=ctypes.sizeof(_native.Selection), **texts)
 
 
 def _table_names() -> list[str]:
@@ -150,18 +85,22 @@ def reports() -> dict[str, str]:
 class Trace:
     """One or more trace files on one timeline. `tracelith.open` makes it. Threads may share it, and take turns."""
 
-    def __init__(self, paths: list[str], options: _native.OpenOptions) -> None:
+    def __init__(self) -> None:
+        raise TypeError("a Trace comes from tracelith.open()")
+
+    def _load(self, paths: list[str], options: _native.OpenOptions) -> None:
         self._paths = paths
         self._selected = False  # the connection may still have a report's selection
         self._turn = threading.Lock()  # held while the library works
-        self._closing = threading.Lock()  # held for a moment, so that interrupt() never meets a freed handle
-        self._handle = library.tl_python_new()
+        # Held for a moment, so that interrupt() never meets a freed handle. A signal handler may come in meanwhile.
+        self._closing = threading.RLock()
+        self._handle: int = library.tl_python_new()
         if not self._handle:
             raise OutOfMemoryError("out of memory")
         self._free = _native.free_with(self, library.tl_python_close, self._handle)
         encoded = (ctypes.c_char_p * len(paths))(*map(_encode_path, paths))
         try:
-            self._run(lambda _: call(library.tl_python_open, self._handle, encoded, len(paths), options))
+            self._run(lambda: call(library.tl_python_open, self._handle, encoded, len(paths), options))
         except BaseException:
             self.close()
             raise
@@ -190,23 +129,21 @@ class Trace:
             if self._free.alive:
                 library.tl_python_cancel(self._handle)
 
-    def _run(self, work: Callable[[int], T]) -> T:
+    def _run(self, work: Callable[[], T]) -> T:
         with self._turn:
             if not self._free.alive:
                 raise UsageError("the trace is closed")
-            return _native.interruptibly(lambda: work(library.tl_python_connection(self._handle)), self.interrupt)
+            library.tl_python_begin(self._handle)
+            return _native.interruptibly(work, self.interrupt)
 
     def _load_warnings(self) -> list[str]:
         issues = self.query(
             "SELECT (SELECT path || ': ' FROM trace WHERE id = trace_id), coalesce(message, kind), count "
             "FROM load_issue WHERE severity IN ('warning', 'error') ORDER BY severity != 'error'"
         )
-        lines = [
+        return [
             f"{path or ''}{text}{f' ({count:,} times)' if (count or 0) > 1 else ''}" for path, text, count in issues
         ]
-        if len(lines) > _MOST_WARNINGS:
-            lines[_MOST_WARNINGS:] = [f"and {len(lines) - _MOST_WARNINGS:,} more; the table load_issue has them all"]
-        return lines
 
     @property
     def tables(self) -> list[str]:
@@ -219,28 +156,28 @@ class Trace:
         `params` is a sequence for `?`, or a mapping for `:name`.
         """
         encoded = encode(sql, "the SQL")
-        if isinstance(params, (str, bytes)):
+        if isinstance(params, (str, bytes, bytearray, Set)):
             raise TypeError("params must be a sequence of values or a mapping; for one value, write [value]")
         values = params if params is None or isinstance(params, Mapping) else list(params)
         whole = None if values else _WHOLE_TABLE.fullmatch(sql)
 
-        def work(connection: int) -> Result:
-            if whole and whole[1].lower() in map(str.lower, _TABLES) and not _is_shadowed(connection, whole[1]):
+        def work() -> Result:
+            if whole and whole[1].lower() in map(str.lower, _TABLES) and not is_shadowed(self._handle, whole[1]):
                 return self._table(whole[1])
             if self._selected:
-                self._select(connection, None)
-            return _run_sql(connection, encoded, values)
+                self._select(None)
+            return run_sql(self._handle, encoded, values)
 
         return self._run(work)
 
     def _table(self, name: str) -> Result:
         frame = ctypes.c_void_p()
         call(library.tl_python_table, self._handle, encode(name, "the table's name"), frame)
-        return Result(frame)
+        return Result._adopt(frame)
 
     def table(self, name: str) -> Result:
         """A whole built-in table. Nothing is copied until it is read, and Arrow gets it column by column."""
-        return self._run(lambda _: self._table(name))
+        return self._run(lambda: self._table(name))
 
     def report(
         self,
@@ -253,49 +190,57 @@ class Trace:
         gpu: Numbers = None,
     ) -> Result:
         """Runs one of `tracelith.reports()`. The keywords select as the command's options of the same names do."""
-        result = self._report(name, _selection(from_, to, range, rank, gpu))
-        if result.note:
-            warnings.warn(result.note, TraceWarning, stacklevel=2)
+        result = self._report(name, _selection(from_=from_, to=to, range=range, rank=rank, gpu=gpu))
+        warn_of([result.note] if result.note else [], stacklevel=2)
         return result
 
-    def _select(self, connection: int, selection: _native.Selection | None) -> None:
+    def _select(self, selection: _native.Selection | None) -> None:
         """A selection is undone before the next query rather than after its report, which Ctrl-C could cut short."""
-        _run_sql(connection, b"SELECT 1")  # a new statement forgets an interrupt that came when nothing ran
+        run_sql(self._handle, b"SELECT 1")  # a new statement forgets an interrupt that came when nothing ran
         self._selected = True
-        call(library.tl_select, connection, selection)
+        call(library.tl_select, library.tl_python_connection(self._handle), selection)
         self._selected = selection is not None
 
     def _report(self, name: str, selection: _native.Selection | None = None) -> Result:
         encoded = encode(name, "the report's name")
 
-        def work(connection: int) -> Result:
+        def work() -> Result:
             statement = ctypes.c_void_p()
             try:
-                self._select(connection, selection)
-                call(library.tl_report, connection, encoded, statement)
-                return _collect(statement)
+                self._select(selection)
+                call(library.tl_report, library.tl_python_connection(self._handle), encoded, statement)
+                return collect(self._handle, statement)
             finally:
                 library.tl_finalize(statement)
 
         return self._run(work)
 
     def export(
-        self, path: AnyPath, *, from_: Time = None, to: Time = None, rank: Numbers = None, gpu_time: bool = False
+        self,
+        path: AnyPath,
+        *,
+        from_: Time = None,
+        to: Time = None,
+        range: str | None = None,
+        rank: Numbers = None,
+        gpu: Numbers = None,
+        gpu_time: bool = False,
     ) -> None:
         """Writes the trace as `tracelith export` does, in the format that the extension names."""
-        arguments = _encode_path(path), _selection(from_, to, None, rank, None), gpu_time
-        self._run(lambda _: call(library.tl_python_export, self._handle, *arguments))
+        arguments = _encode_path(path), _selection(from_=from_, to=to, range=range, rank=rank, gpu=gpu), gpu_time
+        self._run(lambda: call(library.tl_python_export, self._handle, *arguments))
 
-    def to_parquet(self, folder: AnyPath, tables: Iterable[str] | None = None) -> list[Path]:
+    def to_parquet(self, folder: AnyPath, tables: str | Iterable[str] | None = None) -> list[Path]:
         """Writes each table, or those named, to FOLDER/NAME.parquet through pyarrow. Each file appears whole."""
         import pyarrow
         import pyarrow.parquet
 
-        results = {name: self.table(name) for name in (_TABLES if tables is None else tables)}
+        names = _TABLES if tables is None else [tables] if isinstance(tables, str) else tables
+        results = {name: self.table(name) for name in names}
         paths = [Path(os.fsdecode(folder), f"{name}.parquet") for name in results]
         os.makedirs(folder, exist_ok=True)
         for path, result in zip(paths, results.values()):
-            partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+            partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
             batches = pyarrow.RecordBatchReader.from_stream(result)
             try:
                 with pyarrow.parquet.ParquetWriter(partial, batches.schema) as writer:
@@ -305,12 +250,6 @@ class Trace:
             finally:
                 partial.unlink(missing_ok=True)
         return paths
-
-
-def _is_shadowed(connection: int, table: str) -> bool:
-    """Whether the user has made a table or view of this name, in any attached database."""
-    sql = b"SELECT 1 FROM pragma_table_list WHERE name = ? COLLATE NOCASE AND type != 'virtual'"
-    return len(_run_sql(connection, sql, [table])) > 0
 
 
 def open(
@@ -348,7 +287,7 @@ def open(
         comm_pattern=None if comm_pattern is None else encode(comm_pattern, "comm_pattern"),
         unix_clock=unix_clock,
     )
-    trace = Trace(listed, options)
-    for message in trace._load_warnings() if warn else []:
-        warnings.warn(message, TraceWarning, stacklevel=2)
+    trace = Trace.__new__(Trace)
+    trace._load(listed, options)
+    warn_of(trace._load_warnings() if warn else [], stacklevel=2)
     return trace

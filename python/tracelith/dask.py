@@ -9,6 +9,7 @@ see the files under the same paths as the caller. Times are Unix times.
 
 from __future__ import annotations
 
+import inspect
 import itertools
 import os
 import re
@@ -25,15 +26,14 @@ except ImportError as error:
     raise ImportError(f"tracelith.dask needs dask, distributed, pandas and pyarrow: {error}") from error
 
 from . import _combine, _tasks
-from ._errors import Error, TraceWarning, UsageError
+from ._errors import Error, TraceWarning, UsageError, printable, warn_of
+from ._sql import Parameters
 from ._tasks import Piece
-from ._trace import Parameters, Paths, list_paths, reports
+from ._trace import Paths, list_paths, open, reports
 
 __all__ = ["BadFileWarning", "query", "report"]
 
 OnError = Literal["warn", "raise"]
-
-_MOST_WARNINGS = 20
 
 
 class BadFileWarning(TraceWarning):
@@ -44,7 +44,7 @@ class BadFileWarning(TraceWarning):
         self.path, self.reason = path, reason
 
     def __str__(self) -> str:
-        return f"{self.path} is left out: {self.reason}"
+        return printable(f"{self.path} is left out: {self.reason}")
 
 
 def _list_folder(folder: str) -> list[str]:
@@ -72,6 +72,7 @@ class _Job:
     def __init__(self, paths: Paths, client: distributed.Client | None, errors: OnError, options: dict[str, Any]):
         if errors not in ("warn", "raise"):
             raise UsageError(f"errors must be 'warn' or 'raise', not {errors!r}")
+        inspect.signature(open).bind(paths, **options)  # a misspelt option is told here, not by every worker
         self.files = _list_files(paths)
         self.client = client or distributed.get_client()
         self.errors, self.options = errors, options
@@ -88,18 +89,17 @@ class _Job:
         try:
             piece: Piece = future.result()
         except distributed.KilledWorker:
-            piece = Piece(
-                error=Error(f"{self.files[place]}: each worker that tried it died, perhaps for want of memory")
-            )
+            piece = Piece(error=Error("each worker that tried it died, perhaps for want of memory"))
         self.warnings[place] = piece.warnings
         if piece.error and self.errors == "raise":
-            raise piece.error if self.files[place] in str(piece.error) else self.named(place, piece.error)
+            raise self.named(place, piece.error)
         if piece.error:
             self.failures[place] = piece.error
         return None if piece.error else piece
 
     def named(self, place: int, error: Error) -> Error:
-        return type(error)(f"{self.files[place]}: {error}")
+        path = printable(self.files[place])
+        return error if path in str(error) else type(error)(f"{path}: {error}")
 
     def stream(self, reader: _tasks.Reader) -> Iterator[tuple[int, pyarrow.Table]]:
         """Brings each file's rows here as they are ready. Few tasks exist at a time, so workers hold on to nothing."""
@@ -138,16 +138,12 @@ class _Job:
     def conclude(self) -> None:
         """Warns the caller of `query` or `report`. If no file was good, that is an error."""
         if len(self.failures) == len(self.files):
-            first = self.failures[0] if self.files[0] in str(self.failures[0]) else self.named(0, self.failures[0])
+            first = self.named(0, self.failures[0])
             raise type(first)(f"{first}{'; and no other file could be used either' * (len(self.files) > 1)}")
         for place, error in sorted(self.failures.items()):
-            reason = str(error).removeprefix(f"{os.path.abspath(self.files[place])}: ")
+            reason = str(error).removeprefix(printable(f"{os.path.abspath(self.files[place])}: "))
             warnings.warn(BadFileWarning(self.files[place], reason), stacklevel=4)
-        lines = [line for _, lines in sorted(self.warnings.items()) for line in lines]
-        if len(lines) > _MOST_WARNINGS:
-            lines[_MOST_WARNINGS:] = [f"and {len(lines) - _MOST_WARNINGS:,} more; query load_issue for the repairs"]
-        for line in lines:
-            warnings.warn(line, TraceWarning, stacklevel=4)
+        warn_of([line for _, lines in sorted(self.warnings.items()) for line in lines], stacklevel=4)
 
     def combined(self, combiner: _combine.Combiner) -> dask.dataframe.DataFrame:
         for place, table in self.stream(combiner.reader):
