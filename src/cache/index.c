@@ -232,7 +232,6 @@ static tl_status build_ranks(const tl_index_job *job, void **index) {
     }
     uint32_t *rank_of_key = (uint32_t *)(ranks + 1);
     uint32_t *key_of_rank = rank_of_key + limit;
-    *ranks = (tl_ranks){rank_of_key, key_of_rank};
     uint32_t count = 0;
     tl_arg_walker walker = {0};
     int64_t buffer[TL_BLOCK];
@@ -247,6 +246,7 @@ static tl_status build_ranks(const tl_index_job *job, void **index) {
         }
         TL_TRY(tl_index_check(job));
     }
+    *ranks = (tl_ranks){rank_of_key, key_of_rank, count};
     TL_TRY(tl_sort_with(job->cache->memory, key_of_rank + 1, count, compare_texts, job->column));
     for (uint32_t rank = 1; rank <= count; rank++) {
         rank_of_key[key_of_rank[rank]] = rank;

@@ -60,6 +60,7 @@ tl_zone tl_zone_of_rows(const tl_zone *zones, tl_rows rows);
 typedef struct tl_ranks {
     const uint32_t *rank_of_key;
     const uint32_t *key_of_rank;
+    uint32_t count;
 } tl_ranks;
 
 tl_status tl_index_ranks(tl_index_user user, const tl_column *column, const tl_ranks **ranks);

@@ -5,7 +5,7 @@
 static const tl_column_def self_dur = {"self_dur", TL_I64, TL_HIDDEN, "Its duration less its children's time.", "ns"};
 
 static bool is_named(const char *name, tl_text text) {
-    return strlen(name) == text.length && sqlite3_strnicmp(name, text.data, (int)text.length) == 0;
+    return tl_same_name(tl_text_of(name), text);
 }
 
 static bool is_self_dur(tl_table_id table, unsigned column) {

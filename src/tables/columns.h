@@ -4,6 +4,11 @@
 
 #include "tables/sql.h"
 
+/* In any letter case. */
+static inline bool tl_same_name(tl_text a, tl_text b) {
+    return a.length == b.length && sqlite3_strnicmp(a.data, b.data, (int)a.length) == 0;
+}
+
 /* The visible table of that name, in any letter case; TL_TABLE_COUNT if there is none. */
 tl_table_id tl_table_named(tl_text name);
 

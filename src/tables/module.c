@@ -14,11 +14,7 @@ static int declare(sqlite3 *db, const tl_vtab *self) {
     for (unsigned argument = 0; self->function && argument < self->function->argument_count; argument++) {
         sqlite3_str_appendf(text, ",tl_argument%u HIDDEN", argument + 1);
     }
-    sqlite3_str_appendall(text, ")");
-    char *declaration = sqlite3_str_finish(text);
-    int code = declaration ? sqlite3_declare_vtab(db, declaration) : SQLITE_NOMEM;
-    sqlite3_free(declaration);
-    return code == SQLITE_OK ? sqlite3_vtab_config(db, SQLITE_VTAB_INNOCUOUS) : code;
+    return tl_declare_table(db, text, SQLITE_VTAB_INNOCUOUS);
 }
 
 static int connect_table(sqlite3 *db, void *context, int argc, const char *const *argv, sqlite3_vtab **table,

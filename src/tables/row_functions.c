@@ -9,9 +9,8 @@ typedef tl_status (*slice_finder)(const tl_slice_query *query, uint32_t slice);
 /* NULL, or an id that no slice has, gives no rows. */
 static tl_status find_for_slice(tl_sql *sql, sqlite3_value *id, slice_finder find, tl_u32_vector *rows) {
     tl_slice_query query = {sql->cache, tl_sql_index_user(sql), sql->memory, rows};
-    int64_t slice;
-    bool exists = tl_value_as_integer(id, &slice) && slice >= 0 && slice < TL_ROWS(sql->cache, SLICE);
-    return exists ? find(&query, (uint32_t)slice) : TL_OK;
+    uint32_t slice;
+    return tl_value_as_row(id, TL_ROWS(sql->cache, SLICE), &slice) ? find(&query, slice) : TL_OK;
 }
 
 static tl_status find_ancestors(tl_sql *sql, sqlite3_value **arguments, tl_u32_vector *rows) {

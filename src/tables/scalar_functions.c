@@ -7,10 +7,7 @@
 #include "tables/value.h"
 
 static bool as_slice(const tl_sql *sql, sqlite3_value *id, uint32_t *slice) {
-    int64_t number = 0;
-    bool exists = tl_value_as_integer(id, &number) && number >= 0 && number < TL_ROWS(sql->cache, SLICE);
-    *slice = (uint32_t)number;
-    return exists;
+    return tl_value_as_row(id, TL_ROWS(sql->cache, SLICE), slice);
 }
 
 /* False for NULL, and when memory is out; the call's result is then set. */

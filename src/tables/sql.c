@@ -233,9 +233,24 @@ tl_status tl_sql_prepare(tl_sql *sql, const char *text, const char **rest, sqlit
     return tl_error_complete(error, status);
 }
 
+/* SQLite makes some cells only when they are read, which would be too late to fail. */
+static bool row_fits(const tl_sql *sql, sqlite3_stmt *statement) {
+    for (int column = 0; column < sqlite3_data_count(statement); column++) {
+        int type = sqlite3_column_type(statement, column);
+        const void *bytes = type == SQLITE_TEXT   ? sqlite3_column_text(statement, column)
+                            : type == SQLITE_BLOB ? sqlite3_column_blob(statement, column)
+                                                  : "";
+        if ((!bytes && sqlite3_errcode(sql->db) == SQLITE_NOMEM) ||
+            (type == SQLITE_BLOB && tl_limits_are_passed(sql))) {
+            return false;
+        }
+    }
+    return !tl_limits_are_passed(sql);
+}
+
 tl_status tl_sql_step(tl_sql *sql, sqlite3_stmt *statement, bool *has_row, tl_error *error) {
     int code = tl_sql_check(sql) == TL_OK ? sqlite3_step(statement) : SQLITE_INTERRUPT;
-    if (sql->limits.budget.limit && (code == SQLITE_ROW || code == SQLITE_DONE) && tl_limits_are_passed(sql)) {
+    if (sql->limits.budget.limit && (code == SQLITE_ROW || code == SQLITE_DONE) && !row_fits(sql, statement)) {
         code = SQLITE_NOMEM;
     }
     *has_row = code == SQLITE_ROW;

@@ -14,7 +14,7 @@
     X(SEARCH) X(INDEX) X(LIST_LOOKUP) X(ARG_KEY) X(RANGE_FILTER) X(SET_FILTER) X(TEXT_FILTER) X(SELECTIVITY)  \
     X(NATURAL_ORDER) X(TOP) X(SORT) X(AGGREGATE) X(GROUPS) X(DISTINCT) X(PARALLEL) X(COMPUTED_FILTER) X(JOIN) \
     X(COLLECT) X(ORDERED_GROUPS) X(REUSED_GROUPS) X(THROUGH_VIEW) X(INSIDE_VIEW) X(FALLBACK) X(CODED_GROUPS) \
-    X(CODE_FILTER) X(LEADER_FILTER) X(ZONES) X(TOP_ZONES)
+    X(CODE_FILTER) X(LEADER_FILTER) X(ZONES) X(TOP_ZONES) X(TEXT_MAP)
 /* clang-format on */
 
 #define TL_PATH(name) TL_PATH_##name,
@@ -79,7 +79,9 @@ struct tl_sql {
     uint64_t seed;
     tl_kept_plan *plans;
     uint64_t last_plan;
-    char *aggregate_names; /* separated by blanks; read when first needed */
+    sqlite3_value **fallback_operands; /* of the plan that runs row by row now ... */
+    unsigned fallback_lists;           /* ... and a bit for each that is a list */
+    char *aggregate_names;             /* separated by blanks; read when first needed */
     TL_VECTOR(tl_extension_state) extensions;
 };
 

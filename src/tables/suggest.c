@@ -1,70 +1,28 @@
 #include "tables/suggest.h"
 
-#include <stdio.h>
-
+#include "base/spelling.h"
+#include "tables/rewrite/syntax.h"
 #include "tables/view.h"
-
-enum { LONGEST_NAME = 96 };
 
 typedef struct search {
     const char *text;
-    const char *wanted;
-    size_t best_distance;
-    char best[LONGEST_NAME];
+    tl_spelling nearest;
 } search;
-
-static bool is_name_byte(char c) {
-    return tl_is_digit(c) || (tl_lower(c) >= 'a' && tl_lower(c) <= 'z') || c == '_' || (c & 0x80);
-}
 
 static const char *find_word(const char *text, const char *word) {
     size_t length = strlen(word);
     for (const char *at = text; length && (at = tl_text_find_any_case(tl_text_of(at), word)); at++) {
-        if ((at == text || !is_name_byte(at[-1])) && !is_name_byte(at[length])) {
+        if ((at == text || !tl_is_word_byte(at[-1])) && !tl_is_word_byte(at[length])) {
             return at;
         }
     }
     return NULL;
 }
 
-/* Insertions, deletions, replacements and swaps of neighbours. Both are shorter than LONGEST_NAME. */
-static size_t edit_distance(tl_text a, tl_text b) {
-    size_t rows[3][LONGEST_NAME] = {{0}};
-    for (size_t i = 0; i <= a.length; i++) {
-        size_t *row = rows[i % 3];
-        const size_t *above = rows[(i + 2) % 3];
-        for (size_t j = 0; j <= b.length; j++) {
-            if (!i || !j) {
-                row[j] = i + j;
-                continue;
-            }
-            size_t replaced = above[j - 1] + (tl_lower(a.data[i - 1]) != tl_lower(b.data[j - 1]));
-            size_t shifted = TL_MIN(above[j], row[j - 1]) + 1;
-            row[j] = TL_MIN(replaced, shifted);
-            if (i > 1 && j > 1 && tl_lower(a.data[i - 1]) == tl_lower(b.data[j - 2]) &&
-                tl_lower(a.data[i - 2]) == tl_lower(b.data[j - 1])) {
-                row[j] = TL_MIN(row[j], rows[(i + 1) % 3][j - 2] + 1);
-            }
-        }
-    }
-    return rows[a.length % 3][b.length];
-}
-
-/* A near spelling wins; failing that, a name that is part of the other, as `dur` is of `duration`. */
+/* A name that is spelled right was missing for another reason. */
 static void consider(search *self, const char *name) {
-    tl_text wanted = tl_text_of(self->wanted);
-    tl_text candidate = tl_text_of(name);
-    if (wanted.length >= LONGEST_NAME || candidate.length >= LONGEST_NAME) {
-        return;
-    }
-    size_t distance = edit_distance(wanted, candidate);
-    if (distance > (wanted.length + 2) / 3) {
-        bool is_part = tl_text_find_any_case(wanted, name) || tl_text_find_any_case(candidate, self->wanted);
-        distance = is_part && TL_MIN(wanted.length, candidate.length) >= 3 ? distance + LONGEST_NAME : 0;
-    }
-    if (distance && distance < self->best_distance) {
-        self->best_distance = distance;
-        memcpy(self->best, name, candidate.length + 1);
+    if (!tl_same_name(self->nearest.wanted, tl_text_of(name))) {
+        tl_spelling_consider(&self->nearest, tl_text_of(name));
     }
 }
 
@@ -84,6 +42,7 @@ static void consider_rows(search *self, tl_sql *sql, const char *query) {
     sqlite3_finalize(rows);
 }
 
+#define IS_INTERNAL "(name GLOB 'tl_*' OR name GLOB 'nsys_*')"
 #define USER_TABLES "(SELECT name, type FROM sqlite_schema UNION ALL SELECT name, type FROM sqlite_temp_schema)"
 
 static void consider_tables(search *self, tl_sql *sql) {
@@ -93,7 +52,7 @@ static void consider_tables(search *self, tl_sql *sql) {
         }
     }
     consider_rows(self, sql,
-                  "SELECT name FROM pragma_module_list WHERE name NOT GLOB 'tl_*' UNION ALL "
+                  "SELECT name FROM pragma_module_list WHERE NOT " IS_INTERNAL " UNION ALL "
                   "SELECT name FROM " USER_TABLES " WHERE type IN ('table', 'view')");
 }
 
@@ -116,19 +75,20 @@ void tl_suggest(tl_sql *sql, const char *text, tl_error *error) {
     tl_error original = *error;
     const char *kind = original.message + strlen("no such ");
     const char *name = strstr(kind, ": ") + 2;
-    search self = {text, strrchr(name, '.') ? strrchr(name, '.') + 1 : name, SIZE_MAX};
+    const char *wanted = strrchr(name, '.') ? strrchr(name, '.') + 1 : name;
+    search self = {text, {tl_text_of(wanted)}};
     if (tl_text_starts_with(tl_text_of(kind), "table")) {
         consider_tables(&self, sql);
     } else if (tl_text_starts_with(tl_text_of(kind), "column")) {
         consider_columns(&self, sql);
     } else if (tl_text_starts_with(tl_text_of(kind), "function")) {
-        consider_rows(&self, sql, "SELECT name FROM pragma_function_list ORDER BY name");
+        consider_rows(&self, sql, "SELECT name FROM pragma_function_list WHERE NOT " IS_INTERNAL " ORDER BY name");
     }
-    if (self.best[0]) {
-        tl_error_set(error, original.status, "%s; did you mean %s?", original.message, self.best);
+    if (self.nearest.best[0]) {
+        tl_error_set(error, original.status, "%s; did you mean %s?", original.message, self.nearest.best);
     }
     /* SQLite gives no offset for a table, and for a name inside a view one into the view's own text. */
-    const char *place = find_word(text, self.wanted);
+    const char *place = find_word(text, wanted);
     bool is_inside = original.sql_offset >= 0 && (size_t)original.sql_offset < strlen(text);
     error->sql_offset = !place ? -1 : is_inside ? original.sql_offset : (int)(place - text);
 }

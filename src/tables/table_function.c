@@ -52,15 +52,11 @@ static int connect_function(sqlite3 *db, void *context, int argc, const char *co
         sqlite3_str_appendf(text, ", %.*s HIDDEN", length, name);
         name += length;
     }
-    sqlite3_str_appendall(text, ")");
-    char *declaration = sqlite3_str_finish(text);
-    int code = declaration ? sqlite3_declare_vtab(db, declaration) : SQLITE_NOMEM;
-    sqlite3_free(declaration);
+    int code = tl_declare_table(db, text, SQLITE_VTAB_INNOCUOUS);
     function_table *self = code == SQLITE_OK ? tl_alloc_zero(of->sql->memory, 1, sizeof *self) : NULL;
     if (!self) {
         return code == SQLITE_OK ? SQLITE_NOMEM : code;
     }
-    sqlite3_vtab_config(db, SQLITE_VTAB_INNOCUOUS);
     self->of = of;
     *table = &self->base;
     return SQLITE_OK;

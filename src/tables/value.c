@@ -30,12 +30,34 @@ bool tl_value_as_integer(sqlite3_value *value, int64_t *integer) {
     return given.type == TL_INTEGER || (given.type == TL_REAL && given.real < 0x1p63 && given.real == (double)*integer);
 }
 
+bool tl_value_as_row(sqlite3_value *value, uint32_t rows, uint32_t *row) {
+    int64_t number = 0;
+    bool exists = tl_value_as_integer(value, &number) && number >= 0 && number < rows;
+    *row = (uint32_t)number;
+    return exists;
+}
+
 void tl_function_fail(sqlite3_context *context, tl_status status, const char *message) {
     if (status == TL_ERROR_SQL) {
         sqlite3_result_error(context, message, -1);
     } else {
         sqlite3_result_error_code(context, tl_status_to_sqlite(status));
     }
+}
+
+int tl_declare_table(sqlite3 *db, sqlite3_str *text, int trust) {
+    sqlite3_str_appendall(text, ")");
+    char *declaration = sqlite3_str_finish(text);
+    int code = declaration ? sqlite3_declare_vtab(db, declaration) : SQLITE_NOMEM;
+    sqlite3_free(declaration);
+    return code == SQLITE_OK ? sqlite3_vtab_config(db, trust) : code;
+}
+
+int tl_prepare_built(sqlite3 *db, sqlite3_str *text, sqlite3_stmt **statement) {
+    char *finished = sqlite3_str_finish(text);
+    int code = finished ? sqlite3_prepare_v2(db, finished, -1, statement, NULL) : SQLITE_NOMEM;
+    sqlite3_free(finished);
+    return code;
 }
 
 int tl_table_fail(sqlite3_vtab *table, tl_status status, const char *message) {

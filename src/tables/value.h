@@ -33,8 +33,16 @@ tl_value tl_value_from_sqlite(sqlite3_value *value);
 /* Whether the value is a whole number of 64 bits, also if it is written as a real or a text. */
 bool tl_value_as_integer(sqlite3_value *value, int64_t *integer);
 
+/* Whether it is such a number, and one of the first `rows`. */
+bool tl_value_as_row(sqlite3_value *value, uint32_t rows, uint32_t *row);
+
 /* Makes a function's call fail. `message` is for TL_ERROR_SQL. */
 void tl_function_fail(sqlite3_context *context, tl_status status, const char *message);
+
+/* Each finishes `text`, and gives an SQLite result. The first's is a CREATE TABLE that lacks its last parenthesis, and
+ * `trust` is SQLITE_VTAB_INNOCUOUS or SQLITE_VTAB_DIRECTONLY. */
+int tl_declare_table(sqlite3 *db, sqlite3_str *text, int trust);
+int tl_prepare_built(sqlite3 *db, sqlite3_str *text, sqlite3_stmt **statement);
 
 /* Gives the SQLite result for a method of a virtual table, with `message` if that is a failure. */
 int tl_table_fail(sqlite3_vtab *table, tl_status status, const char *message);

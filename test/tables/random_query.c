@@ -100,6 +100,13 @@ static const char *operand(uint64_t *random) {
     }
 }
 
+static const char *of_text(uint64_t *random, const source *from) {
+    return TEXT(PICK("lower(%s)", "length(%s)", "substr(%s, 2)", "%s || 0", "CAST(%s AS INTEGER)", "CAST(%s AS REAL)",
+                     "CAST(trim(%s) AS TEXT)", "coalesce(%s, '7')", "nullif(%s, 7)", "iif(%s < 8, 'low', 'High')",
+                     "CASE %s WHEN 7 THEN 1 WHEN 'a' THEN 2.5 END", "instr(%s, 'a') / 2.0", "(%s + 1)"),
+                word_of(random, from->texts));
+}
+
 static const char *number(uint64_t *random, const source *from) {
     const char *a = word_of(random, from->numbers);
     const char *b = word_of(random, from->numbers);
@@ -115,6 +122,9 @@ static const char *number(uint64_t *random, const source *from) {
         return TEXT("%s(%s, %s)", PICK("coalesce", "ifnull", "min", "max"), a, one_in(random, 2) ? b : operand(random));
     case 5:
         return TEXT(PICK("-%s", "abs(%s)", "CAST(%s / 7.0 AS INTEGER)", "CAST(%s AS REAL)", "(%s)"), a);
+    case 6:
+    case 7:
+        return of_text(random, from);
     default:
         return a;
     }

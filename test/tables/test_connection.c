@@ -146,13 +146,18 @@ TL_TEST(a_memory_limit_covers_sqlite_and_the_columns)
 {
     tl_test_trace whole = tl_test_random_trace(1, 100000, 2);
     tl_test_trace trace = tl_test_connect(whole, (tl_connect_options){.max_memory = 2 << 20});
-    static const char *const statements[] = {
+    const char *wide = "SELECT 1";
+    for (int i = 0; i < 800; i++) {
+        wide = tl_test_printf("%s, zeroblob(%d)", wide, 16000 + i);
+    }
+    const char *const statements[] = {
         ENDLESS "SELECT i FROM n ORDER BY i DESC",
         ENDLESS "SELECT count(DISTINCT i) FROM n",
         ENDLESS "SELECT group_concat(i) FROM (SELECT i FROM n LIMIT 900000)",
         ENDLESS "SELECT median(i) FROM n",
         "CREATE TABLE t AS " ENDLESS "SELECT i FROM n",
         "SELECT randomblob(100000000)",
+        wide,
         "SELECT id, sum(dur), stddev(dur) FROM slice GROUP BY id",
     };
     sqlite3_memory_highwater(true);
@@ -196,6 +201,8 @@ TL_TEST(an_interrupt_stops_every_path)
 
 /* Between them, they build every index and take every path that allocates. */
 static const char *const varied[] = {
+    "SELECT count(*), min(lower(name)) FROM slice WHERE itid > 0 GROUP BY substr(name, 1, 2)",
+    "SELECT count(*), max(arg(id, 'mixed')) FROM slice WHERE depth IN (1, 2, 3) GROUP BY rank",
     "SELECT name, count(*), median(dur), count(DISTINCT depth), max(kind), stddev(dur) FROM slice WHERE name REGEXP "
     "'a|k' GROUP BY 1",
     "SELECT sum(self_dur), max(ts * ts * ts * ts * ts * ts * ts) FROM slice WHERE depth IN (1, 2, '3') AND name > 7",

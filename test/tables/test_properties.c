@@ -153,7 +153,7 @@ TL_TEST(aggregates_match_plain_sqlite)
     trial self = begin(700, TL_TEST_QUERIED_TABLES);
     check_many(&self, tl_test_random_aggregate, 6000);
     end(&self, "AGGREGATE GROUPS DISTINCT JOIN REUSED_GROUPS COMPUTED_FILTER COLLECT ORDERED_GROUPS THROUGH_VIEW "
-               "INSIDE_VIEW FALLBACK CODED_GROUPS LEADER_FILTER");
+               "INSIDE_VIEW FALLBACK TEXT_MAP CODED_GROUPS LEADER_FILTER");
 }
 
 /* Enough rows for several threads, for sampling, and for more than one round of sorting. */

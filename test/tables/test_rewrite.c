@@ -97,6 +97,8 @@ TL_TEST(what_is_not_certain_runs_the_plain_way)
     check(both, 0, "SELECT depth, (SELECT sum(s.depth)) FROM slice s GROUP BY depth");
     check(both, 0, "SELECT depth, (SELECT dur) FROM slice GROUP BY depth");
     check(both, 0, "SELECT max(ts) FROM slice");
+    run_on_both(both, "CREATE VIEW dice AS SELECT random() / 4 AS x");
+    check(both, 0, "SELECT count(*) FROM slice WHERE id + (SELECT x FROM dice) != id + (SELECT x FROM dice)");
     run_on_both(both, "PRAGMA case_sensitive_like = 1");
     check(both, 1, "SELECT count(*) FROM slice WHERE name LIKE '%nccl%'");
     check(both, 0, "SELECT name FROM slice WHERE name LIKE '%nccl%'");
@@ -121,6 +123,67 @@ TL_TEST(names_that_shadow_ours_are_respected)
                       "other.counter AS SELECT 5 AS value");
     check(both, 1, "SELECT n FROM total");
     check(both, 0, "SELECT sum(value) FROM counter");
+    end(both);
+}
+
+TL_TEST(rewriting_captures_no_name)
+{
+    pair both = begin();
+    check(both, 0, "SELECT * FROM (SELECT kind, count(*) AS kind FROM slice GROUP BY 1 ORDER BY kind LIMIT 2)");
+    check(both, 0, "SELECT kind, count(*) AS kind FROM slice GROUP BY 1 UNION ALL SELECT 'a', 5 ORDER BY kind");
+    check(both, 0, "SELECT kind, count(*) FROM slice GROUP BY 1 ORDER BY \"count(*)\"");
+    check(both, 0, "SELECT kind, count(*) FROM slice GROUP BY 1 UNION SELECT count(*), 5 ORDER BY count(*)");
+    check(both, 0, "SELECT kind AS k, count(*) FROM slice GROUP BY 1 UNION SELECT 'z', 5 AS kind ORDER BY kind");
+    check(both, 0, "SELECT kind AS tl_c1, count(*) FROM slice GROUP BY 1 ORDER BY count(*) NULLS LAST");
+    check(both, 0, "SELECT count(*) FROM (SELECT (SELECT sum(s.dur)) FROM slice s)");
+    check(both, 1, "SELECT \"count(*) /* all */\" FROM (SELECT count(*) /* all */ FROM slice)");
+    run_on_both(both, "CREATE TABLE any_case(c COLLATE NOCASE); INSERT INTO any_case VALUES ('A')");
+    check(both, 1,
+          "SELECT (SELECT iif(id >= 0, 'a', 'b') = c FROM slice GROUP BY iif(id >= 0, 'a', 'b')) FROM any_case");
+    run_on_both(both, "CREATE TABLE tl_aggregate(tl_plan, tl_c0)");
+    check(both, 0, "SELECT count(*) FROM slice");
+    end(both);
+}
+
+TL_TEST(falling_back_has_no_limits_of_its_own)
+{
+    pair both = begin();
+    const char *cases = "";
+    const char *terms = "dur";
+    for (int i = 0; i < 110; i++) {
+        cases = i < 25 ? tl_test_printf("%s WHEN dur < depth + %d THEN %d", cases, i, i) : cases;
+        terms = tl_test_printf("%s + dur", terms);
+    }
+    check(both, 1, tl_test_printf("SELECT CASE %s END, max(arg(id, 'mixed')) FROM slice GROUP BY 1", cases));
+    check(both, 0, tl_test_printf("SELECT sum(%s), max(arg(id, 'mixed')) FROM slice", terms));
+    check(both, 1,
+          "WITH RECURSIVE r(n) AS (SELECT 9 UNION ALL SELECT n + 1 FROM r WHERE n < 260000) "
+          "SELECT count(*), max(arg(id, 'mixed')) FROM slice WHERE id IN (SELECT n FROM r)");
+    CHECK_EQ(both.fast.connection->sql.paths[TL_PATH_FALLBACK], 2);
+    CHECK_STR(tl_test_sql_error(both.fast, "SELECT * FROM tl_list(0)", TL_ERROR_SQL), "tl_list is internal");
+    end(both);
+}
+
+TL_TEST(functions_of_one_text_run_once_per_text)
+{
+    pair both = begin();
+    const uint64_t *paths = both.fast.connection->sql.paths;
+    check(both, 1, "SELECT short_name(s.name), median(dur) FROM slice s GROUP BY SHORT_NAME( name )");
+    check(both, 1, "SELECT CASE WHEN name LIKE '%nccl%' THEN 'comm' ELSE 'other' END, sum(dur) FROM slice GROUP BY 1");
+    check(both, 1, "SELECT CASE kind WHEN 'api' THEN 1.5 END k, count(*) FROM slice GROUP BY k ORDER BY k DESC");
+    check(both, 1, "SELECT max(lower(name)), count(DISTINCT upper(name)), sum(length(name) * dur) FROM slice");
+    check(both, 1, "SELECT DISTINCT upper(n) FROM (SELECT name || '!' AS n FROM slice) WHERE n > 'a' ORDER BY 1 DESC");
+    check(both, 1,
+          "SELECT CAST(substr(name, 2) AS INTEGER) AS n, count(*) FROM slice WHERE n > :none OR n = '3' GROUP BY n");
+    CHECK_EQ(paths[TL_PATH_FALLBACK], 0);
+    check(both, 1, "SELECT coalesce(name, 0), count(*) FROM slice GROUP BY 1");
+    check(both, 1, "SELECT sum(lower(name)), count(*) FROM slice WHERE trim(category)");
+    check(both, 1, "SELECT sum(abs(-9223372036854775807 - (name || '' = 'a'))) FROM slice WHERE name < 'a' AND id < 0");
+    CHECK_EQ(paths[TL_PATH_FALLBACK], 3);
+    check(both, 0, "SELECT count(*) FROM slice GROUP BY name || category");
+    check(both, 0, "SELECT count(*) FROM slice GROUP BY name || substr(random(), 99)");
+    check(both, 0, "SELECT count(*) FROM slice GROUP BY substr(name, :length)");
+    check(both, 0, "SELECT count(*) FROM slice GROUP BY name || '\1'");
     end(both);
 }
 

@@ -2,7 +2,7 @@
 #include "tables/aggregate/evaluate.h"
 #include "tables/value.h"
 
-enum { MANY_ROWS = 256 };
+enum { MANY_ROWS = 256, FEW_TEXTS = 4096, TEXTS_PER_ROW = 4 };
 
 static tl_status bind_constant(tl_bound_node *self, tl_value value) {
     self->is_constant = true;
@@ -42,6 +42,19 @@ static tl_status bind_arg(const tl_sql *sql, tl_bound_node *self, tl_value key) 
     return key.type == TL_TEXT ? TL_OK : TL_BEYOND_THE_LOOPS;
 }
 
+/* Where the rows are far fewer than the texts may be, computing per row is quicker. */
+static tl_status bind_map(tl_bound_plan *bound, const tl_node *node, tl_bound_node *self) {
+    const tl_column *column = &bound->nodes[node->a].column;
+    size_t most_texts = TL_MIN(tl_text_key_limit(column), (size_t)column->cache->tables[column->table].rows);
+    if (most_texts > FEW_TEXTS && most_texts / TEXTS_PER_ROW > bound->scan.candidates.count) {
+        return TL_BEYOND_THE_LOOPS;
+    }
+    TL_TRY(self->map.keys ? TL_OK : tl_text_map_build(bound->sql, column, bound->plan.maps[node->number], &self->map));
+    self->kind = self->map.kind;
+    bound->sql->paths[TL_PATH_TEXT_MAP]++;
+    return TL_OK;
+}
+
 static tl_status bind_node(tl_bound_plan *bound, unsigned number, sqlite3_value **operands) {
     const tl_node *node = &bound->plan.nodes[number];
     tl_bound_node *self = &bound->nodes[number];
@@ -70,6 +83,8 @@ static tl_status bind_node(tl_bound_plan *bound, unsigned number, sqlite3_value 
     case TL_NODE_ARG:
         return has_real ? TL_BEYOND_THE_LOOPS
                         : bind_arg(bound->sql, self, tl_value_from_sqlite(operands[node->number]));
+    case TL_NODE_MAP:
+        return bind_map(bound, node, self);
     case TL_NODE_REMAINDER:
         return has_real ? TL_BEYOND_THE_LOOPS : TL_OK;
     case TL_NODE_COALESCE:
@@ -120,28 +135,62 @@ static bool find_coder(tl_bound_plan *bound) {
     return is_found;
 }
 
-tl_status tl_plan_bind(tl_bound_plan *bound, sqlite3_value **operands) {
+/* The keys of a map's text can only be grouped, counted, and compared with each other. */
+static bool computes_on_text(const tl_bound_plan *bound) {
     const tl_plan *plan = &bound->plan;
-    for (unsigned number = 0; number < plan->node_count; number++) {
-        TL_TRY(bind_node(bound, number, operands));
+    bool found = false;
+    for (size_t number = 0; number < plan->node_count; number++) {
+        for (unsigned part = 0; part < tl_node_part_count(&plan->nodes[number]); part++) {
+            found |= bound->nodes[tl_node_part(&plan->nodes[number], part)].map.texts != NULL;
+        }
     }
-    for (unsigned join = 1; join < plan->relation_count; join++) {
-        TL_TRY(bound->nodes[plan->relations[plan->joins[join]].key].kind == TL_KEYS_INTEGER ? TL_OK
-                                                                                            : TL_BEYOND_THE_LOOPS);
+    for (size_t i = 0; i < plan->filter_count; i++) {
+        found |= bound->nodes[plan->filters[i]].map.texts != NULL;
     }
+    for (const tl_aggregate *it = plan->aggregates; it < plan->aggregates + plan->aggregate_count; it++) {
+        found |= !tl_aggregate_takes_text(it->kind) &&
+                 bound->nodes[it->kind == TL_BUSY_TIME ? it->second : it->first].map.texts;
+    }
+    return found;
+}
+
+static bool tests_column(const tl_bound_plan *bound, const tl_node *node) {
+    return node->kind == TL_NODE_TEST && is_typed_column(bound, node->a);
+}
+
+static tl_status begin_scan(tl_bound_plan *bound) {
+    const tl_plan *plan = &bound->plan;
     const tl_table *root = &bound->sql->cache->tables[plan->relations[plan->joins[0]].table];
     tl_scan_begin(&bound->scan, bound->sql, (tl_rows){.count = root->rows});
     bound->computed_filter_count = 0;
     for (size_t i = 0; i < plan->filter_count; i++) {
         const tl_node *node = &plan->nodes[plan->filters[i]];
-        if (node->kind == TL_NODE_TEST && is_typed_column(bound, node->a) &&
-            plan->nodes[node->a].relation == plan->joins[0]) {
+        if (tests_column(bound, node) && plan->nodes[node->a].relation == plan->joins[0]) {
             tl_scan_add(&bound->scan, &bound->nodes[node->a].column, &bound->nodes[plan->filters[i]].predicate);
         } else {
             bound->computed_filters[bound->computed_filter_count++] = plan->filters[i];
         }
     }
-    TL_TRY(tl_scan_narrow(&bound->scan));
+    return tl_scan_narrow(&bound->scan);
+}
+
+tl_status tl_plan_bind(tl_bound_plan *bound, sqlite3_value **operands) {
+    const tl_plan *plan = &bound->plan;
+    /* What the scan needs comes first, so that the rest knows how many rows there are. */
+    bool is_bound[TL_MAX_NODES];
+    for (unsigned number = 0; number < plan->node_count; number++) {
+        is_bound[number] = plan->nodes[number].kind == TL_NODE_COLUMN || tests_column(bound, &plan->nodes[number]);
+        TL_TRY(is_bound[number] ? bind_node(bound, number, operands) : TL_OK);
+    }
+    TL_TRY(begin_scan(bound));
+    for (unsigned number = 0; number < plan->node_count; number++) {
+        TL_TRY(is_bound[number] ? TL_OK : bind_node(bound, number, operands));
+    }
+    TL_TRY(plan->map_count && computes_on_text(bound) ? TL_BEYOND_THE_LOOPS : TL_OK);
+    for (unsigned join = 1; join < plan->relation_count; join++) {
+        tl_key_kind kind = bound->nodes[plan->relations[plan->joins[join]].key].kind;
+        TL_TRY(kind == TL_KEYS_INTEGER ? TL_OK : TL_BEYOND_THE_LOOPS);
+    }
     bound->has_many_rows = bound->scan.candidates.count >= MANY_ROWS;
     bound->has_coder = bound->has_many_rows && find_coder(bound);
     for (unsigned number = 0; number < plan->node_count; number++) {
@@ -153,6 +202,7 @@ tl_status tl_plan_bind(tl_bound_plan *bound, sqlite3_value **operands) {
 void tl_plan_unbind(tl_bound_plan *bound) {
     for (unsigned number = 0; number < bound->plan.node_count; number++) {
         tl_predicate_free(&bound->nodes[number].predicate);
+        tl_text_map_free(&bound->nodes[number].map);
     }
     tl_scan_free(&bound->scan);
 }

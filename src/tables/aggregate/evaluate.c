@@ -291,6 +291,10 @@ static void compute(tl_evaluator *self, unsigned number, block *it) {
         test(it, &bound->predicate);
     } else if (node->kind == TL_NODE_CALL) {
         sql->integer_functions.items[node->number]->apply(sql, bound->context, it->a, it->count, it->out);
+    } else if (node->kind == TL_NODE_MAP) {
+        for (size_t i = 0; i < it->count; i++) {
+            it->out[i] = tl_text_map_apply(&bound->map, it->a[i]);
+        }
     } else if (node->kind == TL_NODE_ARG) {
         read_arguments(it, sql->cache, (tl_string)bound->constant);
     } else if (node->kind >= TL_NODE_ADD && node->kind <= TL_NODE_REMAINDER) {

@@ -2,11 +2,7 @@
 #ifndef TL_TABLES_AGGREGATE_EVALUATE_H
 #define TL_TABLES_AGGREGATE_EVALUATE_H
 
-#include "tables/aggregate/plan.h"
-
-/* The status for what the loops cannot compute as SQLite would: an integer overflows, or types mix. The plan then runs
- * the plain way. It never leaves this folder. */
-#define TL_BEYOND_THE_LOOPS TL_ERROR_LIMIT
+#include "tables/aggregate/text_map.h"
 
 typedef struct tl_bound_node {
     tl_key_kind kind; /* never TL_KEYS_LOOSE: such a column is read as integers, as long as it holds only those */
@@ -15,6 +11,7 @@ typedef struct tl_bound_node {
     tl_column column;
     tl_predicate predicate;
     const void *context; /* of a call */
+    tl_text_map map;
 } tl_bound_node;
 
 /* A plan with its operands' values. It keeps what it learnt about text from one binding to the next. */

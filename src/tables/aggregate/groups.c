@@ -146,6 +146,7 @@ static tl_status find_by_codes(tl_groups *self, const int64_t *const *keys, cons
     for (size_t row = 0; row < count; row++) {
         uint32_t place = codes[row] + 1;
         if (place >= MOST_CODES) {
+            self->tries_key_as_code = false;
             return find_by_keys(self, keys, row, count, found);
         }
         TL_TRY(make_room_for_code(self, place));
@@ -296,7 +297,7 @@ tl_status tl_groups_sort_out(tl_groups *groups, const int64_t *const *keys, cons
         return sort_out_runs(groups, keys, codes, grouped);
     }
     uint32_t made[TL_BLOCK];
-    if (!codes && groups->key_count == 1 && groups->expects_many_rows) {
+    if (!codes && groups->key_count == 1 && groups->tries_key_as_code) {
         make_codes(keys[0], count, made);
         if (recall(groups, made, count, grouped->groups)) {
             return TL_OK;

@@ -10,7 +10,7 @@ typedef struct tl_groups {
     size_t width;         /* words per record */
     const int64_t *blank; /* a new record */
     uint64_t seed;
-    bool expects_many_rows; /* so that a table by code pays */
+    bool tries_key_as_code; /* which pays for many rows, until a key is large */
     /* The rest is zero at first. */
     tl_i64_vector words;
     size_t count;

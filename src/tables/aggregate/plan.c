@@ -9,28 +9,60 @@ const char *tl_aggregate_name(tl_aggregate_kind kind) {
 typedef struct writer {
     const tl_sql *sql;
     const tl_plan *plan;
-    const size_t *list_lengths;
+    bool is_to_run;
     sqlite3_str *text;
 } writer;
 
-static void write_operand(const writer *self, int64_t operand) {
-    if (!(self->plan->lists >> operand & 1)) {
-        sqlite3_str_appendf(self->text, "?%d", (int)operand + 1);
-        return;
+static void write_node(const writer *self, unsigned number);
+
+static void write_operand(const writer *self, int operand) {
+    if (self->plan->lists >> operand & 1) {
+        sqlite3_str_appendf(self->text, self->is_to_run ? "(SELECT +member FROM main.tl_list(%d))" : "(...)", operand);
+    } else {
+        sqlite3_str_appendf(self->text, "?%d", operand + 1);
     }
-    sqlite3_str_appendall(self->text, self->list_lengths ? "(" : "(...");
-    size_t first = self->plan->operand_count + 1U;
-    for (int64_t earlier = 0; self->list_lengths && earlier < operand; earlier++) {
-        first += self->list_lengths[earlier];
+}
+
+/* Flat, since SQLite's parser allows little nesting. */
+static void write_case(const writer *self, unsigned number) {
+    sqlite3_str_appendall(self->text, "CASE");
+    for (; self->plan->nodes[number].kind == TL_NODE_IF; number = self->plan->nodes[number].c) {
+        sqlite3_str_appendall(self->text, " WHEN ");
+        write_node(self, self->plan->nodes[number].a);
+        sqlite3_str_appendall(self->text, " THEN ");
+        write_node(self, self->plan->nodes[number].b);
     }
-    for (size_t i = 0; self->list_lengths && i < self->list_lengths[operand]; i++) {
-        sqlite3_str_appendf(self->text, "%s?%llu", i ? "," : "", (unsigned long long)first + i);
+    sqlite3_str_appendall(self->text, " ELSE ");
+    write_node(self, number);
+    sqlite3_str_appendall(self->text, " END");
+}
+
+/* What a node's number stands for. */
+static void write_number(const writer *self, unsigned number) {
+    const tl_node *node = &self->plan->nodes[number];
+    if (node->kind == TL_NODE_INTEGER) {
+        sqlite3_str_appendf(self->text, "%lld", (long long)node->number);
+    } else if (node->kind == TL_NODE_COLUMN) {
+        const char *name = tl_node_column(self->plan, (int)number)->name;
+        sqlite3_str_appendf(self->text, self->plan->relation_count > 1 ? "t%d." : "", node->relation + 1);
+        sqlite3_str_appendf(self->text, sqlite3_keyword_check(name, (int)strlen(name)) ? "\"%w\"" : "%s", name);
+    } else if (node->kind == TL_NODE_CALL) {
+        sqlite3_str_appendall(self->text, self->sql->integer_functions.items[node->number]->name);
+    } else if (node->kind == TL_NODE_MAP) {
+        for (const char *at = self->plan->maps[node->number]; *at; at++) {
+            if (*at == TL_MAP_TEXT) {
+                write_node(self, node->a);
+            } else {
+                sqlite3_str_appendchar(self->text, 1, *at);
+            }
+        }
+    } else if (node->op < TL_OP_IS_NULL) {
+        write_operand(self, (int)node->number);
     }
-    sqlite3_str_appendall(self->text, ")");
 }
 
 static void write_node(const writer *self, unsigned number) {
-    /* $a, $b and $c are nodes, $o the operator and $n what the node's number stands for. */
+    /* $a and $b are nodes, $o the operator and $n what the node's number stands for. */
     static const char *const patterns[] = {
         [TL_NODE_NULL] = "NULL",
         [TL_NODE_INTEGER] = "$n",
@@ -43,6 +75,7 @@ static void write_node(const writer *self, unsigned number) {
         [TL_NODE_TEST] = "($a $o$n)",
         [TL_NODE_CALL] = "$n($a)",
         [TL_NODE_ARG] = "arg($a, $n)",
+        [TL_NODE_MAP] = "($n)",
         [TL_NODE_ADD] = "($a + $b)",
         [TL_NODE_SUBTRACT] = "($a - $b)",
         [TL_NODE_MULTIPLY] = "($a * $b)",
@@ -54,26 +87,21 @@ static void write_node(const writer *self, unsigned number) {
         [TL_NODE_COALESCE] = "coalesce($a, $b)",
         [TL_NODE_LEAST] = "min($a, $b)",
         [TL_NODE_GREATEST] = "max($a, $b)",
-        [TL_NODE_IF] = "iif($a, $b, $c)",
     };
     const tl_node *node = &self->plan->nodes[number];
+    if (node->kind == TL_NODE_IF) {
+        write_case(self, number);
+        return;
+    }
     for (const char *at = patterns[node->kind]; *at; at++) {
         if (*at != '$') {
             sqlite3_str_appendchar(self->text, 1, *at);
-        } else if (*++at <= 'c') {
-            write_node(self, *at == 'a' ? node->a : *at == 'b' ? node->b : node->c);
+        } else if (*++at <= 'b') {
+            write_node(self, *at == 'a' ? node->a : node->b);
         } else if (*at == 'o') {
             sqlite3_str_appendf(self->text, "%s%s", tl_op_name(node->op), node->op < TL_OP_IS_NULL ? " " : "");
-        } else if (node->kind == TL_NODE_INTEGER) {
-            sqlite3_str_appendf(self->text, "%lld", (long long)node->number);
-        } else if (node->kind == TL_NODE_COLUMN) {
-            const char *name = tl_node_column(self->plan, (int)number)->name;
-            sqlite3_str_appendf(self->text, self->plan->relation_count > 1 ? "t%d." : "", node->relation + 1);
-            sqlite3_str_appendf(self->text, sqlite3_keyword_check(name, (int)strlen(name)) ? "\"%w\"" : "%s", name);
-        } else if (node->kind == TL_NODE_CALL) {
-            sqlite3_str_appendall(self->text, self->sql->integer_functions.items[node->number]->name);
-        } else if (node->op < TL_OP_IS_NULL) {
-            write_operand(self, node->number);
+        } else {
+            write_number(self, number);
         }
     }
 }
@@ -97,7 +125,7 @@ static void write_from(const writer *self) {
     const tl_plan *plan = self->plan;
     for (unsigned join = 0; join < plan->relation_count; join++) {
         const tl_relation *relation = &plan->relations[plan->joins[join]];
-        sqlite3_str_appendf(self->text, " %s %s%s", join ? "LEFT JOIN" : "FROM", self->list_lengths ? "main." : "",
+        sqlite3_str_appendf(self->text, " %s %s%s", join ? "LEFT JOIN" : "FROM", self->is_to_run ? "main." : "",
                             tl_table_def_of(relation->table)->name);
         sqlite3_str_appendf(self->text, plan->relation_count > 1 ? " t%d" : "", plan->joins[join] + 1);
         if (join) {
@@ -109,8 +137,8 @@ static void write_from(const writer *self) {
     }
 }
 
-void tl_plan_write(const tl_sql *sql, const tl_plan *plan, const size_t *list_lengths, sqlite3_str *text) {
-    writer self = {sql, plan, list_lengths, text};
+void tl_plan_write(const tl_sql *sql, const tl_plan *plan, bool is_to_run, sqlite3_str *text) {
+    writer self = {sql, plan, is_to_run, text};
     sqlite3_str_appendall(text, plan->is_distinct ? "SELECT DISTINCT " : "SELECT ");
     for (unsigned output = 0; output < plan->key_count + plan->aggregate_count; output++) {
         sqlite3_str_appendall(text, output ? ", " : "");
@@ -129,7 +157,7 @@ void tl_plan_write(const tl_sql *sql, const tl_plan *plan, const size_t *list_le
     for (unsigned key = 0; key < grouped; key++) {
         sqlite3_str_appendf(text, "%s%u", key ? ", " : " GROUP BY ", key + 1);
     }
-    for (unsigned term = 0; term < plan->order_count + (list_lengths ? grouped : 0); term++) {
+    for (unsigned term = 0; term < plan->order_count + (is_to_run ? grouped : 0); term++) {
         unsigned key = term - plan->order_count;
         struct tl_plan_order by = term < plan->order_count
                                       ? plan->order[term]

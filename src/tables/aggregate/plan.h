@@ -10,9 +10,14 @@ enum {
     TL_MAX_RELATIONS = 8,
     TL_MAX_KEYS = 16,
     TL_MAX_AGGREGATES = 32,
+    TL_MAX_MAPS = 16,
     TL_MAX_OUTPUTS = TL_MAX_KEYS + TL_MAX_AGGREGATES,
     TL_MAX_OPERANDS = TL_MAX_FILTERS - 1, /* the plan's number is a constraint too */
 };
+
+/* The status for what the loops cannot compute as SQLite would: an integer overflows, or types mix. The plan then runs
+ * the plain way. It never leaves this folder. */
+#define TL_BEYOND_THE_LOOPS TL_ERROR_LIMIT
 
 /* `a`, `b` and `c` are earlier nodes. An operand is whatever is the same for all rows; SQLite computes it. */
 typedef enum tl_node_kind {
@@ -27,6 +32,7 @@ typedef enum tl_node_kind {
     TL_NODE_TEST, /* a `op` operand `number` */
     TL_NODE_CALL, /* the connection's integer function `number` */
     TL_NODE_ARG,  /* arg(a, operand `number`) */
+    TL_NODE_MAP,  /* map `number` of a, a column of text */
     TL_NODE_ADD,  /* from here on, also `b` */
     TL_NODE_SUBTRACT,
     TL_NODE_MULTIPLY,
@@ -79,6 +85,10 @@ typedef enum tl_aggregate_kind {
 
 const char *tl_aggregate_name(tl_aggregate_kind kind);
 
+static inline bool tl_aggregate_takes_text(tl_aggregate_kind kind) {
+    return kind <= TL_COUNT_DISTINCT || kind == TL_LEAST || kind == TL_GREATEST;
+}
+
 typedef struct tl_aggregate {
     tl_aggregate_kind kind;
     uint8_t first; /* nodes */
@@ -104,6 +114,7 @@ typedef struct tl_plan {
     uint8_t key_count;
     uint8_t aggregate_count;
     uint8_t order_count;
+    uint8_t map_count;
     uint16_t lists; /* a bit per operand that is the list of an IN */
     uint8_t filters[TL_MAX_FILTERS];
     uint8_t keys[TL_MAX_KEYS];
@@ -114,7 +125,29 @@ typedef struct tl_plan {
     } order[TL_MAX_ORDER_TERMS];
     tl_aggregate aggregates[TL_MAX_AGGREGATES];
     tl_node nodes[TL_MAX_NODES];
+    /* SQL expressions of nothing but one text, for which TL_MAP_TEXT stands. SQLite computes them once per text. */
+    const char *maps[TL_MAX_MAPS];
 } tl_plan;
+
+enum { TL_MAP_TEXT = '\1' };
+
+/* For taking back what was added to a plan on trial. */
+typedef struct tl_plan_size {
+    uint8_t nodes;
+    uint8_t operands;
+    uint8_t maps;
+} tl_plan_size;
+
+static inline tl_plan_size tl_plan_size_of(const tl_plan *plan) {
+    return (tl_plan_size){plan->node_count, plan->operand_count, plan->map_count};
+}
+
+static inline void tl_plan_shrink(tl_plan *plan, tl_plan_size size) {
+    plan->node_count = size.nodes;
+    plan->operand_count = size.operands;
+    plan->map_count = size.maps;
+    plan->lists &= (uint16_t)((1U << size.operands) - 1);
+}
 
 static inline tl_table_id tl_node_table(const tl_plan *plan, int node) {
     return plan->relations[plan->nodes[node].relation].table;
@@ -132,8 +165,7 @@ static inline bool tl_node_is_sorted(const tl_plan *plan, int node) {
     return column && (column->flags & TL_SORTED) && plan->nodes[node].relation == plan->joins[0];
 }
 
-/* The plan as a SELECT. Operand n is ?n+1. A list is `list_lengths[n]` parameters after those; without lengths, `...`.
- */
-void tl_plan_write(const tl_sql *sql, const tl_plan *plan, const size_t *list_lengths, sqlite3_str *text);
+/* The plan as a SELECT, for people or to be run. Operand n is ?n+1, and a list is what tl_list(n) gives. */
+void tl_plan_write(const tl_sql *sql, const tl_plan *plan, bool is_to_run, sqlite3_str *text);
 
 #endif

@@ -320,6 +320,7 @@ static tl_status make_result(runner *self) {
             &self->bound->nodes[is_key ? plan->keys[output] : plan->aggregates[aggregate].first];
         result->kinds[output] = is_key ? node->kind : tl_aggregate_key_kind(&self->layout, aggregate);
         result->columns[output] = tl_is_text_kind(result->kinds[output]) ? &node->column : NULL;
+        result->texts[output] = is_key || plan->aggregates[aggregate].kind > TL_COUNT_DISTINCT ? node->map.texts : NULL;
     }
     unsigned threads =
         self->layout.keeps_values || result->count > MANY_GROUPS ? tl_scan_threads(&self->bound->scan) : 1;

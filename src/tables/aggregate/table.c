@@ -40,7 +40,13 @@ static void release(tl_aggregate_result **result) {
 /* ---- The connection's plans ---- */
 
 tl_status tl_plans_add(tl_sql *sql, const tl_plan *plan, uint64_t *number) {
-    tl_kept_plan *kept = tl_alloc_zero(sql->memory, 1, sizeof *kept + (plan->node_count + 1U) * sizeof *kept->nodes);
+    TL_TRY(tl_check_in_sqlite(sql, plan));
+    size_t nodes = plan->node_count + 1U;
+    size_t size = sizeof(tl_kept_plan) + nodes * sizeof(tl_bound_node);
+    for (size_t map = 0; map < plan->map_count; map++) {
+        size += strlen(plan->maps[map]) + 1;
+    }
+    tl_kept_plan *kept = tl_alloc_zero(sql->memory, 1, size);
     if (!kept) {
         return TL_ERROR_MEMORY;
     }
@@ -49,6 +55,11 @@ tl_status tl_plans_add(tl_sql *sql, const tl_plan *plan, uint64_t *number) {
     kept->bound.sql = sql;
     kept->bound.plan = *plan;
     kept->bound.nodes = kept->nodes;
+    char *text = (char *)(kept->nodes + nodes);
+    for (size_t map = 0; map < plan->map_count; map++) {
+        kept->bound.plan.maps[map] = text;
+        text = stpcpy(text, plan->maps[map]) + 1;
+    }
     sql->plans = kept;
     return TL_OK;
 }
@@ -100,15 +111,11 @@ static int connect_table(sqlite3 *db, void *context, int argc, const char *const
     for (int operand = 0; operand < TL_MAX_OPERANDS; operand++) {
         sqlite3_str_appendf(text, ",tl_x%d,tl_t%d TEXT", operand, operand);
     }
-    sqlite3_str_appendall(text, ")");
-    char *declaration = sqlite3_str_finish(text);
-    int code = declaration ? sqlite3_declare_vtab(db, declaration) : SQLITE_NOMEM;
-    sqlite3_free(declaration);
+    int code = tl_declare_table(db, text, SQLITE_VTAB_DIRECTONLY);
     aggregate_table *self = code == SQLITE_OK ? tl_alloc_zero(((tl_sql *)context)->memory, 1, sizeof *self) : NULL;
     if (!self) {
         return code == SQLITE_OK ? SQLITE_NOMEM : code;
     }
-    sqlite3_vtab_config(db, SQLITE_VTAB_DIRECTONLY);
     self->sql = context;
     *table = &self->base;
     return SQLITE_OK;
@@ -145,7 +152,7 @@ static int plan_table(sqlite3_vtab *table, sqlite3_index_info *info) {
     info->estimatedRows = plan->key_count ? 1000 : 1;
     info->estimatedCost = (double)info->estimatedRows;
     sqlite3_str *text = sqlite3_str_new(NULL);
-    tl_plan_write(sql, plan, NULL, text);
+    tl_plan_write(sql, plan, false, text);
     info->idxStr = sqlite3_str_finish(text);
     info->needToFreeIdxStr = true;
     return SQLITE_OK;
@@ -253,6 +260,8 @@ static int read_cell(sqlite3_vtab_cursor *cursor, sqlite3_context *context, int 
     int64_t key = result->keys[output * result->count + result->order[self->row]];
     if (key == TL_NULL_I64) {
         sqlite3_result_null(context);
+    } else if (result->texts[output]) {
+        tl_value_to_sqlite(context, tl_text_value(result->texts[output][key]), SQLITE_TRANSIENT);
     } else if (result->kinds[output] == TL_KEYS_INTEGER) {
         sqlite3_result_int64(context, key);
     } else if (result->kinds[output] == TL_KEYS_REAL) {
@@ -281,5 +290,6 @@ tl_status tl_sql_add_aggregate_table(tl_sql *sql) {
         .xColumn = read_cell,
         .xRowid = read_rowid,
     };
+    TL_TRY(tl_sql_add_list_function(sql));
     return tl_status_from_sqlite(sqlite3_create_module(sql->db, "tl_aggregate", &module, sql));
 }

@@ -13,7 +13,8 @@
 
 tl_status tl_sql_add_aggregate_table(tl_sql *sql);
 
-/* Keeps a copy of the plan, and gives its number. It has no statement yet. */
+/* Keeps a copy of the plan, and gives its number. It has no statement yet. TL_ERROR_SQL for a plan that
+ * could not fall back on SQLite. */
 tl_status tl_plans_add(tl_sql *sql, const tl_plan *plan, uint64_t *number);
 
 /* The plans without a statement now live as long as this one, which may be NULL. */

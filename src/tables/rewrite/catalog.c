@@ -20,30 +20,40 @@ void tl_resolver_free(tl_resolver *resolver) {
 
 bool tl_resolver_enter(tl_resolver *resolver) {
     if (resolver->status == TL_OK && (++resolver->steps > MOST_STEPS || resolver->depth == DEEPEST)) {
-        resolver->status = TL_ERROR_LIMIT;
+        resolver->status = TL_NOT_CERTAIN;
     }
     resolver->depth += resolver->status == TL_OK;
     return resolver->status == TL_OK;
 }
 
-static void note(tl_resolver *self, tl_status status) {
-    self->status = self->status == TL_OK ? status : self->status;
+static bool is_reserved(tl_text name) {
+    bool is_numbered = name.length > 4 && sqlite3_strnicmp(name.data, "tl_", 3) == 0 && tl_is_digit(name.data[4]);
+    return is_numbered || tl_name_is_among(name, "tl_aggregate tl_list tl_parameters tl_plan tl_view");
+}
+
+tl_status tl_resolver_tokenize(tl_resolver *resolver, tl_text text, tl_token **tokens) {
+    TL_TRY(tl_tokenize(resolver->sql->memory, &resolver->arena, text, tokens));
+    for (const tl_token *token = *tokens; token->kind != TL_TOKEN_END; token++) {
+        TL_TRY(is_reserved(token->name) ? TL_NOT_CERTAIN : TL_OK);
+        resolver->has_random |= tl_token_is(token + 1, "(") && tl_is_random(token->name);
+    }
+    return TL_OK;
 }
 
 void *tl_resolver_alloc(tl_resolver *resolver, size_t size) {
     void *block = tl_arena_alloc(resolver->sql->memory, &resolver->arena, size);
-    note(resolver, block ? TL_OK : TL_ERROR_MEMORY);
+    tl_resolver_note(resolver, block ? TL_OK : TL_ERROR_MEMORY);
     return block ? memset(block, 0, size) : NULL;
 }
 
 static const char *keep_text(tl_resolver *self, const char *text) {
     const char *copy = text ? tl_arena_copy(self->sql->memory, &self->arena, text, strlen(text)) : NULL;
-    note(self, copy ? TL_OK : TL_ERROR_MEMORY);
+    tl_resolver_note(self, copy ? TL_OK : TL_ERROR_MEMORY);
     return copy ? copy : "";
 }
 
 const char *tl_resolver_keep(tl_resolver *resolver, sqlite3_str *text) {
-    note(resolver, tl_status_from_sqlite(sqlite3_str_errcode(text)));
+    tl_resolver_note(resolver, tl_status_from_sqlite(sqlite3_str_errcode(text)));
     resolver->steps += (size_t)sqlite3_str_length(text) / 16;
     char *finished = sqlite3_str_finish(text);
     const char *kept = finished ? keep_text(resolver, finished) : "";
@@ -63,9 +73,10 @@ static tl_catalog_entry **read_schema(tl_resolver *self, const char *schema, tl_
         (*tail)->creation = keep_text(self, (const char *)sqlite3_column_text(rows, 1));
         (*tail)->source.schema = schema;
         (*tail)->source.is_listed = sqlite3_column_int(rows, 2) || *(*tail)->creation;
+        tl_resolver_note(self, is_reserved((*tail)->source.name) ? TL_NOT_CERTAIN : TL_OK);
         tail = &(*tail)->next;
     }
-    note(self, tl_status_from_sqlite(code));
+    tl_resolver_note(self, tl_status_from_sqlite(code));
     sqlite3_finalize(rows);
     return tail;
 }
@@ -85,10 +96,10 @@ static void read_catalog(tl_resolver *self) {
 static void parse_view(tl_resolver *self, tl_catalog_entry *entry) {
     tl_source *view = &entry->source;
     tl_token *tokens = NULL;
-    tl_status status = tl_tokenize(self->sql->memory, &self->arena, tl_text_of(entry->creation), &tokens);
+    tl_status status = tl_resolver_tokenize(self, tl_text_of(entry->creation), &tokens);
     status = status == TL_OK ? tl_parse_view(self->sql->memory, &self->arena, tokens, view->schema, &view->definition)
                              : status;
-    note(self, status);
+    tl_resolver_note(self, status);
     view->kind = view->definition.select ? TL_SOURCE_QUERY : TL_SOURCE_UNKNOWN;
     view->built_in = strstr(entry->creation, TL_BUILT_IN_MARK) ? tl_view_find(entry->source.name.data) : NULL;
     entry->creation = "";
@@ -176,13 +187,12 @@ bool tl_is_aggregate_call(tl_resolver *resolver, const tl_expr *call) {
     if (call->kind != TL_EXPR_CALL || call->is_window) {
         return false;
     }
-    if (tl_same_name(call->name->name, TL_LITERAL("min")) || tl_same_name(call->name->name, TL_LITERAL("max"))) {
+    if (tl_name_is_among(call->name->name, "min max")) {
         return tl_expr_count(call->children) == 1;
     }
-    if (tl_same_name(call->name->name, TL_LITERAL("count")) || tl_same_name(call->name->name, TL_LITERAL("sum"))) {
+    if (tl_name_is_among(call->name->name, "count sum")) {
         return true;
     }
-    note(resolver, resolver->sql->aggregate_names ? TL_OK : read_aggregate_names(resolver->sql));
-    tl_token word = {TL_TOKEN_WORD, call->name->name};
-    return !resolver->sql->aggregate_names || tl_token_is_among(&word, resolver->sql->aggregate_names);
+    tl_resolver_note(resolver, resolver->sql->aggregate_names ? TL_OK : read_aggregate_names(resolver->sql));
+    return !resolver->sql->aggregate_names || tl_name_is_among(call->name->name, resolver->sql->aggregate_names);
 }

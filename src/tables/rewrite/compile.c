@@ -20,10 +20,10 @@ bool tl_node_is_text(const tl_plan *plan, int node) {
     return plan->nodes[node].kind == TL_NODE_COLUMN && tl_node_column_type(plan, node) == TL_TEXT;
 }
 
-/* Whether a row may give it a value of any type. */
-static bool is_dynamic(const tl_plan *plan, int number) {
+bool tl_node_is_dynamic(const tl_plan *plan, int number) {
     const tl_node *node = &plan->nodes[number];
-    if (node->kind >= TL_NODE_COALESCE || node->kind == TL_NODE_OPERAND || node->kind == TL_NODE_ARG) {
+    if (node->kind >= TL_NODE_COALESCE || node->kind == TL_NODE_OPERAND || node->kind == TL_NODE_ARG ||
+        node->kind == TL_NODE_MAP) {
         return true;
     }
     return node->kind == TL_NODE_COLUMN && tl_node_column_type(plan, number) == TL_NULL;
@@ -171,7 +171,7 @@ static bool can_compare(const tl_compiler *self, int node, tl_affinity affinity)
     if (affinity == TL_AFFINITY_NONE || tl_node_is_text(&self->plan, node)) {
         return affinity == TL_AFFINITY_NONE || affinity == TL_AFFINITY_TEXT;
     }
-    if (is_dynamic(&self->plan, node)) {
+    if (tl_node_is_dynamic(&self->plan, node)) {
         return affinity == TL_AFFINITY_NUMERIC && !self->may_read_any_type;
     }
     return tested->kind == TL_NODE_COLUMN || tested->kind == TL_NODE_TO_INTEGER || tested->kind == TL_NODE_TO_REAL ||
@@ -290,16 +290,20 @@ static int compile_call(tl_compiler *self, tl_place place, tl_expr *call) {
     return tl_token_is(name, "abs") ? unary(self, TL_NODE_ABS, node) : TL_NO_NODE;
 }
 
+static int compile_cast(tl_compiler *self, const tl_expr *cast, int node) {
+    const tl_token *type = cast->inside.end == cast->inside.first + 1 ? cast->inside.first : cast->span.first;
+    return tl_token_is_among(type, "INTEGER INT BIGINT")  ? unary(self, TL_NODE_TO_INTEGER, node)
+           : tl_token_is_among(type, "REAL FLOAT DOUBLE") ? unary(self, TL_NODE_TO_REAL, node)
+                                                          : TL_NO_NODE;
+}
+
 static int compile_operator(tl_compiler *self, tl_place place, tl_expr *expr) {
     static const char *const infixes[] = {
         [TL_NODE_ADD] = "+",       [TL_NODE_SUBTRACT] = "-", [TL_NODE_MULTIPLY] = "*", [TL_NODE_DIVIDE] = "/",
         [TL_NODE_REMAINDER] = "%", [TL_NODE_AND] = "AND",    [TL_NODE_OR] = "OR"};
     int first = tl_compile(self, place, expr->children);
     if (expr->kind == TL_EXPR_CAST) {
-        const tl_token *type = expr->inside.end == expr->inside.first + 1 ? expr->inside.first : expr->span.first;
-        return tl_token_is_among(type, "INTEGER INT BIGINT")  ? unary(self, TL_NODE_TO_INTEGER, first)
-               : tl_token_is_among(type, "REAL FLOAT DOUBLE") ? unary(self, TL_NODE_TO_REAL, first)
-                                                              : TL_NO_NODE;
+        return compile_cast(self, expr, first);
     }
     if (expr->kind == TL_EXPR_PREFIX) {
         return tl_token_is(expr->name, "NOT") ? unary(self, TL_NODE_NOT, first)
@@ -341,7 +345,12 @@ int tl_compile(tl_compiler *compiler, tl_place place, tl_expr *expr) {
     if (used.has_aggregate || used.has_window || used.cannot_move || !tl_resolver_enter(compiler->resolver)) {
         return TL_NO_NODE;
     }
+    tl_plan_size before = tl_plan_size_of(&compiler->plan);
     int node = used.has_own_column ? compile_varying(compiler, place, expr) : compile_constant(compiler, used, expr);
+    if (used.has_own_column && !used.has_outer_column && tl_compile_as_map(compiler, place, expr, before, &node) &&
+        expr->kind == TL_EXPR_CAST) {
+        node = compile_cast(compiler, expr, node); /* a map has no affinity */
+    }
     tl_resolver_leave(compiler->resolver);
     return node;
 }
@@ -368,8 +377,7 @@ static bool takes(const tl_compiler *self, tl_aggregate_kind kind, int first, in
         return tl_node_is_sorted(plan, first) && tl_node_column_type(plan, first) == TL_INTEGER &&
                is_number(self, second);
     }
-    bool takes_text = kind <= TL_COUNT_DISTINCT || kind == TL_LEAST || kind == TL_GREATEST;
-    return (takes_text || is_number(self, first)) &&
+    return (tl_aggregate_takes_text(kind) || is_number(self, first)) &&
            (kind != TL_PERCENTILE || plan->nodes[second].kind <= TL_NODE_OPERAND);
 }
 

@@ -31,7 +31,7 @@ typedef struct tl_compiler {
     uint16_t text_lists;
     bool is_correlated; /* an operand names a column of an outer query */
     bool has_query_list;
-    bool may_read_any_type; /* from the arguments of slices */
+    bool may_read_any_type; /* from the arguments of slices, or from a map */
     bool reads_query;
     tl_plan plan;
 } tl_compiler;
@@ -44,11 +44,17 @@ int tl_compile(tl_compiler *compiler, tl_place place, tl_expr *expr);
 int tl_compile_column(tl_compiler *compiler, const tl_term *query, const tl_token *qualifier, tl_text name);
 int tl_add_node(tl_compiler *compiler, tl_node node);
 
+/* Replaces `*node`, and all that was added since `before`, if a map (plan.h) is possible and would do better. */
+bool tl_compile_as_map(tl_compiler *compiler, tl_place place, tl_expr *expr, tl_plan_size before, int *node);
+
 /* The number of the plan's aggregate, or TL_NO_NODE. */
 int tl_compile_aggregate(tl_compiler *compiler, tl_expr *call);
 
 /* TL_NULL for a column whose cells differ in type. */
 tl_type tl_node_column_type(const tl_plan *plan, int node);
 bool tl_node_is_text(const tl_plan *plan, int node);
+
+/* Whether a row may give it a value of any type. */
+bool tl_node_is_dynamic(const tl_plan *plan, int number);
 
 #endif

@@ -95,6 +95,19 @@ const char *tl_format_text(tl_resolver *resolver, const char *format, ...) {
     return tl_resolver_keep(resolver, text);
 }
 
+/* A new alias must not take over a name: one that a later alias has, or one in quotes that SQLite reads as text. */
+static bool would_capture(const tl_core *core, const tl_result *result, tl_text label) {
+    const tl_result *aliased = tl_find_alias(core, label);
+    bool is_column = tl_without_collation(result->expr)->kind == TL_EXPR_COLUMN;
+    for (const tl_token *token = core->results_span.end; token < core->select->span.end; token++) {
+        bool is_name = token->kind == TL_TOKEN_WORD || token->kind == TL_TOKEN_QUOTED;
+        if (is_name && tl_same_name(token->name, label) && (aliased || !is_column)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void tl_keep_labels(tl_resolver *resolver, const tl_core *core) {
     sqlite3_str *text = sqlite3_str_new(resolver->sql->db);
     tl_token *written = core->results_span.first;
@@ -105,6 +118,7 @@ void tl_keep_labels(tl_resolver *resolver, const tl_core *core) {
         }
         if (token < span.end) {
             tl_text label = tl_result_label(result);
+            tl_resolver_note(resolver, would_capture(core, result, label) ? TL_NOT_CERTAIN : TL_OK);
             tl_write_span(text, (tl_span){written, span.end});
             sqlite3_str_appendf(text, " AS \"%.*w\" ", (int)label.length, label.data);
             written = span.end;

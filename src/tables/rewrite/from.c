@@ -13,7 +13,7 @@ static bool only_picks(tl_resolver *resolver, const tl_query *query) {
         return false;
     }
     tl_usage used = tl_usage_of_outputs(resolver, core);
-    return !used.has_aggregate && !used.has_window;
+    return !used.has_aggregate && !used.may_have_inner_aggregate && !used.has_window;
 }
 
 /* `is_left` for a query on the right of a LEFT JOIN, which must give every row of one table. */

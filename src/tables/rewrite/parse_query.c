@@ -31,23 +31,6 @@ void tl_syntax_expect(tl_syntax_parser *parser, const char *text) {
     }
 }
 
-bool tl_token_is_among(const tl_token *token, const char *keywords) {
-    if (token->kind != TL_TOKEN_WORD && token->kind != TL_TOKEN_SYMBOL) {
-        return false;
-    }
-    for (const char *word = keywords, *at = keywords;; at++) {
-        if (*at == ' ' || !*at) {
-            if (tl_same_name(token->text, tl_text_between(word, at))) {
-                return true;
-            }
-            if (!*at) {
-                return false;
-            }
-            word = at + 1;
-        }
-    }
-}
-
 static bool is_name(const tl_token *token) {
     return token->kind == TL_TOKEN_WORD || token->kind == TL_TOKEN_QUOTED || token->kind == TL_TOKEN_STRING;
 }

@@ -84,12 +84,12 @@ static tl_fact items_column(tl_resolver *self, const tl_core *core, const tl_tok
 }
 
 tl_text tl_result_label(const tl_result *result) {
-    tl_expr *expr = result->expr;
-    for (; expr->kind == TL_EXPR_PARENTHESES || expr->kind == TL_EXPR_COLLATE; expr = expr->children) {
+    const tl_expr *expr = tl_without_collation(result->expr);
+    if (result->alias || expr->kind == TL_EXPR_COLUMN) {
+        return result->alias ? result->alias->name : expr->name->name;
     }
-    return result->alias                  ? result->alias->name
-           : expr->kind == TL_EXPR_COLUMN ? expr->name->name
-                                          : tl_span_text(result->expr->span);
+    /* SQLite counts a comment after the expression as a part of it. */
+    return tl_text_trim(tl_text_between(result->expr->span.first->text.data, result->expr->span.end->text.data));
 }
 
 tl_result *tl_find_alias(const tl_core *core, tl_text name) {

@@ -36,11 +36,22 @@ typedef struct tl_resolver {
     tl_status status; /* the first failure; functions go on with cautious answers after it */
     size_t steps;
     unsigned depth;
+    bool has_random; /* in the statement, or in a view that was read for it */
     bool has_catalog;
     tl_catalog_entry *catalog;
     tl_source unknown;
     tl_source *described;
 } tl_resolver;
+
+/* The status that leaves the whole statement as it was written. */
+#define TL_NOT_CERTAIN TL_ERROR_LIMIT
+
+static inline void tl_resolver_note(tl_resolver *resolver, tl_status status) {
+    resolver->status = resolver->status == TL_OK ? status : resolver->status;
+}
+
+/* As tl_tokenize. Text that has one of the names that rewriting brings in is TL_NOT_CERTAIN. */
+tl_status tl_resolver_tokenize(tl_resolver *resolver, tl_text text, tl_token **tokens);
 
 void tl_resolver_free(tl_resolver *resolver);
 
@@ -105,6 +116,10 @@ tl_result *tl_find_alias(const tl_core *core, tl_text name);
 
 /* The result that gives a query's column, which may be a star; NULL if that is not certain or there is none. */
 const tl_result *tl_find_result(tl_resolver *resolver, const tl_source *source, tl_text name, tl_fact *fact);
+
+static inline bool tl_is_random(tl_text function) {
+    return tl_name_is_among(function, "random randomblob");
+}
 
 /* Whether a call makes its query an aggregate one. */
 bool tl_is_aggregate_call(tl_resolver *resolver, const tl_expr *call);

@@ -117,8 +117,7 @@ static tl_status rewrite(tl_resolver *resolver, sqlite3_stmt *written, sqlite3_s
     tl_text text = tl_text_of(sqlite3_sql(written));
     tl_token *tokens = NULL;
     tl_query *query = NULL;
-    TL_TRY(text.length > LONGEST_STATEMENT ? TL_ERROR_LIMIT
-                                           : tl_tokenize(sql->memory, &resolver->arena, text, &tokens));
+    TL_TRY(text.length > LONGEST_STATEMENT ? TL_NOT_CERTAIN : tl_resolver_tokenize(resolver, text, &tokens));
     TL_TRY(tl_parse_statement(sql->memory, &resolver->arena, tokens, &query));
     if (query && units && !sqlite3_stmt_isexplain(written)) {
         find_units(resolver, query, written, units);

@@ -73,14 +73,11 @@ static bool add_keys(substituter *self) {
 static int key_of(substituter *self, tl_expr *expr, tl_text name) {
     tl_compiler *compiler = &self->compiler;
     tl_plan *plan = &compiler->plan;
-    uint8_t nodes = plan->node_count;
-    uint8_t operands = plan->operand_count;
+    tl_plan_size size = tl_plan_size_of(plan);
     int node = !plan->key_count ? TL_NO_NODE
                : expr           ? tl_compile(compiler, (tl_place){&compiler->top}, expr)
                                 : tl_compile_column(compiler, &compiler->top, NULL, name);
-    plan->node_count = nodes;
-    plan->operand_count = operands;
-    plan->lists &= (uint16_t)((1U << operands) - 1);
+    tl_plan_shrink(plan, size);
     int key = plan->key_count - 1;
     for (; key >= 0 && plan->keys[key] != node; key--) {
     }
@@ -136,10 +133,26 @@ static bool find_uses(tl_visitor *visitor, tl_expr *expr) {
 
 /* In ORDER BY, an alias comes before a column. */
 static tl_result *result_of_term(const tl_core *core, tl_expr *term) {
-    for (; term->kind == TL_EXPR_PARENTHESES || term->kind == TL_EXPR_COLLATE; term = term->children) {
-    }
+    term = tl_without_collation(term);
     return term->kind == TL_EXPR_COLUMN && !term->qualifier ? tl_find_alias(core, term->name->name)
                                                             : result_by_number(core, term);
+}
+
+/* A compound's ORDER BY is matched against the results of one SELECT after another. A number, or the name of one of the
+ * first's results, means the same once their text has changed. */
+static bool keeps_compound_order(const tl_query *query) {
+    for (tl_expr *term = query->cores->next ? query->order : NULL; term; term = term->next) {
+        const tl_expr *bare = tl_without_collation(term);
+        bool is_kept = bare->kind == TL_EXPR_LITERAL;
+        for (const tl_result *result = query->cores->results; result && result->expr; result = result->next) {
+            is_kept |= bare->kind == TL_EXPR_COLUMN && !bare->qualifier &&
+                       tl_same_name(tl_result_label(result), bare->name->name);
+        }
+        if (!is_kept) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool find_all_uses(substituter *self) {
@@ -182,7 +195,8 @@ static bool is_worth_it(const tl_compiler *compiler) {
         return false;
     }
     return (plan->key_count || plan->aggregate_count) &&
-           !(compiler->is_correlated && (plan->is_distinct || compiler->has_query_list || plan->relation_count > 1));
+           !(compiler->is_correlated &&
+             (plan->is_distinct || compiler->has_query_list || plan->relation_count > 1 || plan->map_count));
 }
 
 /* ---- The new text ---- */
@@ -236,8 +250,9 @@ static const char *reference_to(const substituter *self, int output) {
     const tl_plan *plan = &self->compiler.plan;
     int aggregate = output - plan->key_count;
     bool may_be_text =
-        aggregate >= 0 ? plan->aggregates[aggregate].kind == TL_LEAST || plan->aggregates[aggregate].kind == TL_GREATEST
-                       : plan->nodes[plan->keys[output]].kind == TL_NODE_ARG;
+        aggregate >= 0
+            ? plan->aggregates[aggregate].kind == TL_LEAST || plan->aggregates[aggregate].kind == TL_GREATEST
+            : plan->nodes[plan->keys[output]].kind != TL_NODE_COLUMN && tl_node_is_dynamic(plan, plan->keys[output]);
     return tl_format_text(self->visitor.resolver, may_be_text ? "coalesce(tl_c%d, NULL)" : "tl_c%d", output);
 }
 
@@ -268,7 +283,9 @@ static void edit(substituter *self, uint64_t number, bool is_whole_statement) {
 bool tl_substitute_plan(tl_resolver *resolver, tl_core *core) {
     tl_usage outputs = tl_usage_of_outputs(resolver, core);
     bool is_grouped = core->items && (core->groups || outputs.has_aggregate);
-    substituter *self = is_grouped || core->is_distinct ? tl_resolver_alloc(resolver, sizeof *self) : NULL;
+    substituter *self = (is_grouped || core->is_distinct) && keeps_compound_order(core->select)
+                            ? tl_resolver_alloc(resolver, sizeof *self)
+                            : NULL;
     if (!self) {
         return false;
     }
@@ -287,8 +304,11 @@ bool tl_substitute_plan(tl_resolver *resolver, tl_core *core) {
         take_order(self);
     }
     uint64_t number = 0;
-    resolver->status =
-        resolver->status == TL_OK ? tl_plans_add(resolver->sql, &self->compiler.plan, &number) : resolver->status;
+    tl_status status = tl_plans_add(resolver->sql, &self->compiler.plan, &number);
+    if (status != TL_OK) {
+        tl_resolver_note(resolver, status == TL_ERROR_SQL ? TL_OK : status);
+        return false;
+    }
     edit(self, number, is_whole_statement);
     resolver->sql->paths[TL_PATH_THROUGH_VIEW] += self->compiler.reads_query;
     return true;

@@ -4,6 +4,7 @@
 #define TL_TABLES_REWRITE_SYNTAX_H
 
 #include "base/arena.h"
+#include "tables/columns.h"
 #include "tables/predicate.h"
 
 typedef enum tl_token_kind {
@@ -36,9 +37,8 @@ static inline tl_text tl_span_text(tl_span span) {
     return tl_text_between(span.first->text.data, span.end[-1].text.data + span.end[-1].text.length);
 }
 
-/* In any letter case. */
-static inline bool tl_same_name(tl_text a, tl_text b) {
-    return a.length == b.length && sqlite3_strnicmp(a.data, b.data, (int)a.length) == 0;
+static inline bool tl_is_word_byte(char c) {
+    return tl_is_digit(c) || (tl_lower(c) >= 'a' && tl_lower(c) <= 'z') || c == '_' || c == '$' || (c & 0x80);
 }
 
 /* Whether it is this keyword or symbol. */
@@ -48,6 +48,7 @@ static inline bool tl_token_is(const tl_token *token, const char *text) {
 }
 
 /* Whether it is one of these, which blanks separate. */
+bool tl_name_is_among(tl_text name, const char *names);
 bool tl_token_is_among(const tl_token *token, const char *keywords);
 
 /* The last token is TL_TOKEN_END. */
@@ -164,6 +165,12 @@ tl_status tl_parse_view(tl_memory *memory, tl_arena *arena, tl_token *tokens, co
 
 static inline tl_expr *tl_without_parentheses(tl_expr *expr) {
     for (; expr->kind == TL_EXPR_PARENTHESES; expr = expr->children) {
+    }
+    return expr;
+}
+
+static inline tl_expr *tl_without_collation(tl_expr *expr) {
+    for (; expr->kind == TL_EXPR_PARENTHESES || expr->kind == TL_EXPR_COLLATE; expr = expr->children) {
     }
     return expr;
 }

@@ -1,9 +1,5 @@
 #include "tables/rewrite/syntax.h"
 
-static bool is_word_byte(char c) {
-    return tl_is_digit(c) || (tl_lower(c) >= 'a' && tl_lower(c) <= 'z') || c == '_' || c == '$' || (c & 0x80);
-}
-
 static const char *skip_blanks(const char *at, const char *end) {
     for (;;) {
         tl_text rest = tl_text_between(at, end);
@@ -31,8 +27,8 @@ static const char *end_of_quoted(const char *at, const char *end) {
 
 static const char *end_of_number(const char *at, const char *end) {
     bool is_hex = end - at > 1 && tl_lower(at[1]) == 'x';
-    for (at++; at < end &&
-               (is_word_byte(*at) || *at == '.' || ((*at == '+' || *at == '-') && !is_hex && tl_lower(at[-1]) == 'e'));
+    for (at++; at < end && (tl_is_word_byte(*at) || *at == '.' ||
+                            ((*at == '+' || *at == '-') && !is_hex && tl_lower(at[-1]) == 'e'));
          at++) {
     }
     return at;
@@ -49,9 +45,9 @@ static tl_token read_token(const char *at, const char *end) {
     } else if (tl_is_digit(*at) || (*at == '.' && tl_is_digit(second))) {
         token.kind = TL_TOKEN_LITERAL;
         after = end_of_number(at, end);
-    } else if (strchr("?:@$", *at) || is_word_byte(*at)) {
+    } else if (strchr("?:@$", *at) || tl_is_word_byte(*at)) {
         token.kind = strchr("?:@$", *at) ? TL_TOKEN_PARAMETER : TL_TOKEN_WORD;
-        for (; after < end && (*at == '?' ? tl_is_digit(*after) : is_word_byte(*after)); after++) {
+        for (; after < end && (*at == '?' ? tl_is_digit(*after) : tl_is_word_byte(*after)); after++) {
         }
     } else {
         for (size_t i = TL_COUNT(symbols); i--;) {
@@ -100,4 +96,22 @@ tl_status tl_tokenize(tl_memory *memory, tl_arena *arena, tl_text text, tl_token
         *token = (tl_token){TL_TOKEN_END, {end, 0}, {end, 0}};
     }
     return TL_OK;
+}
+
+bool tl_name_is_among(tl_text name, const char *names) {
+    for (const char *word = names, *at = names;; at++) {
+        if (*at == ' ' || !*at) {
+            if (tl_same_name(name, tl_text_between(word, at))) {
+                return true;
+            }
+            if (!*at) {
+                return false;
+            }
+            word = at + 1;
+        }
+    }
+}
+
+bool tl_token_is_among(const tl_token *token, const char *keywords) {
+    return (token->kind == TL_TOKEN_WORD || token->kind == TL_TOKEN_SYMBOL) && tl_name_is_among(token->text, keywords);
 }

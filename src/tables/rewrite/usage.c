@@ -1,7 +1,7 @@
 #include "tables/rewrite/usage.h"
 
 static bool is_rowid(const tl_expr *reference) {
-    return tl_token_is_among(&(tl_token){TL_TOKEN_WORD, reference->name->name}, "rowid oid _rowid_");
+    return tl_name_is_among(reference->name->name, "rowid oid _rowid_");
 }
 
 /* Whether a subquery of the SELECT has the column for certain. */
@@ -30,10 +30,14 @@ static bool note_expr(tl_visitor *visitor, tl_expr *expr) {
         bool is_own = is_alias || tl_may_be_own(visitor->resolver, self->core, expr);
         self->has_own_column |= is_own;
         self->has_outer_column |= !is_own;
+    } else if (!self->destination && expr->scope != self->core && tl_is_aggregate_call(visitor->resolver, expr)) {
+        tl_usage parts = tl_usage_begin(visitor->resolver, self->core, false, self->core->select);
+        tl_visit_parts(&parts.visitor, expr);
+        self->may_have_inner_aggregate |= parts.has_own_column;
     } else if (expr->kind == TL_EXPR_CALL) {
         self->has_aggregate |= expr->scope == self->core && tl_is_aggregate_call(visitor->resolver, expr);
         self->has_window |= expr->scope == self->core && expr->is_window;
-        self->cannot_move |= tl_token_is_among(&(tl_token){TL_TOKEN_WORD, expr->name->name}, "random randomblob");
+        self->cannot_move |= tl_is_random(expr->name->name);
     }
     self->cannot_move |= expr->kind == TL_EXPR_COLLATE;
     return true;
@@ -42,6 +46,9 @@ static bool note_expr(tl_visitor *visitor, tl_expr *expr) {
 /* A name in FROM must mean the same where the text is moved to. Those in views carry their schema by now. */
 static void note_item(tl_visitor *visitor, tl_item *item) {
     tl_usage *self = (tl_usage *)visitor;
+    /* Equal operands are computed once, but a view may give each another value. */
+    self->cannot_move |= visitor->resolver->has_random && item->name &&
+                         tl_resolve_item(visitor->resolver, item)->kind != TL_SOURCE_TABLE;
     if (!item->name || item->schema) {
         return;
     }

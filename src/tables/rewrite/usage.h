@@ -14,6 +14,7 @@ typedef struct tl_usage {
     bool has_own_column; /* or one that may be */
     bool has_outer_column;
     bool has_aggregate;
+    bool may_have_inner_aggregate; /* in a subquery, but of its columns, and so its own; only without a destination */
     bool has_window;
     bool cannot_move;
 } tl_usage;
