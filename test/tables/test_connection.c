@@ -148,7 +148,7 @@ TL_TEST(a_memory_limit_covers_sqlite_and_the_columns)
     tl_test_trace trace = tl_test_connect(whole, (tl_connect_options){.max_memory = 2 << 20});
     const char *wide = "SELECT 1";
     for (int i = 0; i < 800; i++) {
-        wide = tl_test_printf("%s, zeroblob(%d)", wide, 16000 + i);
+        wide = tl_test_printf("%s, zeroblob(16000 + id)", wide);
     }
     const char *const statements[] = {
         ENDLESS "SELECT i FROM n ORDER BY i DESC",
@@ -157,7 +157,7 @@ TL_TEST(a_memory_limit_covers_sqlite_and_the_columns)
         ENDLESS "SELECT median(i) FROM n",
         "CREATE TABLE t AS " ENDLESS "SELECT i FROM n",
         "SELECT randomblob(100000000)",
-        wide,
+        tl_test_printf("%s FROM slice LIMIT 1", wide),
         "SELECT id, sum(dur), stddev(dur) FROM slice GROUP BY id",
     };
     sqlite3_memory_highwater(true);
