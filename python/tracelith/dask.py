@@ -39,6 +39,9 @@ OnError = Literal["warn", "raise"]
 class BadFileWarning(TraceWarning):
     """A file is left out of the result."""
 
+    path: str
+    reason: str
+
     def __init__(self, path: str, reason: str) -> None:
         super().__init__(path, reason)
         self.path, self.reason = path, reason
