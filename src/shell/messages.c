@@ -32,14 +32,12 @@ void tl_shell_message(tl_shell *shell, const char *format, ...) {
 
     tl_writer_flush(&shell->out, NULL); /* keeps the order where both streams go to one place */
     erase_progress(shell);
-    tl_writer line = tl_writer_open(&shell->memory, STDERR_FILENO, "standard error");
+    char storage[2 * sizeof text];
+    tl_writer line = tl_writer_for_messages(storage, sizeof storage);
     tl_write_string(&line, "tracelith: ");
     tl_write_escaped(&line, tl_text_of(text), TL_ESCAPE_CONTROL);
     tl_write_char(&line, '\n');
-    if (tl_writer_flush(&line, NULL) == TL_ERROR_MEMORY) {
-        fputs("tracelith: out of memory\n", stderr);
-    }
-    tl_writer_free(&line);
+    tl_writer_flush(&line, NULL);
 }
 
 void tl_shell_print_time(tl_shell *shell, const char *what, double started) {

@@ -3,14 +3,13 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "shell/escape.h"
 
 /* ---- Errors ---- */
 
 /* The line around `place`, cut to fit, and a caret under the place. */
-static void point_at(tl_shell *shell, const char *sql, const char *place) {
+static void point_at(const char *sql, const char *place) {
     enum { BEFORE = 50, AFTER = 24 };
     const char *begin = place;
     const char *end = place;
@@ -20,7 +19,8 @@ static void point_at(tl_shell *shell, const char *sql, const char *place) {
     while (*end && *end != '\n' && *end != '\r' && (end - begin < BEFORE + AFTER || (*end & 0xc0) == 0x80)) {
         end++;
     }
-    tl_writer lines = tl_writer_open(&shell->memory, STDERR_FILENO, "standard error");
+    char storage[4096];
+    tl_writer lines = tl_writer_for_messages(storage, sizeof storage);
     tl_write_string(&lines, begin > sql && begin[-1] != '\n' ? "  …" : "  ");
     size_t column = 0;
     for (const char *piece = begin; piece <= end; piece++) {
@@ -35,7 +35,6 @@ static void point_at(tl_shell *shell, const char *sql, const char *place) {
     tl_write_repeated(&lines, ' ', column);
     tl_write_string(&lines, "^\n");
     tl_writer_flush(&lines, NULL);
-    tl_writer_free(&lines);
 }
 
 /* Skips blanks and whole comments. */
@@ -86,7 +85,7 @@ static tl_status print_error_at(tl_session *session, const tl_script *script, co
         tl_shell_message(session->shell, "%s", error->message);
     }
     if (has_place) {
-        point_at(session->shell, text, place);
+        point_at(text, place);
     }
     error->message[0] = '\0';
     return status;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -9,6 +10,12 @@ enum { BUFFER_SIZE = 64 << 10, USUAL_WIDTH = 80 };
 
 tl_writer tl_writer_open(tl_memory *memory, int descriptor, const char *name) {
     return (tl_writer){memory, descriptor, name, .terminal = descriptor >= 0 && isatty(descriptor)};
+}
+
+tl_writer tl_writer_for_messages(char *storage, size_t size) {
+    tl_writer writer = tl_writer_open(NULL, STDERR_FILENO, "standard error");
+    writer.buffer = (tl_buffer){storage, 0, size};
+    return writer;
 }
 
 void tl_writer_free(tl_writer *writer) {
@@ -32,8 +39,11 @@ static void drain(tl_writer *writer) {
 bool tl_writer_make_room(tl_writer *writer, size_t length) {
     if (writer->descriptor >= 0) {
         drain(writer);
-        length = TL_MAX(length, (size_t)BUFFER_SIZE - 1);
     }
+    if (!writer->memory) {
+        return length < writer->buffer.capacity;
+    }
+    length = writer->descriptor >= 0 ? TL_MAX(length, (size_t)BUFFER_SIZE - 1) : length;
     if (TL_RESERVE(writer->memory, &writer->buffer, length + 1) != TL_OK) {
         writer->failure = writer->failure ? writer->failure : ENOMEM;
         return false;
@@ -73,16 +83,21 @@ void tl_write_repeated(tl_writer *writer, char c, size_t count) {
 }
 
 void tl_writef(tl_writer *writer, const char *format, ...) {
-    tl_buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    if (tl_buffer_vprintf(writer->memory, &text, format, arguments) == TL_OK) {
-        tl_write(writer, text.items, text.count);
-    } else if (!writer->failure) {
-        writer->failure = ENOMEM;
+    for (size_t length = 128, needed;; length = needed) {
+        char *room = tl_writer_room(writer, length); /* which leaves a byte for the NUL */
+        if (!room) {
+            return;
+        }
+        va_list arguments;
+        va_start(arguments, format);
+        int written = vsnprintf(room, length + 1, format, arguments);
+        va_end(arguments);
+        needed = written < 0 ? 0 : (size_t)written;
+        if (needed <= length) {
+            writer->buffer.count += needed;
+            return;
+        }
     }
-    va_end(arguments);
-    TL_VECTOR_FREE(&text);
 }
 
 void tl_write_wrapped(tl_writer *writer, const char *text, size_t indent, size_t width) {

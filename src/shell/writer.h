@@ -5,9 +5,9 @@
 #include "base/text.h"
 
 typedef struct tl_writer {
-    tl_memory *memory;
-    int descriptor;   /* -1: the bytes stay in `buffer` */
-    const char *name; /* for messages */
+    tl_memory *memory; /* NULL: `buffer` is the caller's, and cannot grow */
+    int descriptor;    /* -1: the bytes stay in `buffer` */
+    const char *name;  /* for messages */
     bool terminal;
     int failure; /* an errno, or 0 */
     tl_buffer buffer;
@@ -16,6 +16,10 @@ typedef struct tl_writer {
 /* The writer never closes `descriptor`. */
 tl_writer tl_writer_open(tl_memory *memory, int descriptor, const char *name);
 void tl_writer_free(tl_writer *writer);
+
+/* A writer to standard error that allocates nothing, so that it can tell of anything, and needs no freeing. One piece
+ * that is written must be shorter than `size`. */
+tl_writer tl_writer_for_messages(char *storage, size_t size);
 
 /* Writes out what is buffered. Both describe the first failure so far, if there was one. */
 tl_status tl_writer_flush(tl_writer *writer, tl_error *error);
