@@ -12,6 +12,14 @@
 static inline bool tl_cpu_has_avx2(void) {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
 }
+
+/* The same for AVX-512 with shuffles of bytes: Ice Lake, Zen 4 and later. */
+#define TL_AVX512 __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi")))
+
+static inline bool tl_cpu_has_avx512(void) {
+    return __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") && tl_cpu_has_avx2();
+}
 #else
 #define TL_X86 0
 #endif

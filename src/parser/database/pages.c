@@ -1,7 +1,7 @@
 /* The fast back end: worker threads read and decode runs of leaf pages, whose rows are then visited in order. */
 #include "base/pipeline.h"
-#include "parser/database/record.h"
 #include "parser/database/tree.h"
+#include "parser/database/wide.h"
 
 /* A batch's pages and cells stay in the CPU's cache between decoding and visiting. */
 enum { BATCH_BYTES = 128 * 1024, MAX_RECORD_SIZE = INT32_MAX };
@@ -9,8 +9,8 @@ enum { BATCH_BYTES = 128 * 1024, MAX_RECORD_SIZE = INT32_MAX };
 /* A row has a spare cell after its columns. That one's type is the row's state; its content is the rowid of a decoded
  * row, and else where in the batch it is. */
 typedef enum row_state {
-    ROW_DECODED,
-    ROW_OVERFLOWS, /* its chain of pages is read in turn, so that of two rows that claim a page the first gets it */
+    ROW_DECODED = 0, /* as tl_wide_decode leaves it */
+    ROW_OVERFLOWS,   /* its chain of pages is read in turn, so that of two rows that claim a page the first gets it */
     ROW_CORRUPT,
 } row_state;
 
@@ -33,7 +33,8 @@ typedef struct decoder {
     size_t pages_per_batch;
     size_t next_leaf;
     batch *batches;
-    tl_record_reader *readers; /* per worker, and one for long records */
+    tl_record_reader *readers;    /* per worker, and one for long records */
+    tl_wide_reader *wide_readers; /* per worker */
     unsigned workers;
     tl_buffer long_record;
 } decoder;
@@ -134,7 +135,8 @@ static void add_corrupt_row(const decoder *self, batch *run, size_t offset) {
     run->cells[spare] = (int64_t)offset;
 }
 
-static tl_status decode_page(const decoder *self, tl_record_reader *reader, batch *run, size_t place) {
+static tl_status decode_page(const decoder *self, unsigned worker, batch *run, size_t place) {
+    tl_record_reader *reader = &self->readers[worker];
     size_t start = place * self->database->page_size;
     const uint8_t *page = run->bytes + start;
     uint32_t usable = self->database->usable_size;
@@ -149,15 +151,22 @@ static tl_status decode_page(const decoder *self, tl_record_reader *reader, batc
         add_corrupt_row(self, run, start);
         return TL_OK;
     }
-    for (uint32_t pointer = header + TL_LEAF_HEADER_SIZE; pointer < pointers_end; pointer += 2) {
-        uint32_t offset = tl_big_endian_16(page + pointer);
+    tl_leaf leaf = {run->bytes, start, header + TL_LEAF_HEADER_SIZE, pointers_end, usable};
+    for (;; leaf.pointer += 2) {
+        size_t first = run->rows * self->width;
+        uint32_t before = leaf.pointer;
+        TL_TRY(tl_wide_decode(&self->wide_readers[worker], reader, &leaf, run->types + first, run->cells + first));
+        run->rows += (leaf.pointer - before) / 2;
+        if (leaf.pointer == pointers_end) {
+            return TL_OK;
+        }
+        uint32_t offset = tl_big_endian_16(page + leaf.pointer);
         if (TL_LIKELY(offset >= pointers_end && offset < usable)) {
             TL_TRY(decode_cell(self, reader, run, start + offset, start + usable));
         } else {
-            add_corrupt_row(self, run, start + pointer);
+            add_corrupt_row(self, run, start + leaf.pointer);
         }
     }
-    return TL_OK;
 }
 
 static tl_status work(void *context, size_t slot, unsigned worker) {
@@ -166,7 +175,7 @@ static tl_status work(void *context, size_t slot, unsigned worker) {
     run.rows = 0;
     tl_status status = read_pages(self, &run);
     for (size_t place = 0; place < run.page_count && status == TL_OK; place++) {
-        status = decode_page(self, &self->readers[worker], &run, place);
+        status = decode_page(self, worker, &run, place);
     }
     self->batches[slot] = run;
     return status;
@@ -226,8 +235,9 @@ static tl_status run_pipeline(decoder *self) {
     size_t slots = tl_pipeline_slots(self->workers);
     self->batches = tl_alloc_zero(self->database->memory, slots, sizeof(batch));
     self->readers = tl_alloc_zero(self->database->memory, self->workers + 1, sizeof(tl_record_reader));
+    self->wide_readers = tl_alloc_zero(self->database->memory, self->workers, sizeof(tl_wide_reader));
     tl_status status = TL_ERROR_MEMORY;
-    if (self->batches && self->readers) {
+    if (self->batches && self->readers && self->wide_readers) {
         for (unsigned reader = 0; reader <= self->workers; reader++) {
             self->readers[reader].plan = &self->plan;
             self->readers[reader].memory = self->database->memory;
@@ -241,9 +251,13 @@ static tl_status run_pipeline(decoder *self) {
         for (unsigned reader = 0; reader <= self->workers; reader++) {
             tl_record_reader_free(&self->readers[reader]);
         }
+        for (unsigned worker = 0; worker < self->workers; worker++) {
+            tl_wide_reader_free(&self->wide_readers[worker]);
+        }
     }
     tl_free(self->batches);
     tl_free(self->readers);
+    tl_free(self->wide_readers);
     return status;
 }
 

@@ -9,8 +9,8 @@
 
 #include "parser/database/source.h"
 
-/* A record is followed by this many readable bytes, so that its parts can be loaded as whole words. */
-enum { TL_RECORD_PADDING = 32 };
+/* A record is followed by this many readable bytes, so that it can be loaded as whole words and registers. */
+enum { TL_RECORD_PADDING = 144 };
 
 /* Where the fields of a table's records go. */
 typedef struct tl_record_plan {

@@ -111,6 +111,11 @@ static bool is_identity(const uint32_t *order, size_t count) {
     return same == count;
 }
 
+/* Many columns are still all NULL. */
+static bool is_constant(const void *cells, size_t count, size_t width) {
+    return memcmp(cells, (const char *)cells + width, (count - 1) * width) == 0;
+}
+
 tl_status tl_reorder(tl_finisher *finisher, tl_table_id id, const uint32_t *order) {
     tl_table *table = &finisher->cache->tables[id];
     if (is_identity(order, table->rows)) {
@@ -129,7 +134,8 @@ tl_status tl_reorder(tl_finisher *finisher, tl_table_id id, const uint32_t *orde
         spare = resized;
         for (unsigned column = 0; column < table->def->column_count; column++) {
             void *cells = table->cells[column];
-            if (cells && tl_storage_width(table->def->columns[column].storage) == widths[i]) {
+            if (cells && tl_storage_width(table->def->columns[column].storage) == widths[i] &&
+                !is_constant(cells, table->rows, widths[i])) {
                 tl_parallel_ranges(finisher->threads, table->rows, GRAIN, gather,
                                    &(move){order, cells, spare, widths[i]});
                 table->cells[column] = spare;
