@@ -63,6 +63,8 @@ typedef struct sorter {
     const uint32_t *narrow_keys;
     size_t count;
     uint32_t *order;
+    tl_compare compare_ties; /* or NULL */
+    const void *context;
     size_t bucket_count; /* a power of two */
     int64_t *lowest;     /* per bucket, the least key that it takes */
     size_t part_size;    /* the input is counted and scattered in parts, one per thread */
@@ -154,6 +156,19 @@ static tl_status sort_run(sorter *self, uint32_t *order, size_t count, unsigned 
     return TL_OK;
 }
 
+static tl_status sort_ties(const sorter *self, uint32_t *order, size_t count) {
+    for (size_t first = 0, next = 1; self->compare_ties && next < count; first = next++) {
+        int64_t key = key_of(self, order[first]);
+        while (next < count && key_of(self, order[next]) == key) {
+            next++;
+        }
+        if (next - first > 1) {
+            TL_TRY(tl_sort_with(self->memory, order + first, next - first, self->compare_ties, self->context));
+        }
+    }
+    return TL_OK;
+}
+
 TL_INLINE size_t bucket_of(const sorter *self, int64_t key) {
     size_t bucket = 0;
     for (size_t step = self->bucket_count / 2; step; step /= 2) {
@@ -204,7 +219,10 @@ static tl_status scatter_part(void *context, size_t begin, size_t end, unsigned 
 
 static tl_status sort_bucket(void *context, size_t bucket, unsigned worker) {
     sorter *self = context;
-    return sort_run(self, self->order + self->starts[bucket], self->starts[bucket + 1] - self->starts[bucket], worker);
+    uint32_t *order = self->order + self->starts[bucket];
+    size_t count = self->starts[bucket + 1] - self->starts[bucket];
+    TL_TRY(sort_run(self, order, count, worker));
+    return sort_ties(self, order, count);
 }
 
 /* Bucket borders are quantiles of a sample, so bursts and outliers fill the buckets as evenly as a steady load. */
@@ -277,7 +295,7 @@ static bool insert_all(const sorter *self) {
 
 static tl_status sort_by_key(sorter *self, unsigned threads) {
     if (insert_all(self)) {
-        return TL_OK;
+        return sort_ties(self, self->order, self->count);
     }
     tl_status status;
     if (self->count <= 4 * BUCKET_TARGET) {
@@ -285,6 +303,7 @@ static tl_status sort_by_key(sorter *self, unsigned threads) {
             self->order[i] = (uint32_t)i;
         }
         status = sort_run(self, self->order, self->count, 0);
+        status = status == TL_OK ? sort_ties(self, self->order, self->count) : status;
     } else {
         status = sort_in_buckets(self, TL_MAX(threads, 1U));
     }
@@ -303,4 +322,10 @@ tl_status tl_sort_by_i64(tl_memory *memory, unsigned threads, const int64_t *key
 
 tl_status tl_sort_by_u32(tl_memory *memory, unsigned threads, const uint32_t *keys, size_t count, uint32_t *order) {
     return sort_by_key(&(sorter){.memory = memory, .narrow_keys = keys, .count = count, .order = order}, threads);
+}
+
+tl_status tl_sort_by_key_then(tl_memory *memory, unsigned threads, const int64_t *wide_keys,
+                              const uint32_t *narrow_keys, size_t count, uint32_t *order, tl_compare compare,
+                              const void *context) {
+    return sort_by_key(&(sorter){memory, wide_keys, narrow_keys, count, order, compare, context}, threads);
 }

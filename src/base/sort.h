@@ -11,6 +11,11 @@ tl_status tl_sort_by_u32(tl_memory *memory, unsigned threads, const uint32_t *ke
 /* Negative, zero or positive as item `a` comes before, with or after item `b`. */
 typedef int (*tl_compare)(const void *context, uint32_t a, uint32_t b);
 
+/* The same as by key alone, with `compare` for the items whose keys are equal. One of the two arrays is NULL. */
+tl_status tl_sort_by_key_then(tl_memory *memory, unsigned threads, const int64_t *wide_keys,
+                              const uint32_t *narrow_keys, size_t count, uint32_t *order, tl_compare compare,
+                              const void *context);
+
 /* Sorts the items that are in `order` already. Merge sort. */
 tl_status tl_sort_with(tl_memory *memory, uint32_t *order, size_t count, tl_compare compare, const void *context);
 

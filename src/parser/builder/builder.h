@@ -195,6 +195,19 @@ TL_INLINE tl_status tl_build_slice(tl_builder *builder, const tl_slice *slice, u
     return TL_OK;
 }
 
+/* Many slices without arguments at once. Room is made for some; the parser writes as many as it likes; and those are
+ * added, with no other slice in between. */
+typedef struct tl_slice_run {
+    int64_t *ts;
+    int64_t *dur;
+    tl_string *name;
+    uint32_t *track;
+    uint32_t first_id;
+} tl_slice_run;
+
+tl_status tl_build_slice_room(tl_builder *builder, size_t count, tl_slice_run *run);
+void tl_build_slice_run(tl_builder *builder, size_t count, tl_string category, tl_slice_kind kind);
+
 /* Ends a slice that was added with no duration, and adds `args` to those that it has. An end before its start counts
  * as an issue, and gives it no length. */
 tl_status tl_build_slice_end(tl_builder *builder, uint32_t slice, int64_t end, tl_args args);

@@ -22,6 +22,7 @@ typedef struct batch {
     int64_t *cells;
     size_t rows;
     size_t capacity;
+    bool has_others; /* rows that are not ROW_DECODED */
 } batch;
 
 typedef struct decoder {
@@ -124,6 +125,7 @@ TL_INLINE tl_status decode_cell(const decoder *self, tl_record_reader *reader, b
     }
     bool overflows = record.size > max_local_size(usable) && record.size <= MAX_RECORD_SIZE &&
                      record.offset + local_size(usable, record.size) + sizeof(uint32_t) <= end;
+    run->has_others = true;
     types[width - 1] = overflows ? ROW_OVERFLOWS : ROW_CORRUPT;
     cells[width - 1] = (int64_t)offset;
     return status == TL_ERROR_FORMAT ? TL_OK : status;
@@ -131,6 +133,7 @@ TL_INLINE tl_status decode_cell(const decoder *self, tl_record_reader *reader, b
 
 static void add_corrupt_row(const decoder *self, batch *run, size_t offset) {
     size_t spare = ++run->rows * self->width - 1;
+    run->has_others = true;
     run->types[spare] = ROW_CORRUPT;
     run->cells[spare] = (int64_t)offset;
 }
@@ -173,6 +176,7 @@ static tl_status work(void *context, size_t slot, unsigned worker) {
     const decoder *self = context;
     batch run = self->batches[slot]; /* a copy, as slots share cache lines */
     run.rows = 0;
+    run.has_others = false;
     tl_status status = read_pages(self, &run);
     for (size_t place = 0; place < run.page_count && status == TL_OK; place++) {
         status = decode_page(self, worker, &run, place);
@@ -212,17 +216,34 @@ static tl_status commit_other(decoder *self, const batch *run, row_state state, 
     return TL_OK;
 }
 
-static tl_status commit(void *context, size_t slot) {
-    decoder *self = context;
-    const batch run = self->batches[slot];
+static tl_status commit_rows(decoder *self, const batch run, size_t begin, size_t end) {
     size_t width = self->width;
-    for (size_t first = 0; first < run.rows * width; first += width) {
+    for (size_t first = begin * width; first < end * width; first += width) {
         if (TL_LIKELY(run.types[first + width - 1] == ROW_DECODED)) {
             tl_row row = {run.cells[first + width - 1], run.types + first, run.cells + first, (const char *)run.bytes};
             TL_TRY(self->scan->visit(self->scan->context, &row));
         } else {
             TL_TRY(commit_other(self, &run, run.types[first + width - 1], (size_t)run.cells[first + width - 1]));
         }
+    }
+    return TL_OK;
+}
+
+static tl_status commit(void *context, size_t slot) {
+    enum { SHORT_RUN = 4, PAUSE = 16 };
+    decoder *self = context;
+    const batch run = self->batches[slot];
+    if (!self->scan->visit_run || run.has_others) {
+        return commit_rows(self, run, 0, run.rows);
+    }
+    for (size_t row = 0; row < run.rows;) {
+        tl_row first = {0, run.types + row * self->width, run.cells + row * self->width, (const char *)run.bytes};
+        size_t taken;
+        TL_TRY(self->scan->visit_run(self->scan->context, (tl_row_run){first, self->width, run.rows - row}, &taken));
+        /* Where it declines most rows, it is asked less often. */
+        size_t end = TL_MIN(row + taken + (taken < SHORT_RUN ? PAUSE : 1), run.rows);
+        TL_TRY(commit_rows(self, run, row + taken, end));
+        row = end;
     }
     return TL_OK;
 }

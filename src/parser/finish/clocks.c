@@ -2,6 +2,8 @@
 #include "base/parallel.h"
 #include "parser/finish/finish.h"
 
+enum { GRAIN = 1 << 18 };
+
 /* A clock past this (1985) counts from 1970: no machine has been up for that long. */
 #define EARLIEST_UNIX_TIME INT64_C(500000000000000000)
 
@@ -25,41 +27,58 @@ typedef struct span {
     int64_t longest_at_zero;
 } span;
 
-static void measure(span *result, const int64_t *ts, const int64_t *dur, size_t rows) {
-    span all = *result;
-    for (size_t row = 0; row < rows; row++) {
-        int64_t length = dur ? TL_MAX(dur[row], 0) : 0;
-        if (TL_UNLIKELY(ts[row] == 0)) {
+typedef struct measuring {
+    const int64_t *ts;
+    const int64_t *dur; /* or NULL */
+    span by_worker[TL_MAX_THREADS];
+} measuring;
+
+static tl_status measure(void *context, size_t begin, size_t end, unsigned worker) {
+    measuring *self = context;
+    span all = self->by_worker[worker];
+    for (size_t row = begin; row < end; row++) {
+        int64_t length = self->dur ? TL_MAX(self->dur[row], 0) : 0;
+        if (TL_UNLIKELY(self->ts[row] == 0)) {
             all.zeros++;
             all.longest_at_zero = TL_MAX(all.longest_at_zero, length);
         } else {
-            int64_t end = tl_end_of(ts[row], length);
-            all.first = TL_MIN(all.first, ts[row]);
-            all.last = TL_MAX(all.last, end);
+            int64_t last = tl_end_of(self->ts[row], length);
+            all.first = TL_MIN(all.first, self->ts[row]);
+            all.last = TL_MAX(all.last, last);
         }
     }
-    *result = all;
+    self->by_worker[worker] = all;
+    return TL_OK;
 }
 
 /* Events are the rows of the tables that are sorted by a time of their own. */
-static span span_of(const tl_cache *cache) {
-    span result = {INT64_MAX, INT64_MIN, 0, 0};
+static span span_of(const tl_cache *cache, unsigned threads) {
+    span all = {INT64_MAX, INT64_MIN, 0, 0};
+    measuring work;
+    for (unsigned worker = 0; worker < threads; worker++) {
+        work.by_worker[worker] = all;
+    }
     for (tl_table_id id = 0; id < TL_TABLE_COUNT; id++) {
         const tl_table *table = &cache->tables[id];
         for (unsigned column = 0; column < table->def->column_count; column++) {
             unsigned flags = table->def->columns[column].flags;
             if ((flags & TL_TIMESTAMP) && (flags & TL_SORTED)) {
-                measure(&result, tl_i64s(table, column), id == TL_TABLE_SLICE ? tl_i64s(table, TL_SLICE_DUR) : NULL,
-                        table->rows);
+                work.ts = tl_i64s(table, column);
+                work.dur = id == TL_TABLE_SLICE ? tl_i64s(table, TL_SLICE_DUR) : NULL;
+                tl_parallel_ranges(threads, table->rows, GRAIN, measure, &work);
             }
         }
     }
-    return result;
+    for (const span *part = work.by_worker; part < work.by_worker + threads; part++) {
+        all = (span){TL_MIN(all.first, part->first), TL_MAX(all.last, part->last), all.zeros + part->zeros,
+                     TL_MAX(all.longest_at_zero, part->longest_at_zero)};
+    }
+    return all;
 }
 
 tl_status tl_measure_span(tl_builder *builder) {
     tl_cache *cache = builder->cache;
-    span events = span_of(cache);
+    span events = span_of(cache, TL_MIN(builder->threads, (unsigned)TL_MAX_THREADS));
     bool has_times = events.first <= events.last;
     bool is_unix = add_clamped(has_times ? events.first : 0, builder->base_time) >= EARLIEST_UNIX_TIME;
     builder->keeps_zero = has_times && is_unix && events.first > LONELY_ZERO_GAP;
@@ -121,7 +140,7 @@ static tl_status move_file(tl_finisher *finisher, const tl_merged_file *file, co
         for (unsigned column = 0; rows && column < table->def->column_count; column++) {
             if (table->def->columns[column].flags & TL_TIMESTAMP) {
                 events.times = tl_i64s(table, column) + file->first_rows[id];
-                TL_TRY(tl_parallel_ranges(finisher->threads, rows, 1 << 18, shift_times, &events));
+                TL_TRY(tl_parallel_ranges(finisher->threads, rows, GRAIN, shift_times, &events));
             }
         }
     }

@@ -152,67 +152,35 @@ tl_status tl_reorder(tl_finisher *finisher, tl_table_id id, const uint32_t *orde
 
 /* ---- Sorting by a column ---- */
 
-typedef struct sorting {
-    const tl_table *table;
-    unsigned key;
-    tl_compare compare_ties;
-    uint32_t *order;
-    uint32_t *borders; /* where each task's part begins: never inside a run of equal keys */
-} sorting;
-
 TL_INLINE int64_t cell_of(const tl_table *table, unsigned column, uint32_t row) {
     return table->def->columns[column].storage == TL_I64 ? tl_i64s(table, column)[row] : tl_u32s(table, column)[row];
 }
 
-static tl_status sort_ties(void *context, size_t part, unsigned worker) {
-    (void)worker;
-    const sorting self = *(const sorting *)context;
-    for (size_t first = self.borders[part], end = self.borders[part + 1]; first + 1 < end;) {
-        int64_t key = cell_of(self.table, self.key, self.order[first]);
-        size_t next = first + 1;
-        while (next < end && cell_of(self.table, self.key, self.order[next]) == key) {
-            next++;
+/* Tables that are sorted by a reference often follow their target as they are. */
+static bool rises(const uint32_t *keys, size_t count) {
+    enum { BLOCK = 1024 };
+    uint32_t falls = 0;
+    for (size_t begin = 1; begin < count && !falls; begin += BLOCK) {
+        for (size_t i = begin, end = TL_MIN(begin + BLOCK, count); i < end; i++) {
+            falls |= keys[i - 1] >= keys[i];
         }
-        if (next - first > 1) {
-            TL_TRY(tl_sort_with(self.table->memory, self.order + first, next - first, self.compare_ties, self.table));
-        }
-        first = next;
     }
-    return TL_OK;
-}
-
-static tl_status break_ties(sorting *self, unsigned threads) {
-    uint32_t rows = self->table->rows;
-    uint32_t borders[TL_MAX_THREADS + 1] = {0};
-    size_t parts = rows < GRAIN ? 1 : threads;
-    for (size_t part = 1; part <= parts; part++) {
-        uint32_t at = TL_MAX((uint32_t)(rows * part / parts), borders[part - 1]);
-        while (at < rows && cell_of(self->table, self->key, self->order[at]) ==
-                                cell_of(self->table, self->key, self->order[at - 1])) {
-            at++;
-        }
-        borders[part] = at;
-    }
-    sorting parted = *self;
-    parted.borders = borders;
-    return tl_parallel_for(threads, parts, sort_ties, &parted);
+    return !falls;
 }
 
 static tl_status order_by(tl_finisher *finisher, tl_table_id id, unsigned key, tl_compare compare_ties) {
     const tl_table *table = &finisher->cache->tables[id];
-    if (table->rows < 2) {
+    bool is_wide = table->def->columns[key].storage == TL_I64;
+    if (table->rows < 2 || (!is_wide && rises(tl_u32s(table, key), table->rows))) {
         return TL_OK;
     }
     uint32_t *order = tl_alloc(table->memory, table->rows, sizeof *order);
     if (!order) {
         return TL_ERROR_MEMORY;
     }
-    tl_status status = table->def->columns[key].storage == TL_I64
-                           ? tl_sort_by_i64(table->memory, finisher->threads, tl_i64s(table, key), table->rows, order)
-                           : tl_sort_by_u32(table->memory, finisher->threads, tl_u32s(table, key), table->rows, order);
-    if (status == TL_OK && compare_ties) {
-        status = break_ties(&(sorting){table, key, compare_ties, order}, finisher->threads);
-    }
+    tl_status status =
+        tl_sort_by_key_then(table->memory, finisher->threads, is_wide ? tl_i64s(table, key) : NULL,
+                            is_wide ? NULL : tl_u32s(table, key), table->rows, order, compare_ties, table);
     if (status == TL_OK) {
         status = tl_reorder(finisher, id, order);
     }

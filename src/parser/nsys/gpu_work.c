@@ -45,11 +45,8 @@ static tl_status look_up_track(tl_nsys *nsys, recent_stream *found, bool for_wai
                                 for_waits, &found->track);
 }
 
-TL_INLINE tl_status find_track(tl_nsys *nsys, const tl_row *row, bool for_waits, uint32_t *track) {
-    int64_t process = tl_row_integer(row, PROCESS);
-    int64_t device = tl_row_integer(row, DEVICE);
-    int64_t context = tl_row_integer(row, CONTEXT);
-    int64_t stream = tl_row_integer(row, STREAM);
+TL_INLINE tl_status find_track(tl_nsys *nsys, int64_t process, int64_t device, int64_t context, int64_t stream,
+                               bool for_waits, uint32_t *track) {
     recent_stream *recent = ((recent_work *)nsys->table.state)->streams;
     recent += ((uint64_t)stream + tl_nsys_process_key(process) * 7) % RECENT_STREAMS;
     if (TL_UNLIKELY(!recent->is_set || recent->process != process || recent->device != device ||
@@ -78,7 +75,8 @@ TL_INLINE tl_status add_slice(tl_nsys *nsys, const tl_row *row, tl_slice_kind ki
         return TL_OK;
     }
     slice.name = name;
-    TL_TRY(find_track(nsys, row, kind == TL_KIND_SYNC, &slice.track));
+    TL_TRY(find_track(nsys, tl_row_integer(row, PROCESS), tl_row_integer(row, DEVICE), tl_row_integer(row, CONTEXT),
+                      tl_row_integer(row, STREAM), kind == TL_KIND_SYNC, &slice.track));
     if (has_args) {
         TL_TRY(tl_nsys_finish_args(nsys, row, &slice.args));
     }
@@ -160,18 +158,22 @@ TL_INLINE tl_status find_config(tl_nsys *nsys, const tl_row *row, recent_kernel 
     return read_config(nsys, row, *kernel);
 }
 
+/* For most kernels these are all zero or NULL, which says nothing. */
+TL_INLINE bool kernel_has_args(const tl_row *row) {
+    uint64_t bits = 0;
+    for (size_t column = KERNEL_ARGS; column < TL_COUNT(kernel_columns); column++) {
+        bits |= (uint64_t)row->cells[column];
+    }
+    return bits & ~(uint64_t)TL_NULL_I64;
+}
+
 static tl_status add_kernel(void *context, const tl_row *row) {
     tl_nsys *nsys = context;
     recent_kernel scratch;
     recent_kernel *kernel;
     TL_TRY(find_config(nsys, row, &scratch, &kernel));
-    /* For most kernels these are all zero or NULL, which says nothing. */
-    uint64_t arg_bits = 0;
-    for (size_t column = KERNEL_ARGS; column < TL_COUNT(kernel_columns); column++) {
-        arg_bits |= (uint64_t)row->cells[column];
-    }
     tl_gpu_work work;
-    TL_TRY(add_slice(nsys, row, TL_KIND_GPU, kernel->name, arg_bits & ~(uint64_t)TL_NULL_I64, &work));
+    TL_TRY(add_slice(nsys, row, TL_KIND_GPU, kernel->name, kernel_has_args(row), &work));
     if (work.slice == TL_NONE) {
         return TL_OK;
     }
@@ -182,6 +184,52 @@ static tl_status add_kernel(void *context, const tl_row *row) {
     TL_TRY(TL_ADD_ROW(cache, GPU_KERNEL, &added));
     tl_u32s(&cache->tables[TL_TABLE_GPU_KERNEL], TL_GPU_WORK_ID)[added] = id;
     TL_U32S(cache, GPU_KERNEL, CONFIG)[added] = kernel->config;
+    return TL_OK;
+}
+
+static void count_up(uint32_t *ids, uint32_t first, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        ids[i] = first + i;
+    }
+}
+
+static tl_status add_kernels(void *context, tl_row_run rows, size_t *taken) {
+    tl_nsys *nsys = context;
+    tl_table *work = &nsys->builder->cache->tables[TL_TABLE_GPU_SLICE];
+    tl_table *kernels = &nsys->builder->cache->tables[TL_TABLE_GPU_KERNEL];
+    tl_slice_run room;
+    TL_TRY(tl_build_slice_room(nsys->builder, rows.count, &room));
+    TL_TRY(tl_table_prepare_rows(work, rows.count));
+    TL_TRY(tl_table_reserve(kernels, rows.count));
+    const tl_slice_run slices = room;
+    uint32_t *contexts = tl_u32s(work, TL_GPU_SLICE_CONTEXT) + work->rows;
+    int64_t *correlation = tl_i64s(work, TL_GPU_SLICE_CORRELATION_ID) + work->rows;
+    uint32_t *config = tl_u32s(kernels, TL_GPU_KERNEL_CONFIG) + kernels->rows;
+    uint32_t count = 0;
+    for (; count < rows.count; count++) {
+        const tl_row row = tl_row_of_run(rows, count);
+        const int64_t *cells = row.cells;
+        if (!tl_nsys_usual_interval(&row, KERNEL_ARGS, &slices, count) || kernel_has_args(&row) ||
+            cells[GREEN_CONTEXT] > 0) {
+            break;
+        }
+        recent_kernel scratch;
+        recent_kernel *kernel;
+        TL_TRY(find_config(nsys, &row, &scratch, &kernel));
+        TL_TRY(find_track(nsys, cells[PROCESS], cells[DEVICE], cells[CONTEXT], cells[STREAM], false,
+                          &slices.track[count]));
+        slices.name[count] = kernel->name;
+        config[count] = kernel->config;
+        contexts[count] = (uint32_t)TL_MIN((uint64_t)cells[CONTEXT], TL_NONE);
+        correlation[count] = cells[CORRELATION];
+    }
+    count_up(tl_u32s(work, TL_GPU_SLICE_SLICE_ID) + work->rows, slices.first_id, count);
+    count_up(tl_u32s(kernels, TL_GPU_WORK_ID) + kernels->rows, work->rows, count);
+    memset(tl_labels(work, TL_GPU_SLICE_KIND) + work->rows, TL_WORK_KERNEL, count);
+    tl_build_slice_run(nsys->builder, count, nsys->category, TL_KIND_GPU);
+    work->rows += count;
+    kernels->rows += count;
+    *taken = count;
     return TL_OK;
 }
 
@@ -283,7 +331,8 @@ tl_status tl_nsys_name_waits(tl_cache *cache) {
 
 tl_status tl_nsys_read_gpu_work(tl_nsys *nsys) {
     const tl_nsys_table tables[] = {
-        {"CUPTI_ACTIVITY_KIND_KERNEL", TL_NSYS_COLUMNS(kernel_columns), add_kernel, KERNEL_ARGS},
+        {"CUPTI_ACTIVITY_KIND_KERNEL", TL_NSYS_COLUMNS(kernel_columns), add_kernel, KERNEL_ARGS,
+         .visit_run = add_kernels},
         {"CUPTI_ACTIVITY_KIND_MEMCPY", TL_NSYS_COLUMNS(copy_columns), add_copy, COPY_ARGS},
         {"CUPTI_ACTIVITY_KIND_MEMSET", TL_NSYS_COLUMNS(memset_columns), add_memset, MEMSET_ARGS},
         {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", TL_NSYS_COLUMNS(graph_columns), add_graph, GRAPH_ID},

@@ -29,10 +29,13 @@ typedef struct tl_nsys_table {
     const char *name;
     const char *const *columns;
     size_t column_count;
-    tl_row_visitor visit; /* its context is the tl_nsys */
-    size_t first_arg;     /* the columns from here on become arguments of their own name */
-    void *state;          /* for `visit` */
+    tl_row_visitor visit;     /* its context is the tl_nsys */
+    size_t first_arg;         /* the columns from here on become arguments of their own name */
+    void *state;              /* for `visit` */
+    tl_run_visitor visit_run; /* optional */
 } tl_nsys_table;
+
+enum { TL_NSYS_RECENT_THREADS = 64 };
 
 typedef struct tl_nsys {
     tl_builder *builder;
@@ -52,8 +55,11 @@ typedef struct tl_nsys {
 
     tl_map ranks; /* by global pid; empty unless there are several */
     tl_map processes, threads, thread_tracks, nvtx_thread_names;
-    int64_t last_thread; /* events come in runs of one thread */
-    uint32_t last_thread_track;
+    struct tl_nsys_recent_thread { /* events alternate between a few threads */
+        int64_t global_id;
+        uint32_t track;
+        bool is_set;
+    } recent_threads[TL_NSYS_RECENT_THREADS];
 
     TL_VECTOR(tl_nsys_hardware) hardware;
     tl_map hardware_by_id, hardware_by_cuda_device, hardware_by_process;
@@ -94,6 +100,17 @@ TL_INLINE tl_status tl_nsys_interval(tl_nsys *nsys, const tl_row *row, tl_slice_
     return TL_OK;
 }
 
+/* For a tl_run_visitor. Writes the row's times at `place`; false unless they are sound, and its first `column_count`
+ * cells integers or NULL. */
+TL_INLINE bool tl_nsys_usual_interval(const tl_row *row, size_t column_count, const tl_slice_run *slices,
+                                      size_t place) {
+    int64_t start = row->cells[TL_NSYS_START];
+    int64_t end = row->cells[TL_NSYS_END];
+    slices->ts[place] = start;
+    slices->dur[place] = (int64_t)((uint64_t)end - (uint64_t)start);
+    return tl_row_has_integers(row, column_count) && start >= 0 && end >= start;
+}
+
 /* Counts a row that is skipped because it has no time. */
 tl_status tl_nsys_lacks_time(tl_nsys *nsys);
 
@@ -108,9 +125,8 @@ tl_status tl_nsys_finish_args(tl_nsys *nsys, const tl_row *row, tl_args *args);
 tl_status tl_nsys_read_strings(tl_nsys *nsys);
 tl_status tl_nsys_find_string(tl_nsys *nsys, int64_t number, tl_string *id);
 
-/* The string whose number is in the cell; TL_NO_STRING for NULL. */
-TL_INLINE tl_status tl_nsys_string_at(tl_nsys *nsys, const tl_row *row, size_t column, tl_string *id) {
-    int64_t number = tl_row_integer(row, column);
+/* TL_NO_STRING for TL_NULL_I64. */
+TL_INLINE tl_status tl_nsys_string_of(tl_nsys *nsys, int64_t number, tl_string *id) {
     if (TL_LIKELY((uint64_t)number < nsys->string_by_small_id.count)) {
         uint32_t place = nsys->string_by_small_id.items[number];
         if (TL_LIKELY(place != TL_NONE && nsys->strings.items[place].id)) {
@@ -119,6 +135,11 @@ TL_INLINE tl_status tl_nsys_string_at(tl_nsys *nsys, const tl_row *row, size_t c
         }
     }
     return tl_nsys_find_string(nsys, number, id);
+}
+
+/* The string whose number is in the cell. */
+TL_INLINE tl_status tl_nsys_string_at(tl_nsys *nsys, const tl_row *row, size_t column, tl_string *id) {
+    return tl_nsys_string_of(nsys, tl_row_integer(row, column), id);
 }
 
 /* ---- threads.c ---- */
@@ -135,11 +156,13 @@ typedef enum tl_nsys_lane { TL_NSYS_CALLS, TL_NSYS_START_END_RANGES, TL_NSYS_OVE
 tl_status tl_nsys_lane_track(tl_nsys *nsys, int64_t global_id, tl_nsys_lane lane, uint32_t *track);
 
 TL_INLINE tl_status tl_nsys_thread_track(tl_nsys *nsys, int64_t global_id, uint32_t *track) {
-    if (TL_UNLIKELY(global_id != nsys->last_thread || nsys->last_thread_track == TL_NONE)) {
-        TL_TRY(tl_nsys_lane_track(nsys, global_id, TL_NSYS_CALLS, &nsys->last_thread_track));
-        nsys->last_thread = global_id;
+    struct tl_nsys_recent_thread *recent = &nsys->recent_threads[(uint64_t)global_id % TL_NSYS_RECENT_THREADS];
+    if (TL_UNLIKELY(global_id != recent->global_id || !recent->is_set)) {
+        TL_TRY(tl_nsys_lane_track(nsys, global_id, TL_NSYS_CALLS, &recent->track));
+        recent->global_id = global_id;
+        recent->is_set = true;
     }
-    *track = nsys->last_thread_track;
+    *track = recent->track;
     return TL_OK;
 }
 

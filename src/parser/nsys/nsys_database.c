@@ -77,7 +77,7 @@ static tl_status parse(tl_builder *builder, tl_database *database) {
         tl_nsys_read_devices,  tl_nsys_read_nvtx,     tl_nsys_read_mpi,   tl_nsys_read_calls,
         tl_nsys_read_gpu_work, tl_nsys_read_counters, tl_nsys_read_names, tl_nsys_report_other_tables,
     };
-    tl_nsys nsys = {builder, database, builder->memory, .last_thread_track = TL_NONE};
+    tl_nsys nsys = {builder, database, builder->memory};
     builder->correlates_by_process = true;
     tl_status status = TL_OK;
     for (size_t step = 0; step < TL_COUNT(steps) && status == TL_OK; step++) {
