@@ -200,6 +200,7 @@ TL_INLINE tl_status find_calls(tl_finisher *finisher, const call_index *index, u
     const uint32_t *slice = TL_U32S(cache, GPU_SLICE, SLICE_ID);
     const int64_t *correlation = TL_I64S(cache, GPU_SLICE, CORRELATION_ID);
     uint32_t *launch = TL_U32S(cache, GPU_SLICE, LAUNCH_ID);
+    const uint32_t *flags = TL_U32S(cache, TRACK, FLAGS);
     size_t wait = 0;
     for (size_t work = 0, count = TL_ROWS(cache, GPU_SLICE); work < count || wait < wait_count;) {
         if (wait < wait_count && (work == count || waits[order[wait]].slice < slice[work])) {
@@ -207,7 +208,8 @@ TL_INLINE tl_status find_calls(tl_finisher *finisher, const call_index *index, u
             finisher->wait_calls.items[next] = call_of(index, waits[next].slice, waits[next].correlation);
             continue;
         }
-        if (launch[work] == TL_NONE && correlation[work] != TL_NULL_I64 && !tl_slice_is_final(cache, slice[work])) {
+        if (launch[work] == TL_NONE && correlation[work] != TL_NULL_I64 &&
+            !(flags[index->track[slice[work]]] & TL_TRACK_IS_FINAL)) {
             launch[work] = call_of(index, slice[work], correlation[work]);
         }
         work++;

@@ -320,7 +320,7 @@ tl_status tl_nsys_name_waits(tl_cache *cache) {
     const uint8_t *kinds = TL_LABELS(cache, SLICE, KIND);
     const uint32_t *targets = TL_U32S(cache, FLOW, SLICE_IN);
     uint32_t *names = TL_U32S(cache, SLICE, NAME);
-    for (uint32_t flow = 0; category && flow < TL_ROWS(cache, FLOW); flow++) {
+    for (uint32_t flow = 0, count = category ? TL_ROWS(cache, FLOW) : 0; flow < count; flow++) {
         uint32_t wait = targets[flow];
         if (kinds[wait] == TL_KIND_SYNC && TL_U32S(cache, SLICE, CATEGORY)[wait] == category) {
             names[wait] = names[TL_U32S(cache, FLOW, SLICE_OUT)[flow]];
