@@ -28,7 +28,7 @@ static const char *stock_message(tl_status status) {
     case TL_ERROR_MEMORY:
         return "out of memory; raise --max-memory, or load fewer files at once";
     case TL_ERROR_LIMIT:
-        return "a table would pass the limit of 4,294,967,295 rows";
+        return "a table would pass the limit of 4,294,967,295 rows, or the arguments that of 16 GiB";
     case TL_ERROR_CANCELLED:
         return "cancelled";
     default:

@@ -13,7 +13,7 @@
 #define MAP_LARGE_BLOCKS 0
 #endif
 
-enum { HUGE_PAGE = 2 << 20 };
+enum { HUGE_PAGE = TL_LARGE_BLOCK };
 
 typedef struct header {
     tl_memory *memory;

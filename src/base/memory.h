@@ -17,7 +17,10 @@ typedef struct tl_memory {
 /* 80% of what the machine, or the process's cgroup, has. */
 uint64_t tl_memory_default_limit(void);
 
-/* Each gives `count * size` bytes, aligned to 16, or NULL. Large blocks get huge pages and grow without a copy. */
+/* Blocks of this size and more get huge pages, and grow without a copy. */
+enum { TL_LARGE_BLOCK = 2 << 20 };
+
+/* Each gives `count * size` bytes, aligned to 16, or NULL. */
 void *tl_alloc(tl_memory *memory, size_t count, size_t size);
 void *tl_alloc_zero(tl_memory *memory, size_t count, size_t size);
 

@@ -13,6 +13,10 @@ const char *tl_text_find(tl_text text, const char *needle) {
 const char *tl_text_find_any_case(tl_text text, const char *needle) {
     size_t length = strlen(needle);
     for (size_t at = 0; at + length <= text.length; at++) {
+        /* The two cases of a letter differ in this bit alone. */
+        if (length && (text.data[at] ^ needle[0]) & ~0x20) {
+            continue;
+        }
         size_t same = 0;
         while (same < length && tl_lower(text.data[at + same]) == tl_lower(needle[same])) {
             same++;

@@ -64,11 +64,7 @@ tl_status tl_arg_add_record(tl_arg_writer *writer, const uint32_t *record) {
 
 const uint32_t *tl_slice_record(const tl_cache *cache, uint32_t slice) {
     uint32_t place = TL_U32S(cache, SLICE, ARGS)[slice];
-    if (place == TL_NONE) {
-        return NULL;
-    }
-    uint32_t trace = TL_U32S(cache, TRACK, TRACE_ID)[TL_U32S(cache, SLICE, TRACK_ID)[slice]];
-    return cache->arg_words.items[trace].items + place;
+    return place == TL_NONE ? NULL : cache->arg_words.items + place;
 }
 
 tl_value tl_arg_value(const tl_pools *pools, tl_arg arg) {

@@ -23,9 +23,7 @@ void tl_cache_free(tl_cache *cache) {
     for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
         tl_table_free(&cache->tables[table]);
     }
-    for (size_t trace = 0; trace < cache->arg_words.count; trace++) {
-        tl_free(cache->arg_words.items[trace].items);
-    }
+
     TL_VECTOR_FREE(&cache->arg_words);
     TL_VECTOR_FREE(&cache->inputs);
 }

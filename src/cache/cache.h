@@ -24,8 +24,8 @@ struct tl_cache {
     tl_memory *memory;
     tl_pools *pools;
     tl_table tables[TL_TABLE_COUNT];
-    TL_VECTOR(tl_u32_vector) arg_words; /* per trace */
-    TL_VECTOR(tl_file_id) inputs;       /* what was read, so that it is never written */
+    tl_u32_vector arg_words;      /* see args.h */
+    TL_VECTOR(tl_file_id) inputs; /* what was read, so that it is never written */
 };
 
 /* `pools` must outlive the cache. */

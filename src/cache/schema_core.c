@@ -131,7 +131,7 @@ static const tl_column_def slice_columns[] = {
     [TL_SLICE_TRACE_ID] = TL_FOLLOWING_COLUMN("trace_id", TL_SLICE_TRACK_ID, TL_TRACK_TRACE_ID, TL_PLAIN, "The file."),
     [TL_SLICE_RANK] =
         TL_FOLLOWING_COLUMN("rank", TL_SLICE_TRACK_ID, TL_TRACK_RANK, TL_PLAIN, "The rank of its process or GPU."),
-    [TL_SLICE_ARGS] = {"args", TL_U32, TL_HIDDEN, "Where its record starts in its trace's argument words."},
+    [TL_SLICE_ARGS] = {"args", TL_U32, TL_HIDDEN, "Where its record starts in the argument words."},
     [TL_SLICE_FIRST_ARG] = {"first_arg", TL_U32, TL_HIDDEN,
                             "Its first row of slice_arg; while loading, how many it has."},
 };

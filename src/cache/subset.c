@@ -160,9 +160,7 @@ static void copy_column(const tl_subset *subset, tl_table_id table, unsigned col
 
 static tl_status copy_args(const tl_subset *subset, tl_cache *copy) {
     const tl_cache *cache = subset->cache;
-    for (uint32_t trace = 0; trace < TL_ROWS(copy, TRACE); trace++) {
-        TL_TRY(TL_PUSH(copy->memory, &copy->arg_words, (tl_u32_vector){0}));
-    }
+    tl_u32_vector *words = &copy->arg_words;
     const uint32_t *first = TL_U32S(cache, SLICE, FIRST_ARG);
     uint32_t count = 0;
     for (uint32_t slice = 0, row = 0; slice < TL_ROWS(cache, SLICE); slice++) {
@@ -178,8 +176,6 @@ static tl_status copy_args(const tl_subset *subset, tl_cache *copy) {
             for (const uint32_t *field = reader.current.field; field < reader.current.end; field++) {
                 length += tl_arg_words(*field & TL_ARG_TYPE_MASK);
             }
-            uint32_t trace = TL_U32S(copy, TRACK, TRACE_ID)[TL_U32S(copy, SLICE, TRACK_ID)[row]];
-            tl_u32_vector *words = &copy->arg_words.items[trace];
             TL_TRY(TL_RESERVE(copy->memory, words, length));
             memcpy(words->items + words->count, record, length * sizeof *record);
             TL_U32S(copy, SLICE, ARGS)[row] = (uint32_t)words->count;

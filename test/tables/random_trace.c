@@ -149,7 +149,7 @@ static void add_arguments(filler *self) {
         TL_U32S(cache, SLICE, FIRST_ARG)[slice] = TL_ROWS(cache, SLICE_ARG);
         TL_ROWS(cache, SLICE_ARG) += args.count;
     }
-    CHECK_OK(TL_PUSH(cache->memory, &cache->arg_words, record_words));
+    cache->arg_words = record_words;
     tl_arg_writer_free(&writer);
 }
 

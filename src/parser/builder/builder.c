@@ -14,7 +14,6 @@ tl_status tl_builder_init(tl_builder *builder, tl_cache *cache, tl_error *error)
     TL_TRY(tl_interner_init(&builder->recent_keys, &builder->keys, false));
     TL_TRY(tl_interner_init(&builder->strings, &cache->pools->strings, true));
     TL_TRY(tl_arg_writer_init(&builder->args, cache->memory, cache->pools));
-    TL_TRY(TL_PUSH(cache->memory, &cache->arg_words, (tl_u32_vector){0}));
     return tl_table_extend(&cache->tables[TL_TABLE_TRACE], 1);
 }
 
@@ -109,7 +108,7 @@ tl_status tl_build_append_args(tl_builder *builder, const tl_u32_vector *words, 
     tl_u32_vector *all = tl_build_arg_words(builder);
     *base = (uint32_t)all->count;
     if (all->count + words->count >= TL_NONE) {
-        return tl_fail(builder->error, TL_ERROR_LIMIT, "its arguments pass the limit of 16 GiB a file");
+        return tl_fail(builder->error, TL_ERROR_LIMIT, "its arguments pass the limit of 16 GiB");
     }
     if (words->count) {
         TL_TRY(TL_RESERVE(builder->memory, all, words->count));

@@ -73,7 +73,7 @@ typedef struct tl_builder {
     int64_t epoch_offset;       /* from that clock to Unix time; TL_NULL_I64 if unknown. Unix times are recognised. */
     uint32_t rank;              /* of whatever has none of its own; TL_NONE leaves it to the file's name */
     bool correlates_by_process; /* correlation ids count per process (a stream's ipid); otherwise per rank */
-    /* The tables are those of a finished cache, of any number of traces, each with its arg_words. Their rows keep their
+    /* The tables are those of a finished cache, of any number of traces. Their rows keep their
      * order, and nothing is derived for them but depths (from tl_build_parent) and the rows of slice_arg. */
     bool is_final;
 
@@ -165,7 +165,7 @@ typedef struct tl_slice {
 /* The argument words of this file. A worker thread finishes records into a vector of its own, which `commit` appends.
  */
 TL_INLINE tl_u32_vector *tl_build_arg_words(const tl_builder *builder) {
-    return &builder->cache->arg_words.items[0];
+    return &builder->cache->arg_words;
 }
 
 /* Finishes what was added to builder->args. */

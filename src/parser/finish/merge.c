@@ -1,34 +1,70 @@
 /* Appends a file's cache to the common one, a column at a time, so that little is held twice. */
 #include "parser/finish/finish.h"
 
+enum { SMALLEST_ROOM = 128 };
+
 static uint32_t moved(uint32_t row, uint32_t base) {
     return row == TL_NONE ? row : row + base;
 }
 
+static void move_all(uint32_t *rows, size_t count, uint32_t base) {
+    for (size_t row = 0; base && row < count; row++) {
+        rows[row] = moved(rows[row], base);
+    }
+}
+
+/* Gives `to`, which has `count` cells or is NULL, with the `extra` of `from` after them, and frees `from`. On failure
+ * it gives NULL, and both stay. */
+static void *append_cells(tl_memory *memory, void *to, size_t count, void *from, size_t extra, size_t width) {
+    /* Small blocks grow by copying, so they grow seldom. */
+    size_t size = (count + extra) * width;
+    size_t room = SMALLEST_ROOM;
+    while (room < size && room < TL_LARGE_BLOCK) {
+        room *= 4;
+    }
+    char *cells = tl_realloc(memory, to ? to : from, to ? TL_MAX(size, room) : size, 1);
+    if (cells && to) {
+        memcpy(cells + count * width, from, extra * width);
+        tl_free(from);
+    }
+    return cells;
+}
+
 static tl_status append_column(tl_table *to, tl_table *from, unsigned column, const uint32_t *bases) {
     const tl_column_def *def = &to->def->columns[column];
-    size_t width = tl_storage_width(def->storage);
     if (!from->cells[column]) {
         return TL_OK;
     }
-    if ((def->flags & TL_REFERENCE) && bases[def->target]) {
-        uint32_t *rows = tl_u32s(from, column);
-        for (size_t row = 0; row < from->rows; row++) {
-            rows[row] = moved(rows[row], bases[def->target]);
-        }
+    if (def->flags & TL_REFERENCE) {
+        move_all(tl_u32s(from, column), from->rows, bases[def->target]);
     }
-    bool is_first = !to->cells[column];
-    void *cells = tl_realloc(to->memory, is_first ? from->cells[column] : to->cells[column],
-                             (size_t)to->rows + from->rows, width);
+    void *cells = append_cells(to->memory, to->cells[column], to->rows, from->cells[column], from->rows,
+                               tl_storage_width(def->storage));
     if (!cells) {
         return TL_ERROR_MEMORY;
     }
-    if (!is_first) {
-        memcpy((char *)cells + to->rows * width, from->cells[column], from->rows * width);
-        tl_free(from->cells[column]);
-    }
     to->cells[column] = cells;
     from->cells[column] = NULL;
+    return TL_OK;
+}
+
+static tl_status append_args(tl_cache *to, tl_cache *from) {
+    size_t base = to->arg_words.count;
+    size_t count = base + from->arg_words.count;
+    if (count == base) {
+        return TL_OK;
+    }
+    if (count >= TL_NONE) {
+        return TL_ERROR_LIMIT;
+    }
+    move_all(TL_U32S(from, SLICE, ARGS), TL_ROWS(from, SLICE), (uint32_t)base);
+    uint32_t *words =
+        append_cells(to->memory, to->arg_words.items, base, from->arg_words.items, count - base, sizeof *words);
+    if (!words) {
+        return TL_ERROR_MEMORY;
+    }
+    to->arg_words = (tl_u32_vector){.items = words, .count = count, .capacity = count};
+    from->arg_words = (tl_u32_vector){0};
     return TL_OK;
 }
 
@@ -85,12 +121,9 @@ tl_status tl_merge(tl_finisher *finisher, tl_builder *builder) {
     file.base_time = builder->base_time;
     file.keeps_zero = builder->keeps_zero;
     TL_TRY(TL_PUSH(to->memory, &finisher->files, file));
+    TL_TRY(append_args(to, from));
     for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
         TL_TRY(append_table(&to->tables[table], &from->tables[table], file.first_rows));
-    }
-    for (size_t trace = 0; trace < from->arg_words.count; trace++) {
-        TL_TRY(TL_PUSH(to->memory, &to->arg_words, from->arg_words.items[trace]));
-        from->arg_words.items[trace] = (tl_u32_vector){0};
     }
     TL_TRY(append_links(to->memory, &finisher->links, &builder->links, file.first_rows));
     tl_cache_free(from);

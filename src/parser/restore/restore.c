@@ -14,7 +14,7 @@ tl_status tl_restore_open(tl_builder *builder, const char *path, tl_restore **re
     self->path = path;
     self->open_slice = TL_NONE;
     tl_cache_init(&self->draft, builder->memory, builder->cache->pools);
-    return TL_PUSH(builder->memory, &self->draft.arg_words, (tl_u32_vector){0});
+    return TL_OK;
 }
 
 void tl_restore_close(tl_restore *restore) {
@@ -92,7 +92,7 @@ tl_status tl_restore_set_cell(tl_restore *restore, tl_table_id table, unsigned c
 tl_status tl_restore_set_args(tl_restore *restore, uint32_t slice) {
     tl_cache *draft = &restore->draft;
     tl_arg_writer *writer = &restore->builder->args;
-    tl_u32_vector *words = &draft->arg_words.items[0];
+    tl_u32_vector *words = &draft->arg_words;
     uint32_t *place = &TL_U32S(draft, SLICE, ARGS)[slice];
     tl_args args;
     TL_TRY(tl_arg_finish(writer, words, &args));
@@ -195,7 +195,7 @@ static void check_slices(tl_restore *self) {
 
 /* ---- Handing over ---- */
 
-/* Leaves only the rows that stay, with each trace's arguments in a vector of its own. */
+/* Leaves only the rows that stay. */
 static tl_status compact(tl_restore *self, tl_subset *subset) {
     tl_cache *draft = &self->draft;
     uint64_t total = 0;
@@ -203,12 +203,8 @@ static tl_status compact(tl_restore *self, tl_subset *subset) {
         total += TL_U32S(draft, SLICE, FIRST_ARG)[slice];
         TL_U32S(draft, SLICE, FIRST_ARG)[slice] = (uint32_t)(total - TL_U32S(draft, SLICE, FIRST_ARG)[slice]);
     }
-    TL_TRY(total < TL_NONE ? TL_RESERVE(draft->memory, &draft->arg_words, TL_ROWS(draft, TRACE)) : TL_ERROR_LIMIT);
+    TL_TRY(total < TL_NONE ? TL_OK : TL_ERROR_LIMIT);
     TL_ROWS(draft, SLICE_ARG) = (uint32_t)total;
-    /* Past the vector's count, so that the one array is freed once. */
-    for (uint32_t trace = 1; trace < TL_ROWS(draft, TRACE); trace++) {
-        draft->arg_words.items[trace] = draft->arg_words.items[0];
-    }
     tl_cache copy;
     tl_cache_init(&copy, draft->memory, draft->pools);
     tl_status status = tl_subset_copy(subset, &copy);
@@ -241,7 +237,7 @@ static tl_status check(tl_restore *self, tl_subset *subset) {
                           TL_NULL_I64, "a text is not valid UTF-8; its bad bytes became U+FFFD"));
     TL_TRY(tl_build_issue(self->builder, TL_SEVERITY_WARNING, "invalid_row", dropped + self->bad_rows, TL_NULL_I64,
                           "skipped rows that lack a time, or the row that they belong to"));
-    return dropped || TL_ROWS(&self->draft, TRACE) > 1 ? compact(self, subset) : TL_OK;
+    return dropped ? compact(self, subset) : TL_OK;
 }
 
 /* What the file remembers of its first load comes after what this load found, whose rows the builder knows by place. */
