@@ -5,6 +5,9 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 /* Sanitizers only see what comes from malloc. */
 #if defined(__linux__) && !defined(TL_SANITIZED)
@@ -165,6 +168,13 @@ void tl_free(void *block) {
         atomic_fetch_sub_explicit(&start->memory->used, start->size, memory_order_relaxed);
         release(start);
     }
+}
+
+void tl_memory_keep_freed(void) {
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, TL_LARGE_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, 16 * TL_LARGE_BLOCK);
+#endif
 }
 
 char *tl_strdup(tl_memory *memory, const char *text) {

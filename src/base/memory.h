@@ -29,6 +29,10 @@ void *tl_realloc(tl_memory *memory, void *block, size_t count, size_t size);
 
 void tl_free(void *block);
 
+/* For a program's `main`, as it is about the whole process: has the C library keep small blocks that were freed. By
+ * default it hands them back, and each file of a folder pays the system for them again. */
+void tl_memory_keep_freed(void);
+
 char *tl_strdup(tl_memory *memory, const char *text);
 
 #endif

@@ -60,6 +60,7 @@ int main(int count, char **arguments) {
     /* A closed pipe and a file at its size limit are failures of write(), which we report or clean up after. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    tl_memory_keep_freed();
 
     tl_shell shell = {0};
     shell.out = tl_writer_open(&shell.memory, STDOUT_FILENO, "standard output");
