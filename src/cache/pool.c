@@ -156,6 +156,12 @@ void tl_interner_free(tl_interner *interner) {
 }
 
 tl_status tl_intern_slowly(tl_interner *interner, tl_text bytes, uint64_t hash, tl_string *id) {
+    /* A string that lost its slot has moved to the next, in the same cache line. */
+    const struct tl_recent_string *second = &interner->recent[(hash ^ 1) & interner->mask];
+    if (second->length == bytes.length && second->id && tl_same_bytes(second->data, bytes.data, bytes.length)) {
+        *id = second->id;
+        return TL_OK;
+    }
     if (interner->is_text && !tl_utf8_is_valid(bytes)) {
         /* A repaired string is never remembered, so that each occurrence is counted however the work is divided. */
         interner->repairs++;
@@ -166,6 +172,9 @@ tl_status tl_intern_slowly(tl_interner *interner, tl_text bytes, uint64_t hash, 
         TL_TRY(make_recent(interner, (interner->mask + 1) * 2));
     }
     TL_TRY(add_hashed(interner->pool, bytes, hash, id));
+    if (interner->recent[hash & interner->mask].id) {
+        interner->recent[(hash ^ 1) & interner->mask] = interner->recent[hash & interner->mask];
+    }
     interner->recent[hash & interner->mask] =
         (struct tl_recent_string){tl_pool_get(interner->pool, *id).data, (uint32_t)bytes.length, *id};
     return TL_OK;
