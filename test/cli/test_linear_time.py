@@ -74,6 +74,30 @@ class Databases(TestCase):
         done = run(self.recordings(34_000), "-e", "SELECT 1", "--no-fast-paths", status=1, preexec_fn=cap_time)
         self.assertIn("limit of about 65,000 tables", done.stderr)
 
+    def test_a_long_kernel_name_in_many_shapes(self):
+        path = self.changed(
+            "nsys/two-ranks.sqlite",
+            "INSERT INTO StringIds VALUES (99, ? || 'ncclAllReduce')",
+            f"""{NUMBERS} INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL(start, end, demangledName, gridX)
+                SELECT n, n + 1, 99, n FROM numbers""",
+        )
+        sql = "SELECT count(*) FROM collective WHERE name = 'allreduce'"
+        self.assertEqual(answer(path, sql, "--comm-pattern", "y$"), str(MANY))
+
+    def test_many_calls_that_outlast_many_ranges(self):
+        numbers = NUMBERS.replace(str(MANY), str(5 * MANY))
+        path = self.changed(
+            "nsys/two-ranks.sqlite",
+            "INSERT INTO NVTX_EVENTS(start, end, eventType, text, globalTid) VALUES (1, 3e6, 59, 'all', 77)",
+            f"""{numbers} INSERT INTO NVTX_EVENTS(start, end, eventType, globalTid)
+                SELECT n, 2e6 - n, 59, 77 FROM numbers""",
+            f"{numbers} INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME SELECT 1e6, 2e6, 0, 77, n, 10, 0 FROM numbers",
+            f"""{numbers} INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL(start, end, correlationId, globalPid)
+                SELECT 4e6, 5e6, n, 0 FROM numbers""",
+        )
+        sql = "SELECT count(*) FROM gpu_kernel WHERE annotation_id = (SELECT id FROM slice WHERE name = 'all')"
+        self.assertEqual(answer(path, sql), str(5 * MANY))
+
     def test_rpd_operations_that_share_a_type(self):
         path = self.changed(
             "rocm/small.rpd",

@@ -5,56 +5,49 @@
 typedef struct open_range {
     int64_t end;
     uint32_t id;
-    uint32_t below;
 } open_range;
+
+/* A range that ends before a later one can never be the innermost again, so ends fall towards the top. */
+typedef TL_VECTOR(open_range) range_stack;
 
 typedef struct sweep {
     const tl_cache *cache;
     /* The columns that are read for every launch. */
     const int64_t *ts, *dur;
     const uint32_t *track, *itid, *ipid;
-    TL_VECTOR(open_range) ranges; /* all stacks' entries */
-    uint32_t unused;              /* a list of entries to use again */
-    uint32_t *operators;          /* the top of each stack: per thread, per thread, per process */
-    uint32_t *annotations;
-    uint32_t *steps;
+    range_stack *operators; /* per thread, per thread, per process */
+    range_stack *annotations;
+    range_stack *steps;
     uint32_t next_range; /* the slice of the next operator or annotation, or the number of slices */
     uint32_t next_step;
     int64_t next_begin; /* the earlier of those two's times */
 } sweep;
 
-TL_INLINE void pop_ended(sweep *self, uint32_t *top, int64_t before) {
-    open_range *ranges = self->ranges.items;
-    while (*top != TL_NONE && ranges[*top].end < before) {
-        uint32_t ended = *top;
-        *top = ranges[ended].below;
-        ranges[ended].below = self->unused;
-        self->unused = ended;
+TL_INLINE void pop_ended(range_stack *stack, int64_t before) {
+    while (stack->count && stack->items[stack->count - 1].end < before) {
+        stack->count--;
     }
 }
 
-/* A range that ends no later than the new one can never be the innermost again, so ends rise down a stack. */
-TL_INLINE tl_status push(sweep *self, uint32_t *top, uint32_t id, int64_t end) {
-    pop_ended(self, top, end);
-    uint32_t entry = self->unused;
-    if (entry == TL_NONE) {
-        entry = (uint32_t)self->ranges.count;
-        TL_TRY(TL_PUSH(self->cache->memory, &self->ranges, (open_range){0}));
-    } else {
-        self->unused = self->ranges.items[entry].below;
-    }
-    self->ranges.items[entry] = (open_range){end, id, *top};
-    *top = entry;
-    return TL_OK;
+TL_INLINE tl_status push(const sweep *self, range_stack *stack, uint32_t id, int64_t end) {
+    pop_ended(stack, end);
+    return TL_PUSH(self->cache->memory, stack, ((open_range){end, id}));
 }
 
-TL_INLINE uint32_t innermost(sweep *self, uint32_t *top, int64_t begin, int64_t end) {
-    pop_ended(self, top, begin);
-    uint32_t entry = *top;
-    while (entry != TL_NONE && self->ranges.items[entry].end < end) {
-        entry = self->ranges.items[entry].below;
+TL_INLINE uint32_t innermost(range_stack *stack, int64_t begin, int64_t end) {
+    pop_ended(stack, begin);
+    size_t around = stack->count;
+    if (TL_UNLIKELY(around && stack->items[around - 1].end < end)) {
+        for (size_t low = 0; low < around;) {
+            size_t middle = (low + around) / 2;
+            if (stack->items[middle].end < end) {
+                around = middle;
+            } else {
+                low = middle + 1;
+            }
+        }
     }
-    return entry == TL_NONE ? TL_NONE : self->ranges.items[entry].id;
+    return around ? stack->items[around - 1].id : TL_NONE;
 }
 
 TL_INLINE tl_status push_ranges(sweep *self, int64_t until) {
@@ -70,8 +63,8 @@ TL_INLINE tl_status push_ranges(sweep *self, int64_t until) {
         }
         uint32_t itid = self->itid[self->track[slice]];
         if (self->dur[slice] && itid != TL_NONE) {
-            uint32_t *tops = kind[slice] == TL_KIND_OPERATOR ? self->operators : self->annotations;
-            TL_TRY(push(self, &tops[itid], slice, tl_end_of(self->ts[slice], self->dur[slice])));
+            range_stack *stacks = kind[slice] == TL_KIND_OPERATOR ? self->operators : self->annotations;
+            TL_TRY(push(self, &stacks[itid], slice, tl_end_of(self->ts[slice], self->dur[slice])));
         }
     }
     self->next_range = slice;
@@ -117,11 +110,11 @@ static tl_status place_launches(sweep *self, const tl_u32_vector *launches) {
         uint32_t itid = self->itid[track];
         uint32_t ipid = self->ipid[track];
         if (itid != TL_NONE) {
-            operator_of[work] = innermost(self, &self->operators[itid], begin, end);
-            annotation_of[work] = innermost(self, &self->annotations[itid], begin, end);
+            operator_of[work] = innermost(&self->operators[itid], begin, end);
+            annotation_of[work] = innermost(&self->annotations[itid], begin, end);
         }
         if (ipid != TL_NONE) { /* a call belongs to the step in which it begins */
-            step_of[work] = innermost(self, &self->steps[ipid], begin, tl_end_of(begin, 1));
+            step_of[work] = innermost(&self->steps[ipid], begin, tl_end_of(begin, 1));
         }
     }
     return TL_OK;
@@ -130,8 +123,9 @@ static tl_status place_launches(sweep *self, const tl_u32_vector *launches) {
 tl_status tl_find_launch_contexts(tl_finisher *finisher) {
     const tl_cache *cache = finisher->cache;
     size_t threads = TL_ROWS(cache, THREAD);
-    uint32_t *tops = tl_alloc_none(cache->memory, 2 * threads + TL_ROWS(cache, PROCESS));
-    if (!tops) {
+    size_t count = 2 * threads + TL_ROWS(cache, PROCESS);
+    range_stack *stacks = tl_alloc_zero(cache->memory, count, sizeof *stacks);
+    if (!stacks) {
         return TL_ERROR_MEMORY;
     }
     sweep self = {
@@ -141,17 +135,15 @@ tl_status tl_find_launch_contexts(tl_finisher *finisher) {
         .track = TL_U32S(cache, SLICE, TRACK_ID),
         .itid = TL_U32S(cache, TRACK, ITID),
         .ipid = TL_U32S(cache, TRACK, IPID),
-        .unused = TL_NONE,
-        .operators = tops,
-        .annotations = tops + threads,
-        .steps = tops + 2 * threads,
+        .operators = stacks,
+        .annotations = stacks + threads,
+        .steps = stacks + 2 * threads,
         .next_begin = INT64_MIN,
     };
-    tl_status status = tl_vector_grow(cache->memory, &self.ranges.items, &self.ranges.capacity, 64, sizeof(open_range));
-    if (status == TL_OK) {
-        status = place_launches(&self, &finisher->launches);
+    tl_status status = place_launches(&self, &finisher->launches);
+    for (size_t i = 0; i < count; i++) {
+        tl_free(stacks[i].items);
     }
-    tl_free(tops);
-    TL_VECTOR_FREE(&self.ranges);
+    tl_free(stacks);
     return status;
 }
