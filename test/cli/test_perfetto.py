@@ -482,6 +482,18 @@ class Damage(PerfettoCase):
         self.check("SELECT count(*) > 500, max(ts) - count(*) FROM slice", [(1, 8)])
         self.check(self.POSITIONS, [("error", "truncated", 1, len(self.BEFORE))])
 
+    def test_both_inflaters_save_the_same_of_a_damaged_packet(self):
+        packer = zlib.compressobj()
+        many = trace(*(event(ts, INSTANT, 2, f"event {ts}") for ts in range(10, 2000)))
+        flushed = packer.compress(many) + packer.flush(zlib.Z_SYNC_FLUSH)
+        sql = f"SELECT count(*) FROM slice; {ISSUES}"
+        self.load(self.BEFORE, {50: flushed})
+        self.check(sql, [(1991,)])
+        for at in range(1, len(flushed), 500):
+            for content in (flushed[:at], flushed[:at] + b"\xff\xff" + flushed[at:] + packer.copy().flush()):
+                self.load(self.BEFORE, {50: content})
+                self.assertEqual(query(self.path, sql), query(self.path, sql, "--no-fast-paths"))
+
     def test_compressed_and_padded_packets(self):
         body = message({10: 1} | event(2, INSTANT, 2, "padded"))
         padded = b"\x0a" + bytes([len(body) | 0x80, 0x80, 0x80, 0]) + body

@@ -103,7 +103,7 @@ size_t tl_atrace_stream_start(tl_text head) {
 
 tl_status tl_inflate_atrace(tl_builder *builder, tl_text stream, tl_buffer *text) {
     tl_ending ending;
-    TL_TRY(tl_unpack(builder->memory, TL_ZLIB, stream, SIZE_MAX, text, &ending));
+    TL_TRY(tl_unpack(builder->memory, TL_ZLIB, builder->plain, stream, SIZE_MAX, text, &ending));
     return ending == TL_ENDING_WHOLE
                ? TL_OK
                : tl_build_issue(builder, TL_SEVERITY_ERROR, "truncated", 1, (int64_t)text->count,

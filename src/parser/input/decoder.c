@@ -43,11 +43,11 @@ static bool start(tl_decoder *self, tl_memory *memory, tl_compression compressio
         return self->zstd && !ZSTD_isError(ZSTD_DCtx_setParameter(self->zstd, ZSTD_d_windowLogMax, 31));
     }
 #ifdef TL_HAVE_ISAL
-    if (!plain && compression == TL_GZIP) {
+    if (!plain) {
         self->isal = tl_alloc(memory, 1, sizeof *self->isal);
         if (self->isal) {
             isal_inflate_init(self->isal);
-            self->isal->crc_flag = ISAL_GZIP;
+            self->isal->crc_flag = compression == TL_GZIP ? ISAL_GZIP : ISAL_ZLIB;
         }
         return self->isal;
     }
@@ -125,8 +125,9 @@ static tl_decoded decode_isal(struct inflate_state *state, tl_text *input, char 
     if (state->block_state != ISAL_BLOCK_FINISH) {
         return TL_DECODED_SOME;
     }
+    uint32_t wrapper = state->crc_flag;
     isal_inflate_reset(state);
-    state->crc_flag = ISAL_GZIP;
+    state->crc_flag = wrapper;
     return TL_DECODED_MEMBER;
 }
 #endif
@@ -165,10 +166,22 @@ static tl_status unpack_with(tl_decoder *decoder, tl_memory *memory, tl_text pac
     return TL_OK;
 }
 
-tl_status tl_unpack(tl_memory *memory, tl_compression compression, tl_text packed, size_t limit, tl_buffer *bytes,
-                    tl_ending *ending) {
-    tl_decoder *decoder = tl_decoder_new(memory, compression, true);
-    tl_status status = decoder ? unpack_with(decoder, memory, packed, limit, bytes, ending) : TL_ERROR_MEMORY;
-    tl_decoder_free(decoder);
-    return status;
+static bool ends_with_flush(tl_text packed) {
+    return packed.length >= 4 && memcmp(packed.data + packed.length - 4, "\0\0\xff\xff", 4) == 0;
+}
+
+tl_status tl_unpack(tl_memory *memory, tl_compression compression, bool plain, tl_text packed, size_t limit,
+                    tl_buffer *bytes, tl_ending *ending) {
+    for (size_t start = bytes->count;; plain = true) {
+        tl_decoder *decoder = tl_decoder_new(memory, compression, plain);
+        tl_status status = decoder ? unpack_with(decoder, memory, packed, limit, bytes, ending) : TL_ERROR_MEMORY;
+        /* zlib saves more of a damaged stream than ISA-L does. One that was flushed at its end has lost nothing. */
+        bool is_final = status != TL_OK || !decoder->isal || *ending == TL_ENDING_WHOLE ||
+                        *ending == TL_ENDING_TOO_LONG || (*ending == TL_ENDING_OPEN && ends_with_flush(packed));
+        tl_decoder_free(decoder);
+        if (is_final) {
+            return status;
+        }
+        bytes->count = start;
+    }
 }

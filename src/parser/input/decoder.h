@@ -32,7 +32,7 @@ typedef enum tl_ending {
 } tl_ending;
 
 /* For a stream that is in memory: appends what it can unpack, and stops once that passes `limit` bytes. */
-tl_status tl_unpack(tl_memory *memory, tl_compression compression, tl_text packed, size_t limit, tl_buffer *bytes,
-                    tl_ending *ending);
+tl_status tl_unpack(tl_memory *memory, tl_compression compression, bool plain, tl_text packed, size_t limit,
+                    tl_buffer *bytes, tl_ending *ending);
 
 #endif

@@ -179,14 +179,25 @@ tl_status tl_clocks_connect(tl_clocks *clocks) {
     return list_steps(clocks);
 }
 
+/* The latest snapshot that is not after the time, or else the first. Mostly it is the one that was found last. */
+static const tl_clock_step *find_step(const tl_clocks *clocks, tl_clock *on, int64_t time) {
+    const tl_clock_step *first = clocks->steps.items + on->first_step;
+    const tl_clock_step *step = first + on->recent_step;
+    if (step->from <= time && (on->recent_step + 1 == on->step_count || step[1].from > time)) {
+        return step;
+    }
+    step = first;
+    for (size_t count = on->step_count; count > 1; count -= count / 2) {
+        step += step[count / 2].from <= time ? count / 2 : 0;
+    }
+    on->recent_step = (size_t)(step - first);
+    return step;
+}
+
 int64_t tl_clock_convert(tl_clocks *clocks, uint32_t clock, int64_t time) {
     tl_clock *on = &clocks->clocks.items[clock];
     while (needs_conversion(on)) {
-        /* The latest snapshot that is not after the time, or else the first. */
-        const tl_clock_step *step = clocks->steps.items + on->first_step;
-        for (size_t count = on->step_count; count > 1; count -= count / 2) {
-            step += step[count / 2].from <= time ? count / 2 : 0;
-        }
+        const tl_clock_step *step = find_step(clocks, on, time);
         time = (int64_t)((uint64_t)time - (uint64_t)step->from + (uint64_t)step->to);
         on = &clocks->clocks.items[on->next];
     }

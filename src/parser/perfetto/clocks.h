@@ -18,8 +18,9 @@ typedef struct tl_clock {
     uint32_t next;     /* the clock that the first of them leads to */
     size_t first_step;
     size_t step_count;
-    uint32_t snapshot; /* the latest one that was looked at and holds it ... */
-    int64_t reading;   /* ... and its time there */
+    size_t recent_step; /* counted from its first */
+    uint32_t snapshot;  /* the latest one that was looked at and holds it ... */
+    int64_t reading;    /* ... and its time there */
 } tl_clock;
 
 typedef struct tl_clock_reading {

@@ -1,8 +1,6 @@
 /* The events that wait for the replay. */
 #include "parser/perfetto/importer.h"
 
-enum { MAX_CLOCKS = 1 << 24 };
-
 tl_status tl_perfetto_add_extra(tl_importer *self, tl_extra_kind kind, uint64_t value) {
     return TL_PUSH(self->memory, &self->extras, (tl_extra){value, (uint8_t)kind, false});
 }
@@ -14,38 +12,50 @@ tl_status tl_perfetto_add_extras(tl_importer *self, tl_extra_kind kind, tl_proto
     return TL_OK;
 }
 
-static tl_status push(tl_importer *self, tl_queued event) {
-    if (TL_UNLIKELY(self->events.count >= TL_NONE || self->extras.count >= TL_NONE || self->clock >= MAX_CLOCKS)) {
-        return tl_fail(self->builder->error, TL_ERROR_LIMIT, "more than %s events or %s clocks",
-                       TL_GROUPED(TL_NONE - 1), TL_GROUPED(MAX_CLOCKS));
+/* Adds an event at the packet's time, for the caller to fill field by field: a copy of a struct that was just written
+ * in pieces would wait for every one of them. */
+TL_INLINE tl_status push(tl_importer *self, uint32_t lane, uint8_t phase, tl_queued **added) {
+    if (TL_UNLIKELY(self->events.count >= TL_NONE || self->extras.count >= TL_NONE)) {
+        return tl_fail(self->builder->error, TL_ERROR_LIMIT, "more than %s events", TL_GROUPED(TL_NONE - 1));
     }
-    event.clock = self->clock & (MAX_CLOCKS - 1);
     TL_TRY(TL_PUSH(self->memory, &self->times, self->ts));
-    return TL_PUSH(self->memory, &self->events, event);
+    TL_TRY(TL_PUSH(self->memory, &self->events,
+                   (tl_queued){.lane = lane, .extras = TL_NONE, .clock = self->clock, .phase = phase}));
+    *added = &self->events.items[self->events.count - 1];
+    return TL_OK;
 }
 
-tl_status tl_perfetto_queue(tl_importer *self, tl_queued event) {
+tl_status tl_perfetto_queue(tl_importer *self, const tl_queued *event) {
     if (self->damaged) {
         return TL_OK;
     }
-    event.extras = TL_NONE;
+    uint8_t phase = event->phase;
+    tl_queued *added;
+    TL_TRY(push(self, event->lane, phase, &added));
+    added->args = event->args;
+    added->name = event->name;
+    added->category = event->category;
     if (self->extras.count > self->first_extra) {
-        event.extras = (uint32_t)self->first_extra;
+        added->extras = (uint32_t)self->first_extra;
         self->extras.items[self->extras.count - 1].is_last = true;
         self->first_extra = self->extras.count;
     }
-    self->lanes.items[event.lane].has_slices = true;
-    self->lanes.items[event.lane].has_legacy_slices |=
-        event.phase == 'X' || event.phase == 's' || event.phase == 't' || event.phase == 'f';
-    return push(self, event);
+    self->lanes.items[event->lane].has_slices = true;
+    if (phase == 'X' || phase == 's' || phase == 't' || phase == 'f') {
+        self->lanes.items[event->lane].has_legacy_slices = true;
+    }
+    return TL_OK;
 }
 
 tl_status tl_perfetto_queue_sample(tl_importer *self, uint32_t lane, double value) {
     if (self->damaged) {
         return TL_OK;
     }
+    tl_queued *added;
+    TL_TRY(push(self, lane, 'C', &added));
+    added->value = value;
     self->lanes.items[lane].is_counter = true;
-    return push(self, (tl_queued){.value = value, .lane = lane, .extras = TL_NONE, .phase = 'C'});
+    return TL_OK;
 }
 
 bool tl_perfetto_find_extra(const tl_importer *self, const tl_queued *event, tl_extra_kind kind, uint64_t *value) {

@@ -109,9 +109,9 @@ typedef struct tl_queued {
     tl_string name;
     tl_string category;
     uint32_t lane;
-    uint32_t extras;     /* the first; TL_NONE without any */
-    uint32_t clock : 24; /* a place in tl_clocks */
-    uint32_t phase : 8;  /* the letter of Chrome's JSON */
+    uint32_t extras; /* the first; TL_NONE without any */
+    uint32_t clock;  /* a place in tl_clocks */
+    uint8_t phase;   /* the letter of Chrome's JSON */
 } tl_queued;
 
 typedef struct tl_render_stage {
@@ -180,7 +180,7 @@ typedef struct tl_importer {
 
 /* ---- sequence.c ---- */
 
-tl_status tl_perfetto_select_sequence(tl_importer *self, tl_clock_scope scope);
+tl_status tl_perfetto_select_sequence(tl_importer *self, uint32_t machine, uint32_t number);
 void tl_perfetto_clear_sequence(tl_sequence *sequence);
 tl_status tl_perfetto_read_defaults(tl_importer *self, tl_proto defaults);
 tl_status tl_perfetto_read_interned(tl_importer *self, tl_proto interned);
@@ -251,7 +251,7 @@ tl_status tl_perfetto_add_extra(tl_importer *self, tl_extra_kind kind, uint64_t 
 tl_status tl_perfetto_add_extras(tl_importer *self, tl_extra_kind kind, tl_proto_list values);
 
 /* Queues an event at the packet's time, with the extras that were added since the last one. */
-tl_status tl_perfetto_queue(tl_importer *self, tl_queued event);
+tl_status tl_perfetto_queue(tl_importer *self, const tl_queued *event);
 tl_status tl_perfetto_queue_sample(tl_importer *self, uint32_t lane, double value);
 
 /* Finishes builder->args into a record that lasts until the next call; NULL if it is empty. */
@@ -261,7 +261,7 @@ bool tl_perfetto_find_extra(const tl_importer *self, const tl_queued *event, tl_
 
 /* ---- track_event.c ---- */
 
-tl_status tl_perfetto_read_event(tl_importer *self, tl_proto event);
+tl_status tl_perfetto_read_event(tl_importer *self, tl_text bytes);
 
 /* ---- legacy_event.c ---- */
 

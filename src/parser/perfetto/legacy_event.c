@@ -45,7 +45,8 @@ static uint32_t process_of(const tl_importer *self, uint32_t lane) {
         if (self->lanes.items[lane].ipid != TL_NONE) {
             return self->lanes.items[lane].ipid;
         }
-        lane = tl_map_get(&self->lane_places, TL_KEY_BY_UUID, self->lanes.items[lane].parent_uuid);
+        uint64_t parent = self->lanes.items[lane].parent_uuid;
+        lane = parent ? tl_map_get(&self->lane_places, TL_KEY_BY_UUID, parent) : TL_NONE;
     }
     return TL_NONE;
 }

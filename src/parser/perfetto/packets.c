@@ -229,7 +229,8 @@ static tl_status unpack_span(const reader *self, piece *from, span *item) {
                                                                                : TL_ZLIB;
     tl_ending ending;
     item->begin = from->unpacked.count;
-    TL_TRY(tl_unpack(self->builder->memory, compression, content.bytes, TL_MAX_STRING, &from->unpacked, &ending));
+    TL_TRY(tl_unpack(self->builder->memory, compression, self->builder->plain, content.bytes, TL_MAX_STRING,
+                     &from->unpacked, &ending));
     item->end = from->unpacked.count;
     /* Perfetto's service once only flushed its zlib streams, and never finished them. */
     bool is_whole = ending == TL_ENDING_WHOLE || (ending == TL_ENDING_OPEN && compression != TL_ZSTD);

@@ -4,8 +4,9 @@
 #include "parser/restore/restore.h"
 
 typedef struct envelope {
-    tl_clock_scope scope;
+    uint32_t machine;
     uint64_t timestamp;
+    uint32_t sequence;
     uint32_t clock_id;
     uint64_t flags;
     bool has_timestamp;
@@ -13,7 +14,8 @@ typedef struct envelope {
     bool is_first;
     tl_text defaults;
     bool has_interned;
-    tl_proto_field content;
+    uint32_t content_number;
+    tl_text content;
 } envelope;
 
 TL_INLINE envelope open_envelope(tl_proto packet) {
@@ -28,10 +30,10 @@ TL_INLINE envelope open_envelope(tl_proto packet) {
             found.clock_id = (uint32_t)field.value;
             break;
         case TL_PB_PACKET_SEQUENCE:
-            found.scope.sequence = (uint32_t)field.value;
+            found.sequence = (uint32_t)field.value;
             break;
         case TL_PB_PACKET_MACHINE:
-            found.scope.machine = (uint32_t)field.value;
+            found.machine = (uint32_t)field.value;
             break;
         case TL_PB_PACKET_FLAGS:
             found.flags |= field.value;
@@ -52,7 +54,10 @@ TL_INLINE envelope open_envelope(tl_proto packet) {
             found.has_interned = true;
             break;
         default:
-            found.content = field.type == TL_WIRE_BYTES ? field : found.content;
+            if (field.type == TL_WIRE_BYTES) {
+                found.content_number = field.number;
+                found.content = field.bytes;
+            }
         }
     }
     return found;
@@ -83,8 +88,8 @@ static tl_status update_sequence(tl_importer *self, tl_proto packet, const envel
 
 static tl_status read_time(tl_importer *self, const envelope *found) {
     self->clock = self->sequence->default_clock;
-    if (found->clock_id || self->clock == TL_TRACE_CLOCK) {
-        TL_TRY(tl_clock_find(&self->clocks, found->scope, found->clock_id, &self->clock));
+    if (found->clock_id || (self->clock == TL_TRACE_CLOCK && (found->machine || !self->clocks.clocks.count))) {
+        TL_TRY(tl_clock_find(&self->clocks, self->sequence->scope, found->clock_id, &self->clock));
     }
     self->ts = found->has_timestamp ? tl_clock_advance(&self->clocks, self->clock, found->timestamp) : TL_NULL_I64;
     return TL_OK;
@@ -152,17 +157,10 @@ static tl_status count_unsupported(tl_importer *self, uint32_t number) {
                           "%s packets are not loaded", name);
 }
 
-static tl_status read_content(tl_importer *self, uint32_t number, tl_proto content) {
+static tl_status read_other_content(tl_importer *self, uint32_t number, tl_proto content) {
     uint32_t ipid;
-    switch (number) {
-    case 0:
-        return TL_OK;
-    case TL_PB_PACKET_TRACK_EVENT:
-        return tl_perfetto_read_event(self, content);
-    case TL_PB_PACKET_RECORD:
-        return tl_perfetto_read_record(self, content);
-    default:
-        break;
+    if (!number || number == TL_PB_PACKET_RECORD) {
+        return number ? tl_perfetto_read_record(self, content) : TL_OK;
     }
     /* An export's descriptors and scheduling are for viewers alone. */
     if (self->restore) {
@@ -199,14 +197,20 @@ static tl_status read_content(tl_importer *self, uint32_t number, tl_proto conte
 }
 
 static tl_status read_sound_packet(tl_importer *self, tl_proto packet, const envelope *found) {
-    TL_TRY(tl_perfetto_select_sequence(self, found->scope));
+    const tl_sequence *last = self->sequence;
+    if (!last || last->scope.sequence != found->sequence || last->scope.machine != found->machine) {
+        TL_TRY(tl_perfetto_select_sequence(self, found->machine, found->sequence));
+    }
     TL_TRY(update_sequence(self, packet, found));
     if ((found->flags & TL_PB_FLAG_NEEDS_STATE) && !self->sequence->is_valid) {
         return tl_build_issue(self->builder, TL_SEVERITY_WARNING, "state_lost", 1, self->offset,
                               "skipped packets that lean on names and times from packets that the recording lost");
     }
     TL_TRY(read_time(self, found));
-    return read_content(self, found->content.number, tl_proto_enter(&packet, &found->content));
+    if (TL_LIKELY(found->content_number == TL_PB_PACKET_TRACK_EVENT)) {
+        return tl_perfetto_read_event(self, found->content);
+    }
+    return read_other_content(self, found->content_number, tl_proto_open(found->content, &self->damaged));
 }
 
 static tl_status read_packet(void *context, tl_text bytes, int64_t offset) {

@@ -210,7 +210,7 @@ tl_status tl_perfetto_read_render_stage(tl_importer *self, tl_proto event) {
     TL_TRY(tl_perfetto_add_extra(self, TL_EXTRA_DURATION, fields[STAGE_DURATION].value));
     TL_TRY(tl_perfetto_add_extras(self, TL_EXTRA_AWAITS, tl_proto_list_of(event, STAGE_AWAITS, TL_WIRE_VARINT)));
     TL_TRY(tl_build_args(self->builder, &queued.args));
-    return tl_perfetto_queue(self, queued);
+    return tl_perfetto_queue(self, &queued);
 }
 
 /* ---- Links. Each process may number its stages anew, so one of the same process comes before any other. ---- */

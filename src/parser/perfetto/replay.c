@@ -226,6 +226,7 @@ static tl_status convert_times(tl_importer *importer) {
 }
 
 static tl_status replay_all(replay *self, uint32_t *order) {
+    enum { AHEAD = 24 };
     tl_importer *importer = self->importer;
     size_t total = importer->events.count;
     TL_TRY(convert_times(importer));
@@ -235,6 +236,10 @@ static tl_status replay_all(replay *self, uint32_t *order) {
         self->innermost[id] = TL_NONE;
     }
     for (size_t at = 0; at < total; at++) {
+        uint32_t soon = order[TL_MIN(at + AHEAD, total - 1)];
+        __builtin_prefetch(&importer->times.items[soon]);
+        __builtin_prefetch(&importer->events.items[soon]);
+        __builtin_prefetch(&importer->events.items[soon].phase);
         int64_t ts = importer->times.items[order[at]];
         TL_TRY(ts != TL_NULL_I64 ? replay_event(self, &importer->events.items[order[at]], ts)
                                  : count(self, "invalid_event:no_time", "skipped events that have no time"));

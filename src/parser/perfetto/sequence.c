@@ -4,16 +4,12 @@
 /* The arguments of an interned message are those of every event that refers to it, so their number has a bound. */
 enum { DEFAULTS_EVENT = 11, MOST_KEPT_ARGUMENTS = 256 };
 
-tl_status tl_perfetto_select_sequence(tl_importer *self, tl_clock_scope scope) {
-    const tl_sequence *current = self->sequence;
-    if (current && current->scope.sequence == scope.sequence && current->scope.machine == scope.machine) {
-        return TL_OK;
-    }
+tl_status tl_perfetto_select_sequence(tl_importer *self, uint32_t machine, uint32_t number) {
     self->sequence = NULL;
     uint32_t *place;
-    TL_TRY(tl_map_entry(self->memory, &self->sequence_places, scope.machine, scope.sequence, &place));
+    TL_TRY(tl_map_entry(self->memory, &self->sequence_places, machine, number, &place));
     if (*place == TL_NONE) {
-        TL_TRY(TL_PUSH(self->memory, &self->sequences, (tl_sequence){.scope = scope}));
+        TL_TRY(TL_PUSH(self->memory, &self->sequences, (tl_sequence){.scope = {machine, number}}));
         *place = (uint32_t)self->sequences.count - 1;
     }
     self->sequence = &self->sequences.items[*place];

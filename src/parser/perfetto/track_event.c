@@ -10,8 +10,8 @@ typedef struct decoded {
     uint64_t uuid;
     double value;
     bool names_track;
-    bool has_extra_counters;
-    tl_proto legacy;
+    bool has_extra_values[2]; /* integers, reals */
+    tl_text legacy;
 } decoded;
 
 /* ---- Arguments that are no annotations ---- */
@@ -137,6 +137,9 @@ TL_INLINE tl_status read_field(tl_importer *self, const tl_proto_field *field, t
     case TL_PB_EVENT_NAME:
         return tl_build_string(self->builder, field->bytes, &into->event.name);
     case TL_PB_EVENT_CATEGORY_IIDS:
+        if (field->type == TL_WIRE_VARINT && !into->event.category) {
+            return tl_perfetto_text(self, TL_PB_INTERNED_CATEGORY, field->value, &into->event.category);
+        }
         return add_interned_categories(self, tl_proto_list_of(alone, field->number, TL_WIRE_VARINT),
                                        &into->event.category);
     case TL_PB_EVENT_CATEGORY:
@@ -159,7 +162,7 @@ TL_INLINE tl_status read_field(tl_importer *self, const tl_proto_field *field, t
         return tl_perfetto_add_extras(self, field->number == TL_PB_EVENT_OLD_FLOWS ? TL_EXTRA_FLOW : TL_EXTRA_FLOW_END,
                                       tl_proto_list_of(alone, field->number, TL_WIRE_VARINT));
     case TL_PB_EVENT_LEGACY:
-        into->legacy = tl_proto_enter(&alone, field);
+        into->legacy = field->bytes;
         return TL_OK;
     case TL_PB_EVENT_DELTA_US:
         return use_own_time(self, self->sequence->microseconds += field->value);
@@ -167,9 +170,10 @@ TL_INLINE tl_status read_field(tl_importer *self, const tl_proto_field *field, t
         return use_own_time(self, field->value);
     case TL_PB_EVENT_EXTRA_VALUES:
     case TL_PB_EVENT_EXTRA_REAL_VALUES:
+        into->has_extra_values[field->number == TL_PB_EVENT_EXTRA_REAL_VALUES] = true;
+        return TL_OK;
     case TL_PB_EVENT_EXTRA_TRACKS:
     case TL_PB_EVENT_EXTRA_REAL_TRACKS:
-        into->has_extra_counters = true;
         return TL_OK;
     default:
         return read_rare_field(self, field, tl_proto_enter(&alone, field));
@@ -201,7 +205,8 @@ static tl_status queue_sample(tl_importer *self, uint64_t uuid, double value) {
 }
 
 /* Values that ride on another event, for the tracks that it or its sequence's defaults list. */
-static tl_status queue_extra_samples(tl_importer *self, tl_proto event, bool are_real) {
+static tl_status queue_extra_samples(tl_importer *self, tl_text bytes, bool are_real) {
+    tl_proto event = tl_proto_open(bytes, &self->damaged);
     uint32_t tracks_field = are_real ? TL_PB_EVENT_EXTRA_REAL_TRACKS : TL_PB_EVENT_EXTRA_TRACKS;
     bool has_own_tracks = tl_proto_find(event, tracks_field).number;
     tl_proto_list tracks = tl_proto_list_of(event, tracks_field, TL_WIRE_VARINT);
@@ -233,11 +238,11 @@ static tl_status thread_lane(tl_importer *self, int32_t pid, int64_t tid, uint32
     return tl_perfetto_owner_lane(self, ipid, itid, lane);
 }
 
-tl_status tl_perfetto_read_event(tl_importer *self, tl_proto event) {
+tl_status tl_perfetto_read_event(tl_importer *self, tl_text bytes) {
     static const char phases[] = {[TL_PB_BEGIN] = 'B', [TL_PB_END] = 'E', [TL_PB_INSTANT] = 'i', [TL_PB_SAMPLE] = 'C'};
     const tl_sequence *sequence = self->sequence;
     decoded found = {.uuid = sequence->default_track};
-    tl_proto rest = event;
+    tl_proto rest = tl_proto_open(bytes, &self->damaged);
     tl_proto_field field;
     for (const char *start = rest.at; tl_proto_next(&rest, &field); start = rest.at) {
         TL_TRY(read_field(self, &field, (tl_proto){start, rest.at, rest.damaged}, &found));
@@ -250,10 +255,8 @@ tl_status tl_perfetto_read_event(tl_importer *self, tl_proto event) {
         found.event.value = found.value;
         return tl_perfetto_restore_event(self, &found.event, found.uuid);
     }
-    if (found.has_extra_counters) {
-        TL_TRY(queue_extra_samples(self, event, false));
-        TL_TRY(queue_extra_samples(self, event, true));
-    }
+    TL_TRY(found.has_extra_values[0] ? queue_extra_samples(self, bytes, false) : TL_OK);
+    TL_TRY(found.has_extra_values[1] ? queue_extra_samples(self, bytes, true) : TL_OK);
     if (found.type == TL_PB_SAMPLE) {
         return queue_sample(self, found.uuid, found.value);
     }
@@ -262,12 +265,12 @@ tl_status tl_perfetto_read_event(tl_importer *self, tl_proto event) {
     } else {
         TL_TRY(tl_perfetto_lane(self, TL_KEY_BY_UUID, 0, found.uuid, &found.event.lane));
     }
-    if (found.legacy.at || !found.event.phase) {
-        TL_TRY(tl_perfetto_apply_legacy(self, found.legacy, &found.event));
+    if (found.legacy.data || !found.event.phase) {
+        TL_TRY(tl_perfetto_apply_legacy(self, tl_proto_open(found.legacy, &self->damaged), &found.event));
     }
     if (!found.event.phase) {
         return TL_OK;
     }
-    TL_TRY(tl_build_args(self->builder, &found.event.args));
-    return tl_perfetto_queue(self, found.event);
+    TL_TRY(self->builder->args.count ? tl_build_args(self->builder, &found.event.args) : TL_OK);
+    return tl_perfetto_queue(self, &found.event);
 }
