@@ -61,6 +61,16 @@ def spellings(rows):
     }
 
 
+class Head(TestCase):
+    def test_a_number_that_the_head_cuts_proves_no_decimal_sign(self):
+        """The first 64 KiB decide it, and end here after `1,23`."""
+        last = "9\t1,234\n"
+        for mark in (b"", b"\xef\xbb\xbf"):
+            start = (mark + b"TIMESTAMP\tGPU Clocks\n1\t5").ljust(65536 - len("\n9\t1,23"))
+            path = self.write("in.csv", start + b"\n" + last.encode())
+            self.assertIn("may mark thousands", run(path, "-e", SAMPLES, status=1).stderr)
+
+
 class Rocprofv3(TestCase):
     @needs_corpus
     def test_real_kernels_and_calls_are_one_linked_trace(self):

@@ -237,13 +237,14 @@ static void free_worker(void *state) {
 }
 
 /* The first number in the head that proves a decimal sign decides what "1,234" and "1.234" mean. */
-static char find_decimal_sign(const reader *csv, tl_text head) {
+static char find_decimal_sign(const reader *csv, const tl_input *input) {
+    tl_text head = tl_input_head(input);
     tl_csv_record record;
     size_t lines = 0;
     bool has_comma = false;
     for (tl_text rest = tl_text_after(head, csv->header->end); rest.length;) {
         if (take_record(csv->header, &rest, &record, &lines) != NO_FLAW || record.filled == 0 ||
-            (rest.length == 0 && head.length == TL_HEAD_SIZE)) {
+            (rest.length == 0 && !tl_input_head_is_whole(input))) {
             continue;
         }
         for (const tl_csv_column *column = csv->columns; column < csv->columns + csv->column_count; column++) {
@@ -278,7 +279,7 @@ tl_status tl_csv_read(tl_builder *builder, tl_input *input, const tl_csv_header 
                            header->lines, (int)strcspn(names, "|"), names);
         }
     }
-    csv.decimal_sign = find_decimal_sign(&csv, tl_input_head(input));
+    csv.decimal_sign = find_decimal_sign(&csv, input);
     tl_chunk_parser parser = {&csv,        split,        sizeof(batch), sizeof(worker),
                               parse_chunk, commit_chunk, free_batch,    free_worker};
     tl_status status = tl_parse_chunks(builder, input, &parser);

@@ -102,7 +102,7 @@ static unsigned threads_for(const tl_builder *builder, const tl_input *input) {
     int descriptor;
     uint64_t size;
     if (!tl_input_file(input, &descriptor, &size)) {
-        size = tl_input_head(input).length < TL_HEAD_SIZE - 3 ? tl_input_head(input).length : UINT64_MAX;
+        size = tl_input_head_is_whole(input) ? tl_input_head(input).length : UINT64_MAX;
     }
     return (unsigned)TL_MIN((uint64_t)builder->threads, size / (2 * builder->chunk_size) + 1);
 }

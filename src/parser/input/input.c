@@ -158,7 +158,8 @@ static tl_status read_head(tl_input *self) {
     TL_TRY(read_stream(self, self->first.bytes, TL_HEAD_SIZE, &self->head.length));
     tl_compression compression = tl_compression_of(self->head);
     if (compression != TL_UNCOMPRESSED) {
-        self->decoder = tl_decoder_new(self->memory, compression, self->plain);
+        /* ISA-L may swallow the start of a zlib stream that follows another. */
+        self->decoder = tl_decoder_new(self->memory, compression, self->plain || compression == TL_ZLIB);
         TL_TRY(self->decoder ? restart_through(self, &self->packed) : TL_ERROR_MEMORY);
     }
     bool is_little_endian = tl_text_starts_with(self->head, "\xff\xfe");
@@ -249,6 +250,10 @@ const char *tl_input_path(const tl_input *input) {
 
 tl_text tl_input_head(const tl_input *input) {
     return input->head;
+}
+
+bool tl_input_head_is_whole(const tl_input *input) {
+    return input->head.data + input->head.length < input->first.bytes + TL_HEAD_SIZE;
 }
 
 tl_status tl_input_read(tl_input *input, void *buffer, size_t size, size_t *count) {

@@ -29,6 +29,9 @@ const char *tl_input_path(const tl_input *input);
 /* The first bytes. Reading starts with them too. */
 tl_text tl_input_head(const tl_input *input);
 
+/* Whether they are known to be all that there is. */
+bool tl_input_head_is_whole(const tl_input *input);
+
 /* Fills `buffer`; `count` is less than `size` only at the end. Compressed data that is cut off or corrupt ends the
  * stream, and the loader reports that. */
 tl_status tl_input_read(tl_input *input, void *buffer, size_t size, size_t *count);

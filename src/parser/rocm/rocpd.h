@@ -70,4 +70,7 @@ int64_t tl_rocpd_device(const tl_rocpd *run, int64_t agent);
 /* The text of an annotation's event; leaves `message` as it is if there is none. */
 tl_status tl_rocpd_message(tl_rocpd *run, int64_t event, tl_string *message);
 
+/* The member `name` of the object `json`; with a `list`, of the first object in that member. Else TL_NULL_I64. */
+tl_status tl_rocpd_data_integer(tl_rocpd *run, tl_text json, const char *list, const char *name, int64_t *number);
+
 #endif
