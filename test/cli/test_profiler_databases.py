@@ -188,6 +188,9 @@ class Rocpd(DatabaseCase):
         sql = """SELECT g.pid, a.pid FROM gpu_slice w JOIN process g ON g.id = w.ipid JOIN slice s ON s.id = w.launch_id
                  JOIN process a ON a.id = s.ipid ORDER BY 1"""
         self.assertEqual(query(path, sql), [(500, 500)] * 2 + [(600, 600)] * 2)
+        self.assertEqual(query(path, "SELECT device FROM gpu"), [(1,)])
+        path = self.changed(self.SMALL, second + "UPDATE rocpd_info_process_ffff SET nid = 78;")
+        self.assertEqual(query(path, "SELECT device, count(*) FROM gpu_slice GROUP BY gpu_id"), [(1, 2), (1, 2)])
 
 
 class Rpd(DatabaseCase):
