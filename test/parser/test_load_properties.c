@@ -52,18 +52,44 @@ static void check_ways(const char *path, const tl_test_digest *expected) {
 TL_TEST(threads_chunks_and_fast_paths_change_nothing)
 { for_each_sample(check_ways); }
 
+static void check_threads(const char *path) {
+    tl_test_load load;
+    tl_test_digest plain;
+    tl_test_context("%s", path);
+    CHECK_OK(tl_test_load_file(&load, path, (tl_test_way){.threads = 1, .plain = true}));
+    CHECK(tl_test_is_sound(&load, &plain));
+    tl_test_unload(&load);
+    check_loads_as(path, (tl_test_way){.threads = 3, .chunk_size = 4001}, &plain, false);
+}
+
+/* The first file is the slowest, so the others wait to be merged; together they are enough to be finished on several
+ * threads. */
+TL_TEST(nor_do_they_on_a_folder_of_unequal_files)
+{
+    for (unsigned rank = 0; rank < 6; rank++) {
+        tl_buffer text = {0};
+        for (unsigned i = 0; i < (rank ? 300 * rank : 14000); i++) {
+            unsigned ts = i * 7919 % 14000 * 10;
+            CHECK_OK(tl_buffer_printf(
+                tl_test_memory(), &text,
+                "%c{\"ph\":\"X\",\"cat\":\"cpu_op\",\"name\":\"op %u\",\"pid\":1,\"tid\":1,\"ts\":%u,\"dur\":5},"
+                "{\"ph\":\"X\",\"cat\":\"cuda_runtime\",\"pid\":1,\"tid\":1,\"ts\":%u,\"dur\":2,\"args\":{"
+                "\"correlation\":%u}},"
+                "{\"ph\":\"X\",\"cat\":\"kernel\",\"name\":\"%s\",\"ts\":%u,\"dur\":9,\"args\":{\"correlation\":%u}}",
+                i ? ',' : '[', i % 50, ts, ts, i, i % 9 ? "gemm" : "ncclAllReduce", ts + 20, i));
+        }
+        tl_test_write(tl_test_printf("rank%u.json", rank), (tl_text){text.items, text.count});
+        TL_VECTOR_FREE(&text);
+    }
+    check_threads(tl_test_path("."));
+}
+
 TL_TEST(nor_do_they_on_real_json)
 {
     glob_t found;
     CHECK(glob(tl_test_corpus("[cdk]*/*.json*"), 0, NULL, &found) == 0);
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        tl_test_load load;
-        tl_test_digest plain;
-        tl_test_context("%s", found.gl_pathv[i]);
-        CHECK_OK(tl_test_load_file(&load, found.gl_pathv[i], (tl_test_way){.plain = true}));
-        CHECK(tl_test_is_sound(&load, &plain));
-        tl_test_unload(&load);
-        check_loads_as(found.gl_pathv[i], (tl_test_way){.threads = 3, .chunk_size = 4001}, &plain, false);
+        check_threads(found.gl_pathv[i]);
     }
     globfree(&found);
 }
