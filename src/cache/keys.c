@@ -159,10 +159,11 @@ static int64_t computed_key(const tl_column *column, uint32_t row) {
                                                                               : tl_loose_key(value);
 }
 
-/* cells[row] for each row, and `absent` for TL_NONE. `buffer` may be the rows' own list. */
-static const uint32_t *read_words(const uint32_t *cells, tl_rows rows, uint32_t absent, uint32_t *buffer) {
+/* cells[row] for each of at least one row, and `absent` for TL_NONE. `buffer` may be the rows' own list. */
+__attribute__((returns_nonnull)) static const uint32_t *read_words(const uint32_t *cells, tl_rows rows, uint32_t absent,
+                                                                   uint32_t *buffer) {
     if (!rows.list) {
-        return rows.count ? cells + rows.first : buffer;
+        return cells + rows.first;
     }
     for (size_t i = 0; i < rows.count; i++) {
         buffer[i] = TL_UNLIKELY(rows.list[i] == TL_NONE) ? absent : cells[rows.list[i]];
@@ -171,11 +172,14 @@ static const uint32_t *read_words(const uint32_t *cells, tl_rows rows, uint32_t 
 }
 
 TL_INLINE void read_labels_loop(const uint8_t *restrict cells, tl_rows rows, uint32_t *codes) {
-    for (size_t i = 0; rows.list && i < rows.count; i++) {
-        codes[i] = TL_UNLIKELY(rows.list[i] == TL_NONE) ? 0 : cells[rows.list[i]];
-    }
-    for (size_t i = 0, count = rows.list ? 0 : rows.count; i < count; i++) {
-        codes[i] = cells[rows.first + i];
+    if (rows.list) {
+        for (size_t i = 0; i < rows.count; i++) {
+            codes[i] = TL_UNLIKELY(rows.list[i] == TL_NONE) ? 0 : cells[rows.list[i]];
+        }
+    } else {
+        for (size_t i = 0; i < rows.count; i++) {
+            codes[i] = cells[rows.first + i];
+        }
     }
 }
 TL_VECTORISED(read_labels, (const uint8_t *cells, tl_rows rows, uint32_t *codes), (cells, rows, codes))

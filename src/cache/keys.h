@@ -75,7 +75,7 @@ static inline uint32_t tl_null_code(const tl_column *column) {
     return column->origin->storage == TL_U32 ? TL_NONE : 0;
 }
 
-/* The codes of at most TL_BLOCK rows: in `buffer`, or in the column itself. */
+/* The codes of 1 to TL_BLOCK rows: in `buffer`, or in the column itself. */
 const uint32_t *tl_column_codes(const tl_column *column, tl_rows rows, uint32_t *buffer);
 
 /* The first row whose key is at least `key`, in a sorted column of integers. The search starts from row `near`. */

@@ -52,15 +52,16 @@ static uint8_t judge_text(const tl_predicate *self, int64_t key) {
     return verdict;
 }
 
-/* Of `codes`, or else of `keys`. As a code, NULL is 0, which is no text's key. */
-TL_INLINE void judge_texts(const tl_predicate *self, const int64_t *keys, const uint32_t *codes, size_t count,
+/* `cells` are codes or keys. In 32 bits NULL is 0, which is no text's key. */
+TL_INLINE void judge_texts(const tl_predicate *self, const void *cells, bool are_codes, size_t count,
                            uint64_t *bitmap) {
     const _Atomic uint8_t *verdicts = self->verdicts;
     for (size_t at = 0; at < count; at += 64) {
         uint64_t word = 0;
 #pragma GCC unroll 8
         for (size_t i = TL_MIN(count - at, (size_t)64); i > 0; i--) {
-            uint32_t key = codes ? codes[at + i - 1] : (uint32_t)keys[at + i - 1];
+            uint32_t key =
+                are_codes ? ((const uint32_t *)cells)[at + i - 1] : (uint32_t)((const int64_t *)cells)[at + i - 1];
             uint8_t verdict = verdicts ? atomic_load_explicit(&verdicts[key], memory_order_relaxed) : 0;
             word = word * 2 + (TL_LIKELY(verdict) ? verdict : judge_text(self, key)) - 1;
         }
@@ -82,7 +83,7 @@ static void finish(const tl_predicate *self, const uint64_t *nulls, size_t count
 
 void tl_predicate_judge(const tl_predicate *predicate, const int64_t *keys, size_t count, uint64_t *bitmap) {
     if (predicate->form == TL_MATCH_TEXT) {
-        judge_texts(predicate, keys, NULL, count, bitmap);
+        judge_texts(predicate, keys, false, count, bitmap);
     } else {
         tl_keys_in_range(keys, count, predicate->low, predicate->high, bitmap);
     }
@@ -101,7 +102,7 @@ void tl_predicate_judge_codes(const tl_predicate *predicate, const uint32_t *cod
     int64_t low = TL_MAX(predicate->low, (int64_t)(null_code == 0));
     int64_t high = TL_MIN(predicate->high, (int64_t)TL_NONE - (null_code != 0));
     if (predicate->form == TL_MATCH_TEXT) {
-        judge_texts(predicate, NULL, codes, count, bitmap);
+        judge_texts(predicate, codes, true, count, bitmap);
     } else if (low <= high) {
         tl_codes_in_range(codes, count, (uint32_t)low, (uint32_t)high, bitmap);
     } else {

@@ -9,6 +9,9 @@
 /* SQLite lets a table take over no more constraints than this. */
 enum { TL_MAX_FILTERS = 16 };
 
+/* Judging this many is quicker than asking an index. */
+enum { TL_FEW_ROWS = 32 };
+
 typedef struct tl_filter {
     const tl_column *column;
     tl_predicate *predicate;
@@ -35,6 +38,9 @@ void tl_scan_add(tl_scan *scan, const tl_column *column, tl_predicate *predicate
 
 /* After the last filter. From here on the scan is only read, by any number of threads. */
 tl_status tl_scan_narrow(tl_scan *scan);
+
+/* Its first step, which drops the filters that it settles. */
+tl_status tl_scan_look_up(tl_scan *scan);
 
 /* Those that pass among at most TL_BLOCK of the candidates. They may be in `buffer`. */
 tl_rows tl_scan_block(const tl_scan *scan, tl_rows candidates, tl_arg_walker *walker, uint32_t *buffer);

@@ -177,7 +177,7 @@ static tl_status begin_scan(tl_bound_plan *bound) {
 tl_status tl_plan_bind(tl_bound_plan *bound, sqlite3_value **operands) {
     const tl_plan *plan = &bound->plan;
     /* What the scan needs comes first, so that the rest knows how many rows there are. */
-    bool is_bound[TL_MAX_NODES];
+    bool is_bound[TL_MAX_NODES] = {false};
     for (unsigned number = 0; number < plan->node_count; number++) {
         is_bound[number] = plan->nodes[number].kind == TL_NODE_COLUMN || tests_column(bound, &plan->nodes[number]);
         TL_TRY(is_bound[number] ? bind_node(bound, number, operands) : TL_OK);
