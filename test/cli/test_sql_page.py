@@ -25,6 +25,19 @@ class SqlPage(TestCase):
         self.assertGreater(len(listed), 15)
         self.assertEqual(listed - {name for (name,) in known}, set())
 
+    def test_each_name_is_documented_or_internal(self):
+        of_sqlite = r"(fts|rtree|geopoly|json|pragma_|sqlite_|dbstat|bm25|highlight|snippet|match|offsets|optimize)"
+        of_sqlite += r"|(bytecode|tables_used|carray)$"
+        known = query(
+            TRACE, "SELECT name FROM pragma_function_list WHERE NOT builtin UNION SELECT name FROM pragma_module_list"
+        )
+        names = {name for (name,) in known if not re.match(of_sqlite, name)}
+        names |= {path.stem for path in (ROOT / "src").rglob("*.sql")}
+        pages = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+        documented = {name.replace(":", "_") for name in re.findall(r"(?:`|^#+ )(\w+(?::\w+)?)", pages, re.MULTILINE)}
+        self.assertGreater(len(names), 100)
+        self.assertEqual({name for name in names - documented if not name.startswith(("tl_", "nsys_"))}, set())
+
     def test_each_command_prints_what_is_shown(self):
         commands = re.findall(r"```console\n\$ tracelith ([^\n]+)\n(.*?)```", PAGE, re.DOTALL)
         self.assertEqual(len(commands), PAGE.count("```console"))

@@ -1,0 +1,1 @@
+SELECT CASE WHEN name LIKE '%mm%' THEN 'gemm' ELSE lower(substr(name, 1, 4)) END AS k, max(upper(category)), sum(length(name) * dur), count(DISTINCT short_name(name)) FROM slice WHERE instr(kind, 'p') AND CAST(substr(name, -2) AS INT) < 9 GROUP BY k;
