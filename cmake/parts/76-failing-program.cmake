@@ -6,6 +6,6 @@ endif()
 add_executable(tracelith_failing test/shell/failing/allocator.c test/shell/failing/driver.c
                $<TARGET_OBJECTS:tracelith>)
 target_link_libraries(tracelith_failing PRIVATE $<TARGET_PROPERTY:tracelith,LINK_LIBRARIES>)
-foreach(name main malloc calloc realloc free tl_open nanosleep)
+foreach(name main malloc calloc realloc free tl_open tl_connect nanosleep)
     target_link_options(tracelith_failing PRIVATE LINKER:--wrap=${name})
 endforeach()

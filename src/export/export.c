@@ -1,14 +1,10 @@
 /* The formats, and the file that each is written to. */
 #include "export/export.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
+
+#include "base/replacement.h"
 
 static const tl_export_format formats[] = {
     {".db", tl_export_database},        {".sqlite", tl_export_database},  {".json", tl_export_json},
@@ -43,23 +39,17 @@ static bool is_input(const tl_cache *cache, const struct stat *file) {
     return false;
 }
 
-/* Writing goes through a symbolic link, and keeps the permissions of the file that it replaces. */
-static tl_status find_target(const tl_export_job *job, const char *path, char target[PATH_MAX], int *mode) {
+static tl_status check_target(const tl_export_job *job, const char *path) {
     struct stat old;
-    *mode = -1;
     if (stat(path, &old) != 0) {
-        /* SQLite would take a relative name that begins with "file:" for a URI. */
-        int length = snprintf(target, PATH_MAX, "%s%s", path[0] == '/' ? "" : "./", path);
-        return length < PATH_MAX ? TL_OK : tl_export_fail(job, ENAMETOOLONG);
+        return TL_OK;
     }
     if (is_input(job->cache, &old)) {
         return tl_fail(job->error, TL_ERROR_USAGE, "this is one of the inputs; export to another name");
     }
-    if (!S_ISREG(old.st_mode)) {
-        return tl_fail(job->error, TL_ERROR_IO, "cannot write: it exists, and is not a regular file");
-    }
-    *mode = (int)(old.st_mode & 0777);
-    return realpath(path, target) ? TL_OK : tl_export_fail(job, errno);
+    return S_ISREG(old.st_mode)
+               ? TL_OK
+               : tl_fail(job->error, TL_ERROR_IO, "cannot write: it exists, and is not a regular file");
 }
 
 /* SQLite would replay the journal of the database that was here into the new one. */
@@ -79,39 +69,23 @@ static tl_status check_for_journal(const tl_export_job *job, const char *target)
     return TL_OK;
 }
 
-static tl_status fill(const tl_export_job *job, const tl_export_format *format, int mode) {
+static tl_status fill(tl_export_job *job, const tl_export_format *format, tl_replacement *file) {
+    TL_TRY(format->write == tl_export_database ? check_for_journal(job, file->target) : TL_OK);
+    job->descriptor = file->descriptor;
+    job->temporary_path = file->temporary;
+    job->gzip = format->gzip;
     TL_TRY(format->write(job));
-    if (mode >= 0) {
-        (void)fchmod(job->descriptor, (mode_t)mode); /* not every file system has permissions */
-    }
-    /* Without this, a crash could leave the new name on a file whose content never reached the disk. */
-    return fsync(job->descriptor) == 0 || errno == EINVAL ? TL_OK : tl_export_fail(job, errno);
+    int cause = tl_replacement_close(file);
+    cause = cause ? cause : tl_replacement_commit(file);
+    return cause ? tl_export_fail(job, cause) : TL_OK;
 }
 
 tl_status tl_export_file(tl_export_job *job, const tl_export_format *format, const char *path) {
-    char target[PATH_MAX];
-    int mode;
-    TL_TRY(find_target(job, path, target, &mode));
-    TL_TRY(format->write == tl_export_database ? check_for_journal(job, target) : TL_OK);
-    char temporary[PATH_MAX + 64];
-    (void)snprintf(temporary, sizeof temporary, "%.*s/.tracelith-%016" PRIx64 ".tmp",
-                   (int)(strrchr(target, '/') - target), target, tl_random_seed());
-    job->descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode < 0 ? 0666 : 0600);
-    if (job->descriptor < 0) {
-        return tl_export_fail(job, errno);
-    }
-    job->temporary_path = temporary;
-    job->gzip = format->gzip;
-    tl_status status = fill(job, format, mode);
-    if (close(job->descriptor) != 0 && status == TL_OK) {
-        status = tl_export_fail(job, errno);
-    }
-    if (status == TL_OK && rename(temporary, target) != 0) {
-        status = tl_export_fail(job, errno);
-    }
-    if (status != TL_OK) {
-        unlink(temporary);
-    }
+    TL_TRY(check_target(job, path));
+    tl_replacement file;
+    int cause = tl_replacement_open(&file, path);
+    tl_status status = cause ? tl_export_fail(job, cause) : fill(job, format, &file);
+    tl_replacement_discard(&file);
     job->temporary_path = NULL;
     return status;
 }

@@ -71,4 +71,5 @@ const tl_command tl_command_export = {
     "is never one of the inputs.",
     TL_OPTIONS(options),
     .takes = TL_TAKES_SELECTION,
+    .ignores = TL_FOR_ROWS,
 };

@@ -186,7 +186,9 @@ const tl_command tl_command_faults = {
     "PROFILE -n N [--seed S] [--per-launch]",
     "Draw fault sites for LLFI-GPU from a profile.",
     run,
-    "Each line is `THREAD INSTRUCTION LAUNCH STATIC_KERNEL`, as the injector reads it from bamboo.fi.config.txt.\n"
-    "Every executed instruction is equally likely, and draws are independent, so a site may repeat.\n",
+    "Each line is `THREAD INSTRUCTION LAUNCH STATIC_KERNEL`, as the injector reads it\n"
+    "from bamboo.fi.config.txt. Every executed instruction is equally likely, and\n"
+    "draws are independent, so a site may repeat.\n",
     TL_OPTIONS(options),
+    .ignores = TL_FOR_ROWS,
 };

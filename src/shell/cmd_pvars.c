@@ -155,7 +155,7 @@ static tl_status stage_output(generation *g, size_t output, tl_error *error) {
         }
     }
     for (size_t other = 0; other < output; other++) {
-        if (g->files[other].target.count && tl_staged_file_replaces(file, g->files[other].target.items)) {
+        if (tl_staged_file_replaces(file, g->files[other].replacement.target)) {
             return tl_fail(error, TL_ERROR_USAGE, "%s: two outputs cannot go to one file", file->path);
         }
     }
@@ -190,7 +190,7 @@ static tl_status generate(generation *g, tl_error *error) {
     /* Devices first: unlike a rename, writing to one may still fail. */
     for (int is_file = 0; is_file <= 1; is_file++) {
         for (size_t output = 0; output < OUTPUT_COUNT && g->paths[output]; output++) {
-            if ((g->files[output].target.count > 0) == is_file) {
+            if (g->files[output].is_device != is_file) {
                 TL_TRY(tl_staged_file_commit(g->set.memory, &g->files[output], error));
             }
         }
@@ -202,7 +202,7 @@ static tl_status run(tl_shell *shell, tl_error *error) {
     generation g = {.shell = shell, .set = {.memory = &shell->memory}};
     tl_status status = generate(&g, error);
     for (size_t output = 0; output < OUTPUT_COUNT; output++) {
-        tl_staged_file_free(&g.files[output]);
+        tl_replacement_discard(&g.files[output].replacement);
         TL_VECTOR_FREE(&g.texts[output]);
     }
     tl_pvar_set_free(&g.set);
@@ -223,8 +223,10 @@ const tl_command tl_command_pvars = {
     "[FILE...]",
     "Generate C code for MVAPICH's MPI_T performance variables.",
     run,
-    "Without FILE, the inputs are src/mpi_t/mvp_pvars.txt and src/mpi_t/mvp_coll_pvars.txt. After any error, no\n"
-    "output is changed. SOURCE_DATE_EPOCH fixes the time that the outputs state.\n",
+    "Without FILE, the inputs are src/mpi_t/mvp_pvars.txt and\n"
+    "src/mpi_t/mvp_coll_pvars.txt. After any error, no output is changed.\n"
+    "SOURCE_DATE_EPOCH fixes the time that the outputs state.\n",
     TL_OPTIONS(options),
+    .ignores = TL_FOR_LOADING | TL_FOR_ROWS,
     .abbreviates = true,
 };

@@ -136,4 +136,5 @@ const tl_command tl_command_serve = {
     "The first line of output is the page's URL, with the token that every request needs.\n"
     "For a trace on another machine: ssh -L 7420:127.0.0.1:7420 HOST tracelith serve TRACE\n",
     TL_OPTIONS(options),
+    .ignores = TL_FOR_ROWS,
 };

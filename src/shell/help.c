@@ -31,7 +31,8 @@ static void write_options(tl_writer *out, const tl_command *command) {
     }
     for (size_t i = 0; i < tl_shared_option_count; i++) {
         const tl_option *option = &tl_shared_options[i].option;
-        if (tl_find_option(command, tl_text_of(option->name)) == option) {
+        if (tl_find_option(command, tl_text_of(option->name)) == option &&
+            !(tl_shared_options[i].purpose & command->ignores)) {
             write_option(out, option);
         }
     }

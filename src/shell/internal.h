@@ -12,6 +12,7 @@ extern const tl_command tl_sql_command;
 typedef struct tl_shared_option {
     tl_option option;
     unsigned group;
+    unsigned purpose; /* TL_FOR_..., or 0 */
 } tl_shared_option;
 
 extern const tl_shared_option tl_shared_options[];

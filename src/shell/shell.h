@@ -34,6 +34,9 @@ typedef struct tl_option {
 /* The groups of shared options that a command may take. Their values end up in tl_shell.selection. */
 enum { TL_TAKES_FROM_TO = 1, TL_TAKES_RANGE = 2, TL_TAKES_RANK = 4, TL_TAKES_GPU = 8, TL_TAKES_SELECTION = 15 };
 
+/* What the options that every command accepts are for. */
+enum { TL_FOR_LOADING = 1, TL_FOR_ROWS = 2 };
+
 typedef struct tl_command {
     const char *name;
     const char *usage;   /* what follows the name; a line for each form */
@@ -45,7 +48,8 @@ typedef struct tl_command {
     unsigned takes;             /* TL_TAKES_... */
     const char *const *formats; /* further values of --format, then NULL; optional */
     bool handles_help;          /* `run` is called for --help too, and may fall back on tl_shell_help */
-    bool abbreviates;           /* its own long options may be cut short while that leaves one */
+    unsigned ignores; /* TL_FOR_...: shared options that it accepts but has no use for, so --help leaves them out */
+    bool abbreviates; /* its own long options may be cut short while that leaves one */
 } tl_command;
 
 /* Loaded traces and a connection to them. The shell closes them when the command has run. */

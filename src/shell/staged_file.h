@@ -2,14 +2,15 @@
 #ifndef TL_SHELL_STAGED_FILE_H
 #define TL_SHELL_STAGED_FILE_H
 
+#include "base/replacement.h"
 #include "base/text.h"
 
 /* All zero is a file that is not staged. */
 typedef struct tl_staged_file {
     const char *path;
     tl_text content;
-    tl_buffer target;    /* the path with its links followed; empty for a device or a pipe */
-    tl_buffer temporary; /* exists unless it is empty */
+    bool is_device;             /* or a pipe: it is written when it is committed */
+    tl_replacement replacement; /* for the owner to discard in the end */
 } tl_staged_file;
 
 /* Does all that can fail for a reason that the user can mend. `path` and `content` must outlive the file. */
@@ -19,8 +20,5 @@ tl_status tl_stage_file(tl_memory *memory, const char *path, tl_text content, tl
 bool tl_staged_file_replaces(const tl_staged_file *file, const char *path);
 
 tl_status tl_staged_file_commit(tl_memory *memory, tl_staged_file *file, tl_error *error);
-
-/* Removes what was not committed. */
-void tl_staged_file_free(tl_staged_file *file);
 
 #endif

@@ -29,7 +29,7 @@ class Allocations(TestCase):
         """`expected` is a part of what the command prints when nothing fails."""
         settings = {"SOURCE_DATE_EPOCH": "0", "TRACELITH_HISTORY": "", "TERM": "xterm", **settings}
         if not os.environ.get("ALL_ALLOCATIONS"):
-            settings["FAIL_IN_SQLITE"] = "25"
+            settings["FAIL_IN_SQLITE"] = "15"
         (self.folder / "empty").mkdir(exist_ok=True)
         with self.write("stdin", stdin).open() as given:
             done = subprocess.run(

@@ -14,6 +14,7 @@ void *__wrap_calloc(size_t count, size_t size);
 void *__wrap_realloc(void *block, size_t size);
 void __wrap_free(void *block);
 __typeof__(tl_open) __real_tl_open, __wrap_tl_open;
+__typeof__(tl_connect) __real_tl_connect, __wrap_tl_connect;
 
 static tl_failure_plan *plan;
 static atomic_bool is_paused;
@@ -79,6 +80,14 @@ tl_status __wrap_tl_open(const char *const *paths, size_t path_count, const tl_o
                          tl_dataset **dataset, tl_error *error) {
     is_paused = !plan->in_loading;
     tl_status status = __real_tl_open(paths, path_count, options, dataset, error);
+    is_paused = false;
+    return status;
+}
+
+tl_status __wrap_tl_connect(tl_dataset *dataset, const tl_connect_options *options, tl_connection **connection,
+                            tl_error *error) {
+    is_paused = !plan->in_loading;
+    tl_status status = __real_tl_connect(dataset, options, connection, error);
     is_paused = false;
     return status;
 }

@@ -9,7 +9,7 @@
 typedef enum tl_allocator { TL_ALLOCATOR_OURS, TL_ALLOCATOR_SQLITE, TL_ALLOCATOR_COUNT } tl_allocator;
 
 typedef struct tl_failure_plan {
-    bool in_loading;                      /* else what tl_open allocates neither counts nor fails */
+    bool in_loading;                      /* else what tl_open and tl_connect allocate neither counts nor fails */
     uint64_t fail_at[TL_ALLOCATOR_COUNT]; /* counted from 1; 0: none */
     _Atomic uint64_t counts[TL_ALLOCATOR_COUNT];
 } tl_failure_plan;

@@ -3,7 +3,7 @@
  * allocation with that one failing. A run must give all that the first gave, or else say that it is out of memory,
  * exit with 1 and leave no file. None may crash, hang, or leak memory or descriptors.
  *
- *     FAIL_IN_LOADING=1     also counts the allocations of tl_open
+ *     FAIL_IN_LOADING=1     also counts the allocations of tl_open and tl_connect
  *     FAIL_IN_SQLITE=N      tries N of SQLite's allocations, evenly spread, where there are more
  *     FAIL_KEYS=TEXT        types at a terminal
  *     FAIL_OUTPUT_VARIES=1  does not compare output: the prompt goes on after an error, and a URL has a random token
