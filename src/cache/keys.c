@@ -160,8 +160,7 @@ static int64_t computed_key(const tl_column *column, uint32_t row) {
 }
 
 /* cells[row] for each of at least one row, and `absent` for TL_NONE. `buffer` may be the rows' own list. */
-__attribute__((returns_nonnull)) static const uint32_t *read_words(const uint32_t *cells, tl_rows rows, uint32_t absent,
-                                                                   uint32_t *buffer) {
+static const uint32_t *read_words(const uint32_t *cells, tl_rows rows, uint32_t absent, uint32_t *buffer) {
     if (!rows.list) {
         return cells + rows.first;
     }

@@ -76,7 +76,7 @@ static inline uint32_t tl_null_code(const tl_column *column) {
 }
 
 /* The codes of 1 to TL_BLOCK rows: in `buffer`, or in the column itself. */
-const uint32_t *tl_column_codes(const tl_column *column, tl_rows rows, uint32_t *buffer);
+__attribute__((nonnull)) const uint32_t *tl_column_codes(const tl_column *column, tl_rows rows, uint32_t *buffer);
 
 /* The first row whose key is at least `key`, in a sorted column of integers. The search starts from row `near`. */
 uint32_t tl_column_lower_bound(const tl_column *column, int64_t key, uint32_t near);

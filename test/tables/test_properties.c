@@ -172,15 +172,15 @@ TL_TEST(large_tables_match_plain_sqlite)
         "SELECT id FROM slice WHERE depth > 0 ORDER BY name DESC, dur LIMIT 20000",
         "SELECT id FROM slice ORDER BY kind, self_dur",
         "SELECT rank, itid % 2, count(*), sum(ts + 50), sum(ts), sum(id * 20000000) FROM slice GROUP BY 1, 2",
-        "SELECT id % 7, count(*), sum(9007199254740 + id), percentile(id, 0), percentile(ts, 100) FROM slice GROUP BY "
-        "1",
+        "SELECT id % 7, sum(9007199254740 + id), percentile(id, 0), percentile(ts, 100) FROM slice GROUP BY 1",
         "SELECT parent_id * 3, count(*), percentile(dur, 10) FROM slice GROUP BY 1",
         "SELECT parent_id, max(dur) FROM slice WHERE rank > 2 OR depth = 1 GROUP BY 1",
         "SELECT ts / 1000 % 700, id / 3000, median(ts), count(*) FROM slice GROUP BY 1, 2",
         "SELECT DISTINCT ts / 100 % 1500 FROM slice",
         "SELECT sum((ts * 1000003 + 1700000000000000000) / 1000003 % 1000) FROM slice",
-        "SELECT sum(id * 140737488 / 140737488), sum((id * 49 + 48) / 49), sum((9223372036854775807 - id) / 7 % 9),"
-        " sum(id * 35184372088832 / 105553116266496), sum((id - 100000) / 2) FROM slice",
+        "SELECT sum(id * 140737488 / 140737488), sum((id * 49 + 48) / 49) FROM slice",
+        "SELECT sum((9223372036854775807 - id) / 7 % 9) FROM slice",
+        "SELECT sum(id * 35184372088832 / 105553116266496), sum((id - 100000) / 2) FROM slice",
     };
     trial self = begin(200000, "slice");
     for (size_t i = 0; i < TL_COUNT(statements); i++) {
