@@ -5,6 +5,8 @@
 PRAGMA page_size = 1024;
 BEGIN;
 
+CREATE TABLE CUDA_GRAPH_EVENTS(start INTEGER, end INTEGER); -- an export may have tables without rows
+
 CREATE TABLE StringIds(id INTEGER PRIMARY KEY, value TEXT NOT NULL);
 INSERT INTO StringIds VALUES
     (1, 'void ns::scale<float>(float *)'), (2, 'scale'), (3, 'void ns::scale<int>(int *)'), (4, 'gemm'),

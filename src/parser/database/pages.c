@@ -155,13 +155,13 @@ static tl_status decode_page(const decoder *self, unsigned worker, batch *run, s
         return TL_OK;
     }
     tl_leaf leaf = {run->bytes, start, header + TL_LEAF_HEADER_SIZE, pointers_end, usable};
-    for (;; leaf.pointer += 2) {
+    for (; leaf.pointer < pointers_end; leaf.pointer += 2) {
         size_t first = run->rows * self->width;
         uint32_t before = leaf.pointer;
         TL_TRY(tl_wide_decode(&self->wide_readers[worker], reader, &leaf, run->types + first, run->cells + first));
         run->rows += (leaf.pointer - before) / 2;
         if (leaf.pointer == pointers_end) {
-            return TL_OK;
+            break;
         }
         uint32_t offset = tl_big_endian_16(page + leaf.pointer);
         if (TL_LIKELY(offset >= pointers_end && offset < usable)) {
@@ -170,6 +170,7 @@ static tl_status decode_page(const decoder *self, unsigned worker, batch *run, s
             add_corrupt_row(self, run, start + leaf.pointer);
         }
     }
+    return TL_OK;
 }
 
 static tl_status work(void *context, size_t slot, unsigned worker) {
