@@ -7,8 +7,11 @@ TL_INLINE tl_lane_summary summary_of(const tl_lane *lane, size_t place) {
                                  .last = item->value};
     }
     int64_t dur = item->end - item->start;
-    return (tl_lane_summary){item->start,    item->end,        .busy = item->idle ? 0 : dur,
-                             .longest = dur, .row = item->row, .name = item->name};
+    /* A run outranks every wait, so that it still shows where they share a pixel. */
+    int64_t rank = item->idle ? dur - TL_LATEST_TIME - 1 : dur;
+    int64_t busy = item->idle ? 0 : dur;
+    return (tl_lane_summary){item->start,     item->end,        .busy = busy,
+                             .longest = rank, .row = item->row, .name = item->name};
 }
 
 TL_INLINE void absorb(const tl_lane *lane, tl_lane_summary *into, const tl_lane_summary *later) {

@@ -47,7 +47,7 @@ typedef struct tl_lane_summary {
     union {
         struct {
             int64_t busy;    /* the sum of the durations, but for those of idle items */
-            int64_t longest; /* the duration of the first longest item, which `row` and `name` are those of */
+            int64_t longest; /* ranks the first longest item, which `row` and `name` are those of */
             uint32_t row;
             uint32_t name;
         };

@@ -505,6 +505,8 @@ class SystemTraces(ServerCase):
         self.assertEqual(self.states(server), expected)
         self.assertEqual(server.api("search", text="Running")["count"], 0)
         track = next(one["id"] for one in server.api("tracks")["tracks"] if one["name"] == "com.demo")
+        ((whole,),) = server.marks(tracks=f"{track}:0", pixels=1).values()
+        self.assertEqual((whole[2], whole[3], whole[5]), (5, 9_000_000, "Running"))
         running = server.api("activity", groups=track, pixels=12, to=24_000_000)["groups"]
         self.assertEqual(running, [[100, 100, 0, 0, 0, 0, 0, 0, 50, 100, 100, 0]])
 

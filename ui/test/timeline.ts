@@ -129,6 +129,12 @@ test("times are exact to the nanosecond at epoch scale", async (t) => {
   await shows(view.panel, "ts 1727749122000000013");
 });
 
+test("a link to a wait shows the idle time before a slice", async (t) => {
+  const events = [slice("before", 1, 999), slice("after", 1090, 10), slice("last", 5000, 1)];
+  const view = await View.open(t, traceOf("gap.json", events), "#timeline?select=slice:1&wait=1");
+  await shows(view.inView, /^200.0 µs/);
+});
+
 test("search steps through its matches", async (t) => {
   const view = await View.open(t, EXAMPLE);
   const { page } = view;

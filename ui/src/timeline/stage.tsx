@@ -93,8 +93,8 @@ function describe({ row, mark }: Hit, names: string[]): [string, string] {
     return [row.node.label, `${mark.count > 1 ? many : value(LAST)} ${at}`];
   }
   const name = names[cell(NAME)] ?? "";
-  const noun = mark.table === "thread_state" ? "states" : "slices";
-  if (mark.count > 1) return [name, `the longest of ${formatCount(mark.count)} ${noun} ${at}`];
+  const [which, noun] = mark.table === "thread_state" ? ["one", "states"] : ["the longest", "slices"];
+  if (mark.count > 1) return [name, `${which} of ${formatCount(mark.count)} ${noun} ${at}`];
   return [name, `${cell(BUSY) < 0 ? "never ended; began" : formatExact(mark.end - mark.start)} ${at}`];
 }
 
