@@ -489,6 +489,8 @@ class Damage(PerfettoCase):
         sql = f"SELECT count(*) FROM slice; {ISSUES}"
         self.load(self.BEFORE, {50: flushed})
         self.check(sql, [(1991,)])
+        self.load(self.BEFORE, {50: b"\x88\x1c" + flushed[2:]})  # a window of 64 KiB, which the format has not
+        self.check(sql, [(1,), ("damaged_packet", 1)])
         for at in range(1, len(flushed), 500):
             for content in (flushed[:at], flushed[:at] + b"\xff\xff" + flushed[at:] + packer.copy().flush()):
                 self.load(self.BEFORE, {50: content})

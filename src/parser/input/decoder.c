@@ -172,6 +172,8 @@ static bool ends_with_flush(tl_text packed) {
 
 tl_status tl_unpack(tl_memory *memory, tl_compression compression, bool plain, tl_text packed, size_t limit,
                     tl_buffer *bytes, tl_ending *ending) {
+    /* ISA-L takes headers that zlib refuses, so it gets only the usual one. */
+    plain |= !tl_text_starts_with(packed, "\x78");
     for (size_t start = bytes->count;; plain = true) {
         tl_decoder *decoder = tl_decoder_new(memory, compression, plain);
         tl_status status = decoder ? unpack_with(decoder, memory, packed, limit, bytes, ending) : TL_ERROR_MEMORY;
