@@ -24,6 +24,9 @@ const tl_option *tl_find_option(const tl_command *command, tl_text name);
 /* Fills in the command, the operands and the options. */
 tl_status tl_shell_parse_arguments(tl_shell *shell, int count, char **arguments, tl_error *error);
 
+/* The last part of that: checks the shared options that were given, and puts their values in the shell. */
+tl_status tl_shell_apply_shared_options(tl_shell *shell, tl_error *error);
+
 void tl_shell_close_traces(tl_shell *shell);
 
 /* Undoes tl_shell_catch_signals. If one came meanwhile, it ends the program now. */

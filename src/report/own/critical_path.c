@@ -7,7 +7,7 @@
  */
 #include "report/own/critical_path.h"
 
-#include "report/own/host_timeline.h"
+#include "report/own/path_windows.h"
 #include "report/own/waits.h"
 
 typedef enum link_cause { COMPUTE, COMM, MEMCPY, HOST, API, LAUNCH, STREAM_GAP, SYNC, CAUSE_COUNT } link_cause;
@@ -21,18 +21,6 @@ enum {
     HAND_OVER_NS = 50000,   /* a thread that pauses this long may be waiting for another */
 };
 
-/* A step, a range of --range, or all of a process. */
-typedef struct path_window {
-    bool exists;
-    uint32_t slice; /* TL_NONE for a process */
-    uint32_t step;  /* or TL_NONE */
-    uint32_t process;
-    uint32_t thread;    /* whose time ends at host_end */
-    uint32_t last_work; /* in the analysis's work, or TL_NONE */
-    int64_t start;
-    int64_t host_end;
-} path_window;
-
 typedef struct walk {
     tl_analysis *analysis;
     tl_chain *chain; /* gets the links; without one, the call gets a row for each path */
@@ -43,7 +31,7 @@ typedef struct walk {
     uint32_t *awaited;   /* as tl_find_recorded_waits gives it */
     uint8_t *call_classes;
 
-    const path_window *window;
+    const tl_path_window *window;
     int64_t start;
     int64_t now;
     uint32_t work;   /* where the walk is, or TL_NONE on the host */
@@ -173,16 +161,12 @@ static tl_status leave_stretch(walk *self) {
     return go_back(self, start, kind == TL_KIND_MPI ? COMM : HOST, slice);
 }
 
-static uint32_t rank_of(const tl_cache *cache, uint32_t process) {
-    return process < TL_ROWS(cache, PROCESS) ? TL_U32S(cache, PROCESS, RANK)[process] : TL_NONE;
-}
-
 /* Ends a walk that went back from `end`. */
 static tl_status add_path(const walk *self, int64_t end) {
     const tl_cache *cache = self->analysis->cache;
-    const path_window *window = self->window;
+    const tl_path_window *window = self->window;
     tl_critical_path path = {
-        tl_id_value(rank_of(cache, window->process), TL_NONE),
+        tl_id_value(tl_process_rank(cache, window->process), TL_NONE),
         tl_number_value(window->process < TL_ROWS(cache, PROCESS) ? TL_I64S(cache, PROCESS, PID)[window->process]
                                                                   : TL_NULL_I64),
         tl_number_value(window->step == TL_NONE ? TL_NULL_I64 : TL_I64S(cache, STEP, NUMBER)[window->step]),
@@ -212,7 +196,7 @@ static tl_status add_path(const walk *self, int64_t end) {
 }
 
 /* `finished` is when the process's earlier windows did. What they still had running is theirs. */
-static tl_status walk_window(walk *self, const path_window *window, int64_t *finished) {
+static tl_status walk_window(walk *self, const tl_path_window *window, int64_t *finished) {
     const tl_analysis *analysis = self->analysis;
     bool ends_on_gpu = window->last_work != TL_NONE && analysis->work[window->last_work].end > window->host_end;
     move_to_thread(self, window->thread);
@@ -232,87 +216,6 @@ static tl_status walk_window(walk *self, const path_window *window, int64_t *fin
     }
     TL_TRY(add_path(self, end));
     return tl_sql_check(analysis->call->sql);
-}
-
-/* The last of `count` ascending slices that is not past `slice`; 0 if there is none. */
-static uint32_t row_of(const uint32_t *slices, uint32_t count, uint32_t slice) {
-    uint32_t low = 0;
-    for (uint32_t high = count; high - low > 1;) {
-        uint32_t middle = low + (high - low) / 2;
-        *(slices[middle] <= slice ? &low : &high) = middle;
-    }
-    return low;
-}
-
-static path_window window_of_slice(const tl_analysis *self, uint32_t slice) {
-    const uint32_t *steps = TL_U32S(self->cache, STEP, SLICE_ID);
-    uint32_t step = row_of(steps, TL_ROWS(self->cache, STEP), slice);
-    step = step < TL_ROWS(self->cache, STEP) && steps[step] == slice ? step : TL_NONE;
-    return (path_window){true,
-                         slice,
-                         step,
-                         tl_slice_process(self, slice),
-                         tl_slice_thread(self, slice),
-                         TL_NONE,
-                         self->ts[slice],
-                         tl_slice_end(self, slice)};
-}
-
-/* Stretches a process's window over the time of its threads. */
-static void cover_threads(const walk *self, path_window *windows) {
-    const tl_cache *cache = self->analysis->cache;
-    const tl_timetable *table = &self->host.stretches;
-    for (uint32_t thread = 0; thread < TL_ROWS(cache, THREAD); thread++) {
-        path_window *own = &windows[TL_MIN(TL_U32S(cache, THREAD, IPID)[thread], TL_ROWS(cache, PROCESS))];
-        if (table->first[thread] < table->first[thread + 1]) {
-            int64_t end = table->times[table->first[thread + 1] - 1];
-            own->start = TL_MIN(own->start, table->times[table->first[thread]]);
-            own->thread = end > own->host_end ? thread : own->thread;
-            own->host_end = TL_MAX(own->host_end, end);
-        }
-    }
-}
-
-/* Windows have the numbers of their annotations with --range, else of the steps, else of the processes. */
-static tl_status find_windows(const walk *self, path_window **found, size_t *count) {
-    tl_analysis *analysis = self->analysis;
-    const tl_cache *cache = analysis->cache;
-    const uint32_t *range_of = analysis->selected->range_of;
-    bool by_process = !range_of && !TL_ROWS(cache, STEP);
-    const uint32_t *slices = range_of ? TL_U32S(cache, ANNOTATION, SLICE_ID) : TL_U32S(cache, STEP, SLICE_ID);
-    *count = by_process ? (size_t)TL_ROWS(cache, PROCESS) + 1
-             : range_of ? TL_ROWS(cache, ANNOTATION)
-                        : TL_ROWS(cache, STEP);
-    TL_TRY(TL_SCRATCH(analysis, *found, *count));
-    path_window *windows = *found;
-    for (uint32_t i = 0; i < *count; i++) {
-        windows[i] = by_process ? (path_window){false,   TL_NONE,   TL_NONE,  i, TL_ROWS(cache, THREAD),
-                                                TL_NONE, INT64_MAX, INT64_MIN}
-                                : window_of_slice(analysis, slices[i]);
-        windows[i].exists = !by_process && tl_slice_is_selected(analysis->selected, slices[i]) &&
-                            tl_slice_has_timestamp(analysis, slices[i]) &&
-                            (!range_of || range_of[slices[i]] == slices[i]);
-    }
-    for (uint32_t i = 0; i < analysis->work_count; i++) {
-        const tl_work *work = &analysis->work[i];
-        if (!tl_slice_is_selected(analysis->selected, work->slice)) {
-            continue;
-        }
-        uint32_t place = by_process ? tl_slice_process(analysis, work->slice)
-                         : range_of ? row_of(slices, TL_ROWS(cache, ANNOTATION), range_of[work->slice])
-                                    : TL_U32S(cache, GPU_SLICE, STEP_ID)[work->id];
-        if (place != TL_NONE) {
-            path_window *own = &windows[place];
-            own->exists = true;
-            own->start = by_process ? TL_MIN(own->start, work->start) : own->start;
-            own->last_work =
-                own->last_work != TL_NONE && analysis->work[own->last_work].end > work->end ? own->last_work : i;
-        }
-    }
-    if (by_process) {
-        cover_threads(self, windows);
-    }
-    return TL_OK;
 }
 
 static tl_status index_work(walk *self) {
@@ -342,30 +245,18 @@ static tl_status index_work(walk *self) {
                               &self->ends);
 }
 
-/* By rank, with none first, then by process. Those of a process stay in order of time. */
-static tl_status sort_windows(tl_analysis *analysis, const path_window *windows, size_t count, uint32_t **order) {
-    int64_t *keys;
-    TL_TRY(TL_SCRATCH(analysis, keys, count));
-    for (size_t i = 0; i < count; i++) {
-        uint32_t rank = rank_of(analysis->cache, windows[i].process) + 1;
-        keys[i] = ((int64_t)rank + INT32_MIN) * ((int64_t)1 << 32) + windows[i].process;
-    }
-    return tl_analysis_sort(analysis, keys, count, order);
-}
-
 static tl_status walk_windows(tl_analysis *analysis, tl_chain *chain) {
     walk self = {analysis, chain};
-    path_window *windows;
+    tl_path_window *windows;
     size_t count;
     uint32_t *order;
     TL_TRY(index_work(&self));
     TL_TRY(tl_find_recorded_waits(analysis, &self.awaited));
     TL_TRY(tl_host_timeline_build(analysis, &self.host));
-    TL_TRY(find_windows(&self, &windows, &count));
-    TL_TRY(sort_windows(analysis, windows, count, &order));
+    TL_TRY(tl_find_path_windows(analysis, &self.host, &windows, &count, &order));
     int64_t finished = INT64_MIN;
     for (size_t i = 0; i < count; i++) {
-        const path_window *window = &windows[order[i]];
+        const tl_path_window *window = &windows[order[i]];
         finished = i && windows[order[i - 1]].process == window->process ? finished : INT64_MIN;
         TL_TRY(window->exists ? walk_window(&self, window, &finished) : TL_OK);
     }

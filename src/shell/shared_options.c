@@ -1,0 +1,116 @@
+/* The options that several commands take, and what they set. */
+#include <stdio.h>
+
+#include "base/parallel.h"
+#include "shell/internal.h"
+#include "shell/units.h"
+
+const tl_shared_option tl_shared_options[] = {
+    {{"from", 0, "TIME", "Keep what is after TIME, counted from the trace's start: 1.5s, 20ms, or nanoseconds."},
+     TL_TAKES_FROM_TO},
+    {{"to", 0, "TIME", "Keep what is before TIME."}, TL_TAKES_FROM_TO},
+    {{"range", 0, "NAME", "Keep an annotation's or a step's time, and the GPU work launched in it."}, TL_TAKES_RANGE},
+    {{"rank", 0, "LIST", "Keep these ranks: 0,4-7."}, TL_TAKES_RANK},
+    {{"gpu", 0, "LIST", "Keep these device numbers."}, TL_TAKES_GPU},
+    {{"format", 0, "FORMAT", "One of " TL_OUTPUT_FORMATS ". The default is table on a terminal, else csv."},
+     0,
+     TL_FOR_ROWS},
+    {{"width", 0, "N", "Fit tables into N columns, not the terminal's width; 0 cuts nothing."}, 0, TL_FOR_ROWS},
+    {{"raw", 0, NULL, "Print cells as they are: no ' before a formula in CSV and TSV, no units in a table."},
+     0,
+     TL_FOR_ROWS},
+    {{"time", 0, NULL, "Print on standard error how long loading and each query took."}, 0, TL_FOR_LOADING},
+    {{"threads", 0, "N", "Use N threads. The default is one per core."}, 0, TL_FOR_LOADING},
+    {{"max-memory", 0, "SIZE", "Fail rather than take more than SIZE: 512M, 8G. The default is 80% of what there is."},
+     0,
+     TL_FOR_LOADING},
+    {{"strict", 0, NULL, "Fail rather than repair or skip any part of a trace."}, 0, TL_FOR_LOADING},
+    {{"step-pattern", 0, "REGEX", "Annotations whose name matches are steps."}, 0, TL_FOR_LOADING},
+    {{"comm-pattern", 0, "REGEX", "Kernels whose name matches, in any letter case, are communication too."},
+     0,
+     TL_FOR_LOADING},
+    {{"no-fast-paths", 0, NULL, "Load and query the plain way, which is slower and gives the same results."},
+     0,
+     TL_FOR_LOADING},
+    {{"help", 'h', NULL, "Print this help."}},
+    {{"version", 0, NULL, "Print the version."}},
+};
+const size_t tl_shared_option_count = TL_COUNT(tl_shared_options);
+
+/* NULL also where the command has an option of that name for itself. */
+static const char *shared_value(const tl_shell *shell, const char *name) {
+    for (size_t i = 0; i < shell->command->option_count; i++) {
+        if (strcmp(shell->command->options[i].name, name) == 0) {
+            return NULL;
+        }
+    }
+    return tl_shell_option(shell, name);
+}
+
+static tl_status apply_format(tl_shell *shell, tl_error *error) {
+    const char *name = shared_value(shell, "format");
+    shell->style.format = shell->out.terminal ? TL_OUTPUT_TABLE : TL_OUTPUT_CSV;
+    if (!name || tl_output_format_find(name, &shell->style.format)) {
+        return TL_OK;
+    }
+    char known[256] = TL_OUTPUT_FORMATS;
+    for (const char *const *format = shell->command->formats; format && *format; format++) {
+        if (strcmp(name, *format) == 0) {
+            shell->command_format = *format;
+            return TL_OK;
+        }
+        snprintf(known + strlen(known), sizeof known - strlen(known), ", %s", *format);
+    }
+    return tl_fail(error, TL_ERROR_USAGE, "unknown format '%s'; the formats are %s", name, known);
+}
+
+static tl_status apply_numbers(tl_shell *shell, tl_error *error) {
+    int64_t number = 0;
+    if (shared_value(shell, "threads")) {
+        TL_TRY(tl_shell_integer_option(shell, "threads", 1, INT32_MAX, &number, error));
+        shell->open_options.threads = (unsigned)TL_MIN(number, (int64_t)TL_MAX_THREADS);
+    }
+    if (shared_value(shell, "width")) {
+        TL_TRY(tl_shell_integer_option(shell, "width", 0, INT32_MAX, &number, error));
+        shell->style.width = number ? (size_t)number : SIZE_MAX;
+    }
+    const char *size = shared_value(shell, "max-memory");
+    if (size && !tl_parse_size(size, &shell->open_options.max_memory)) {
+        return tl_fail(error, TL_ERROR_USAGE, "--max-memory takes a size such as 512M or 8G, not '%s'", size);
+    }
+    return TL_OK;
+}
+
+/* A mistyped time should not wait for a long load to be noticed. */
+static tl_status check_time(const char *name, const char *text, tl_error *error) {
+    int64_t nanoseconds;
+    if (text && !tl_parse_duration(tl_text_of(text), &nanoseconds)) {
+        return tl_fail(error, TL_ERROR_USAGE, "--%s takes a time such as 1.5s, 20ms or 300us, not '%s'", name, text);
+    }
+    return TL_OK;
+}
+
+tl_status tl_shell_apply_shared_options(tl_shell *shell, tl_error *error) {
+    shell->help = shared_value(shell, "help") != NULL;
+    shell->time = shared_value(shell, "time") != NULL;
+    shell->style.raw = shared_value(shell, "raw") != NULL;
+    shell->open_options = (tl_open_options){
+        .size = sizeof shell->open_options,
+        .strict = shared_value(shell, "strict") != NULL,
+        .plain = shared_value(shell, "no-fast-paths") != NULL,
+        .step_pattern = shared_value(shell, "step-pattern"),
+        .comm_pattern = shared_value(shell, "comm-pattern"),
+    };
+    shell->selection = (tl_selection){
+        .size = sizeof shell->selection,
+        .from = shared_value(shell, "from"),
+        .to = shared_value(shell, "to"),
+        .range = shared_value(shell, "range"),
+        .rank = shared_value(shell, "rank"),
+        .gpu = shared_value(shell, "gpu"),
+    };
+    TL_TRY(check_time("from", shell->selection.from, error));
+    TL_TRY(check_time("to", shell->selection.to, error));
+    TL_TRY(apply_format(shell, error));
+    return apply_numbers(shell, error);
+}
