@@ -68,11 +68,13 @@ static int place_of_name(const tl_command *command, int count, char **arguments)
 }
 
 static void consider_options(tl_spelling *nearest, const tl_command *command) {
-    for (size_t i = 0; i < command->option_count + tl_shared_option_count; i++) {
-        const tl_option *option =
-            i < command->option_count ? &command->options[i] : &tl_shared_options[i - command->option_count].option;
-        if (tl_find_option(command, tl_text_of(option->name))) {
-            tl_spelling_consider(nearest, tl_text_of(option->name));
+    for (size_t i = 0; command->options && i < command->option_count; i++) {
+        tl_spelling_consider(nearest, tl_text_of(command->options[i].name));
+    }
+    for (size_t i = 0; i < tl_shared_option_count; i++) {
+        tl_text name = tl_text_of(tl_shared_options[i].option.name);
+        if (tl_find_option(command, name)) {
+            tl_spelling_consider(nearest, name);
         }
     }
 }

@@ -15,7 +15,7 @@ typedef struct tl_failure_plan {
 } tl_failure_plan;
 
 /* Once, before SQLite is first used. */
-void tl_allocator_follow(tl_failure_plan *plan);
+void tl_allocator_follow(tl_failure_plan *given);
 
 /* How many blocks that were given since then are not freed. */
 size_t tl_allocator_leaks(void);
