@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import gzip
+import hashlib
 import io
 import json
 import os
@@ -20,6 +21,8 @@ TRAINING = ROOT / "examples" / "training"
 RANK0 = TRAINING / "rank0.json"
 SAMPLE = ROOT / "test" / "data" / "perfetto" / "sample.pftrace"
 NSYS = ROOT / "test" / "data" / "nsys" / "two-ranks.sqlite"
+VERSION_1 = ROOT / "test" / "data" / "export" / "version-1.db.gz"
+VERSION_1_DIGEST = "f31ce8a6994188377eb7a415b907b2d1"
 TRACE_PROCESSOR = shutil.which(os.environ.get("TRACE_PROCESSOR", ""))
 ISSUES = "SELECT kind, count FROM load_issue ORDER BY kind"
 
@@ -71,11 +74,22 @@ class Databases(ExportCase):
             self.assertIn("INDEX", sql(path, f"EXPLAIN QUERY PLAN SELECT * FROM {lookup}")[0][3])
 
     def test_version_1_opens_for_ever(self):
-        """Never write this file again: it stands for those that users keep."""
-        kept = ROOT / "test" / "data" / "export" / "version-1.db.gz"
-        plain = self.write("kept.db", gzip.decompress(kept.read_bytes()))
+        """Never write this file again: it stands for those that users keep. It has the samples of every format."""
+        plain = self.write("kept.db", gzip.decompress(VERSION_1.read_bytes()))
+        self.assertEqual(hashlib.sha256(plain.read_bytes()).hexdigest()[:32], VERSION_1_DIGEST)
         self.assertEqual(sql(plain, "PRAGMA user_version"), [(1,)])
-        self.assertGreater(self.check_tables_match(plain, kept), 1000)
+        self.assertGreater(self.check_tables_match(plain, VERSION_1), 1000)
+        run(VERSION_1, "--strict", "-e", "SELECT 1")
+
+    def test_version_1_loses_nothing_on_its_way_through(self):
+        """That includes what SQL does not show. A track's flags only steer its first load."""
+        kept = self.write("kept.db", gzip.decompress(VERSION_1.read_bytes()))
+        again = self.export("again.db", VERSION_1)
+        for (name,) in sql(kept, "SELECT name FROM sqlite_master WHERE type = 'table' AND name != '_tracelith_track'"):
+            columns = ", ".join(f'"{row[1]}"' for row in sql(kept, f"PRAGMA table_info({name})"))
+            select = f"SELECT rowid, {columns} FROM {name} ORDER BY rowid"
+            self.assertTrue(sql(kept, select), name)
+            self.assertEqual(sql(again, select), sql(kept, select), name)
 
     def test_a_newer_version_is_refused(self):
         path = self.export("out.db", SAMPLE)
