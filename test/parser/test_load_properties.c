@@ -124,9 +124,11 @@ TL_TEST(compression_changes_nothing)
 
 static bool has_slice(const tl_cache *whole, const tl_cache *part, uint32_t slice) {
     tl_text name = tl_cache_text(part, TL_U32S(part, SLICE, NAME)[slice]);
+    /* Nor does a cut marker show whether its bar belongs to the name, or begins hitrace's level. */
+    name.length = strcspn(name.data, "|");
     for (uint32_t other = 0; other < TL_ROWS(whole, SLICE); other++) {
         /* A last line may lack its line end, so nothing shows that the name which ends it was cut. */
-        if (tl_text_starts_with(tl_cache_text(whole, TL_U32S(whole, SLICE, NAME)[other]), name.data)) {
+        if (strncmp(tl_cache_text(whole, TL_U32S(whole, SLICE, NAME)[other]).data, name.data, name.length) == 0) {
             return true;
         }
     }
