@@ -171,6 +171,8 @@ TL_TEST(functions_of_one_text_run_once_per_text)
     check(both, 1, "SELECT short_name(s.name), median(dur) FROM slice s GROUP BY SHORT_NAME( name )");
     check(both, 1, "SELECT CASE WHEN name LIKE '%nccl%' THEN 'comm' ELSE 'other' END, sum(dur) FROM slice GROUP BY 1");
     check(both, 1, "SELECT CASE kind WHEN 'api' THEN 1.5 END k, count(*) FROM slice GROUP BY k ORDER BY k DESC");
+    check(both, 1, "SELECT replace(name, 'a', 'ä→'), count(*) AS \"größe\" FROM slice GROUP BY 1");
+    check(both, 1, "SELECT sum(length(name || 'é\xff')), max('µ' || category) FROM slice WHERE name || 'é' LIKE '%é'");
     check(both, 1, "SELECT max(lower(name)), count(DISTINCT upper(name)), sum(length(name) * dur) FROM slice");
     check(both, 1, "SELECT DISTINCT upper(n) FROM (SELECT name || '!' AS n FROM slice) WHERE n > 'a' ORDER BY 1 DESC");
     check(both, 1,

@@ -24,7 +24,11 @@ static tl_status prepare(builder *self, const char *expression) {
     sqlite3_str *text = sqlite3_str_new(NULL);
     sqlite3_str_appendall(text, "SELECT ");
     for (const char *at = expression; *at; at++) {
-        sqlite3_str_appendf(text, *at == TL_MAP_TEXT ? "CAST(?1 AS TEXT)" : "%c", *at);
+        if (*at == TL_MAP_TEXT) {
+            sqlite3_str_appendall(text, "CAST(?1 AS TEXT)");
+        } else {
+            sqlite3_str_append(text, at, 1);
+        }
     }
     return status_of(tl_prepare_built(self->sql->db, text, &self->statement));
 }
