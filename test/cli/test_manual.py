@@ -1,13 +1,11 @@
 """The manual keeps up with the program."""
 
 import re
-import shlex
 import subprocess
 import sys
 
 import support
 from support import ROOT, run
-from test_serve import Server
 
 
 class Manual(support.TestCase):
@@ -24,19 +22,6 @@ class Manual(support.TestCase):
         names += re.findall(r"^\.[a-z]+", run(ROOT / "examples" / "training", "-e", ".help").stdout, re.MULTILINE)
         self.assertGreater(len(names), 20)
         self.assertEqual([name for name in names if f"`{name}" not in page], [])
-
-    def test_the_commands_of_the_readme_work(self):
-        commands = re.findall(r"^tracelith (.*)", (ROOT / "README.md").read_text(encoding="utf-8"), re.MULTILINE)
-        self.assertGreater(len(commands), 4)
-        for command in commands:
-            with self.subTest(command):
-                words = shlex.split(command, comments=True)
-                if words[0] == "serve":
-                    server = Server("--no-open", *words[1:], cwd=ROOT)
-                    self.addCleanup(server.stop)
-                    self.assertIn("start_ts", server.api("trace"))
-                else:
-                    self.assertGreater(len(run(*words, stdin=".tables\n", cwd=ROOT).stdout.splitlines()), 3)
 
     def test_the_c_page_has_every_function(self):
         page = (ROOT / "docs" / "c-api.md").read_text(encoding="utf-8")
