@@ -9,7 +9,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from support import PROGRAM, ROOT, TestCase
+from support import PROGRAM, ROOT, TestCase, query, run
 from test_serve import Server
 
 BUILD = Path(PROGRAM).resolve().parent
@@ -28,8 +28,7 @@ ELSEWHERE = [
     (r"api(\(\))? .*", "test/cli/test_serve.py", "(api .*)"),
     (r"sqlite3 job.db .*", "test/cli/test_export.py", '"sqlite3"'),
 ]
-# NVIDIA's program and a recording of its own are more than a test can have.
-NOT_RUN = {"nsys export --type sqlite run.nsys-rep"}
+CONVERSION = "nsys export --type sqlite run.nsys-rep"
 
 FILES = {
     "traces/rank3.nvprof": DATA / "nvprof/small.nvprof",
@@ -103,8 +102,18 @@ class Commands(TestCase):
                     check=False,
                 )
                 self.assertEqual(done.returncode, status, f"{command}\n{done.stderr}")
-            elif command not in NOT_RUN:
+            elif command != CONVERSION:
                 self.assertTrue(is_run_elsewhere(command), f"no test runs `{command}`")
+
+    def test_a_fresh_recording_of_nsight_systems_loads_once_converted(self):
+        nsys = shutil.which(os.environ.get("NSYS", "nsys"))
+        if not nsys:
+            self.skipTest("Nsight Systems is not installed, and NSYS does not name it")
+        for command in ("nsys profile -t osrt -s none --cpuctxsw=none -o run sleep 0.1", CONVERSION):
+            subprocess.run([nsys, *command.split()[1:]], cwd=self.folder, capture_output=True, timeout=120, check=True)
+        self.assertIn("nsys export --type sqlite", run(self.folder / "run.nsys-rep", "-e", "SELECT 1", status=1).stderr)
+        sql = "SELECT max(dur) >= 1e8 FROM slice WHERE kind = 'osrt' AND name LIKE '%sleep%'"
+        self.assertEqual(query(self.folder / "run.sqlite", sql), [(1,)])
 
     def test_an_untested_or_broken_command_is_noticed(self):
         for page in (

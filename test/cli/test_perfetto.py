@@ -122,6 +122,16 @@ class TrackEvents(PerfettoCase):
         )
         self.check(ISSUES, [("unmatched_end", 1)])
 
+    def test_a_copy_of_rocm_within_the_host_is_no_gpu_work(self):
+        copy = {22: "memory_copy", 4: {10: "corr_id", 4: 1}}
+        self.load(
+            event(10, INSTANT, 2, "MEMORY_COPY_HOST_TO_HOST", more=copy),
+            event(20, INSTANT, 2, "MEMORY_COPY_HOST_TO_DEVICE", more=copy),
+            *MAIN,
+        )
+        self.check("SELECT kind FROM slice", [("other",), ("gpu",)])
+        self.check("SELECT ts, direction FROM gpu_memcpy", [(20, "HtoD")])
+
     def test_interned_data_belongs_to_a_sequence_until_it_is_cleared(self):
         def named(ts, sequence, more=None):
             return {8: ts, 10: sequence, 13: NEEDS_STATE, 11: {9: INSTANT, 10: 1, 3: packed(1, 2)}} | (more or {})

@@ -101,6 +101,7 @@ TL_TEST(what_cannot_be_read_is_counted_with_its_place)
     check(MARKER "rubbish\nmore [1]\n" END, SLICES ";" ISSUES,
           tl_test_printf("1000001000|2000|draw\nbad_line|2|%zu", length));
     check("# tracer: nop\n#\n", ISSUES, "no_events|1|NULL");
+    CHECK_CONTAINS(tl_test_open_error(tl_test_write("cr", TL_LITERAL("# tracer: nop\r#\r")), NULL), "carriage return");
     check(MARKER "CPU:2 [LOST 123 EVENTS]\n" END, ISSUES, tl_test_printf("lost_events|123|%zu", length));
     check(MARKER "a-1 [000] 1.1: cpu_idle: state=1\n", "SELECT name FROM ftrace_event;" ISSUES,
           tl_test_printf("cpu_idle\nbad_event|1|%zu", length));

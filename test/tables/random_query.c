@@ -1,7 +1,18 @@
 #include "tables/random_query.h"
 
 #define PICK(...) pick(random, (const char *const[]){__VA_ARGS__}, TL_COUNT(((const char *const[]){__VA_ARGS__})))
-#define TEXT(...) tl_test_printf(__VA_ARGS__)
+
+/* printf, with up to eleven arguments drawn from the last to the first. C leaves that order to the compiler, and a seed
+ * must give the same statements everywhere. */
+#pragma GCC diagnostic ignored "-Wshadow"
+#define TEXT(...) DRAW_IN_ORDER(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+/* clang-format off */
+#define DRAW_IN_ORDER(format, a, b, c, d, e, f, g, h, i, j, k, ...) __extension__({                   \
+    __auto_type k_ = (k); __auto_type j_ = (j); __auto_type i_ = (i); __auto_type h_ = (h);           \
+    __auto_type g_ = (g); __auto_type f_ = (f); __auto_type e_ = (e); __auto_type d_ = (d);           \
+    __auto_type c_ = (c); __auto_type b_ = (b); __auto_type a_ = (a); const char *format_ = (format); \
+    tl_test_printf(format_, a_, b_, c_, d_, e_, f_, g_, h_, i_, j_, k_); })
+/* clang-format on */
 
 typedef struct source {
     const char *name;

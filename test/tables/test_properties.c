@@ -74,7 +74,8 @@ typedef struct trial {
     unsigned with_rows;
 } trial;
 
-/* TRACELITH_TEST_SEED tries other statements than the usual ones. */
+/* TRACELITH_TEST_SEED tries other statements than the usual ones. Some then differ where SQL leaves the result open:
+ * in which of 3 and 3.0 stands for a group, and in the last digits of sums. */
 static trial begin(uint32_t slices, const char *tables) {
     const char *seed = getenv("TRACELITH_TEST_SEED");
     trial self = {.random = seed ? strtoull(seed, NULL, 10) : 1};

@@ -109,6 +109,11 @@ static tl_status read_events(stream *from, tl_input *input) {
 }
 
 static tl_status parse(tl_builder *builder, tl_input *input) {
+    tl_text head = tl_input_head(input);
+    if (tl_text_find(tl_text_trim(head), "\r") && !tl_text_find(head, "\n") && !tl_atrace_stream_start(head)) {
+        return tl_fail(builder->error, TL_ERROR_FORMAT,
+                       "its lines end in a carriage return alone; convert it with `tr '\\r' '\\n'`");
+    }
     stream from = {.builder = builder};
     tl_status status = read_events(&from, input);
     if (status == TL_OK && !tl_system_event_count(from.system)) {

@@ -147,9 +147,14 @@ static tl_status follow_flow(tl_importer *self, const tl_queued *event, tl_rocm_
 tl_status tl_rocm_build_slice(tl_importer *self, const tl_queued *event, tl_rocm_role role, tl_slice *slice,
                               uint32_t *id) {
     tl_builder *builder = self->builder;
-    bool is_gpu = role == TL_ROCM_KERNEL || role == TL_ROCM_COPY;
+    bool is_within_host = role == TL_ROCM_COPY && tl_rocm_direction(label_of(self, event->name)) == TL_COPY_HTOH;
+    bool is_gpu = role == TL_ROCM_KERNEL || (role == TL_ROCM_COPY && !is_within_host);
     TL_TRY(tl_perfetto_place_lane(self, event->lane));
     TL_TRY(is_gpu ? find_gpu_track(self, event, role, &slice->track) : find_host_track(self, event, &slice->track));
+    if (is_within_host) {
+        slice->kind = TL_KIND_OTHER;
+        return tl_build_slice(builder, slice, id);
+    }
     slice->kind = is_gpu ? TL_KIND_GPU : role == TL_ROCM_API ? TL_KIND_API : TL_KIND_ANNOTATION;
     TL_TRY(tl_build_slice(builder, slice, id));
     tl_gpu_work work = {*id, TL_NONE, TL_NONE, TL_NONE, find_integer(self, event, "corr_id", NULL)};
