@@ -492,6 +492,16 @@ class Damage(PerfettoCase):
         self.check("SELECT count(*) > 500, max(ts) - count(*) FROM slice", [(1, 8)])
         self.check(self.POSITIONS, [("error", "truncated", 1, len(self.BEFORE))])
 
+    def test_a_corrupt_code_at_the_end_of_a_packed_packet(self):
+        """ISA-L says that it read two bytes more of this than there are."""
+        packed = bytes.fromhex(
+            "789ce3d20f6074b8c01fa5e1c118c1b48b91ad2031393b35e527133b030428f107b116672416a4263129300131"
+            "33173750c3168128160fa608262e79206786609484077304f32e46f63c62a2ccb2d4e24666987600e88013d0"
+        )
+        self.load(self.BEFORE, {50: packed}, self.AFTER)
+        self.check("SELECT count(*) FROM load_issue WHERE kind = 'damaged_packet'", [(1,)])
+        self.assertIn("corrupt", run(self.write("packed", packed), "-e", "SELECT 1").stderr)
+
     def test_both_inflaters_save_the_same_of_a_damaged_packet(self):
         packer = zlib.compressobj()
         many = trace(*(event(ts, INSTANT, 2, f"event {ts}") for ts in range(10, 2000)))

@@ -117,9 +117,11 @@ static tl_decoded decode_isal(struct inflate_state *state, tl_text *input, char 
     state->next_out = (uint8_t *)output;
     state->avail_out = (uint32_t)room;
     int result = isal_inflate(state);
-    *input = tl_text_after(*input, input->length - state->avail_in);
+    /* A code that runs past the input's end leaves less than nothing of it. */
+    bool has_overrun = state->avail_in > input->length;
+    *input = tl_text_after(*input, has_overrun ? input->length : input->length - state->avail_in);
     *written = room - state->avail_out;
-    if (result < 0 || result == ISAL_NEED_DICT) {
+    if (result < 0 || result == ISAL_NEED_DICT || has_overrun) {
         return TL_DECODED_CORRUPT;
     }
     if (state->block_state != ISAL_BLOCK_FINISH) {
