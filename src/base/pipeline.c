@@ -20,6 +20,7 @@ typedef struct run {
     uint64_t filled;
     uint64_t started;
     uint64_t committed;
+    unsigned committer; /* the worker that committed last */
     bool filling;
     bool committing;
     bool exhausted;
@@ -32,13 +33,14 @@ size_t tl_pipeline_slots(unsigned threads) {
 
 /* Each step is entered and left with the lock held, and is false if there was nothing for it to do. */
 
-static bool try_commit(run *self) {
+static bool try_commit(run *self, unsigned worker) {
     size_t number = self->slot_of[self->committed % self->slot_count];
     slot *next = &self->slots[number];
     if (self->committing || self->committed == self->started || next->stage != WORKED) {
         return false;
     }
     self->committing = true;
+    self->committer = worker;
     pthread_mutex_unlock(&self->lock);
     tl_status status = next->status != TL_OK ? next->status : self->pipeline->commit(self->pipeline->context, number);
     pthread_mutex_lock(&self->lock);
@@ -93,8 +95,10 @@ static tl_status take_part(void *context, size_t task, unsigned worker) {
     bool own_fill_thread = self->pipeline->own_fill_thread;
     pthread_mutex_lock(&self->lock);
     while (self->status == TL_OK && !(self->exhausted && self->committed == self->filled)) {
-        if ((own_fill_thread && task == 0 && try_fill(self, worker)) || try_commit(self) || try_work(self, worker) ||
-            (!own_fill_thread && try_fill(self, worker))) {
+        /* What `commit` builds is in the cache of the core that committed last, so the others commit only when idle. */
+        if ((own_fill_thread && task == 0 && try_fill(self, worker)) ||
+            (worker == self->committer && try_commit(self, worker)) || try_work(self, worker) ||
+            (!own_fill_thread && try_fill(self, worker)) || try_commit(self, worker)) {
             pthread_cond_broadcast(&self->changed);
         } else {
             pthread_cond_wait(&self->changed, &self->lock);
