@@ -15,4 +15,11 @@ size_t tl_format_real(double number, char *text);
 /* As printf's "%.*f", but what rounds to zero has no sign. */
 size_t tl_format_fixed(double number, int decimals, char text[TL_DIGITS_SIZE]);
 
+/* The number that eight bytes spell, each 0 to 9 and the lowest first. Neighbours are combined in three steps. */
+TL_INLINE uint64_t tl_join_digits(uint64_t digits) {
+    digits = (digits * (10 * 256 + 1) >> 8) & 0x00ff00ff00ff00ffU;
+    digits = (digits * (100 * 65536 + 1) >> 16) & 0x0000ffff0000ffffU;
+    return digits * (((uint64_t)10000 << 32) + 1) >> 32;
+}
+
 #endif

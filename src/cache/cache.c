@@ -23,7 +23,6 @@ void tl_cache_free(tl_cache *cache) {
     for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
         tl_table_free(&cache->tables[table]);
     }
-
     TL_VECTOR_FREE(&cache->arg_words);
     TL_VECTOR_FREE(&cache->inputs);
 }

@@ -158,7 +158,7 @@ void tl_interner_free(tl_interner *interner) {
 tl_status tl_intern_slowly(tl_interner *interner, tl_text bytes, uint64_t hash, tl_string *id) {
     /* A string that lost its slot has moved to the next, in the same cache line. */
     const struct tl_recent_string *second = &interner->recent[(hash ^ 1) & interner->mask];
-    if (second->length == bytes.length && second->id && tl_same_bytes(second->data, bytes.data, bytes.length)) {
+    if (tl_recent_holds(second, bytes)) {
         *id = second->id;
         return TL_OK;
     }

@@ -79,11 +79,14 @@ TL_INLINE bool tl_same_bytes(const char *a, const char *b, size_t length) {
     return length == 0 || memcmp(a, b, length) == 0;
 }
 
+TL_INLINE bool tl_recent_holds(const struct tl_recent_string *recent, tl_text bytes) {
+    return recent->length == bytes.length && recent->id && tl_same_bytes(recent->data, bytes.data, bytes.length);
+}
+
 TL_INLINE tl_status tl_intern(tl_interner *interner, tl_text bytes, tl_string *id) {
     uint64_t hash = tl_hash_bytes(bytes.data, bytes.length, interner->pool->seed);
     const struct tl_recent_string *recent = &interner->recent[hash & interner->mask];
-    if (TL_LIKELY(recent->length == bytes.length && recent->id &&
-                  tl_same_bytes(recent->data, bytes.data, bytes.length))) {
+    if (TL_LIKELY(tl_recent_holds(recent, bytes))) {
         *id = recent->id;
         return TL_OK;
     }

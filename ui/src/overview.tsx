@@ -2,7 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { type Changes, showMatch, showRow, showTrack, showWait } from "./common/address";
 import { type Cell, call, hasFrames, hasGpuWork, type Result, records, type Trace, type Tracks } from "./common/api";
-import { clipped, formatCount, formatDuration, formatQuantity, plural, shortName } from "./common/format";
+import { clipped, formatCause, formatCount, formatDuration, formatQuantity, plural, shortName } from "./common/format";
 import { type Loaded, useLoaded } from "./common/hooks";
 import { Failure, Go, LongName, Spinner } from "./common/widgets";
 
@@ -183,7 +183,7 @@ function SlowFrames() {
               {clipped(process ?? "")}{" "}
               <span class="muted">
                 vsync {vsync}
-                {late_by && ` · late because of the ${late_by === "gpu" ? "GPU" : late_by}`}
+                {late_by && ` · late because of ${formatCause(late_by)}`}
               </span>
             </span>
             <span class="bar-track">

@@ -73,8 +73,8 @@ typedef struct tl_builder {
     int64_t epoch_offset;       /* from that clock to Unix time; TL_NULL_I64 if unknown. Unix times are recognised. */
     uint32_t rank;              /* of whatever has none of its own; TL_NONE leaves it to the file's name */
     bool correlates_by_process; /* correlation ids count per process (a stream's ipid); otherwise per rank */
-    /* The tables are those of a finished cache, of any number of traces. Their rows keep their
-     * order, and nothing is derived for them but depths (from tl_build_parent) and the rows of slice_arg. */
+    /* The tables are those of a finished cache, of any number of traces. Their rows keep their order, and nothing is
+     * derived for them but depths (from tl_build_parent) and the rows of slice_arg. */
     bool is_final;
 
     /* The builder's own. */
@@ -293,6 +293,10 @@ tl_status tl_build_wait(tl_builder *builder, uint32_t slice, int64_t correlation
 
 /* NaN is NULL. `slice` is what a GPU counter's sample describes, or TL_NONE. */
 tl_status tl_build_counter(tl_builder *builder, uint32_t track, int64_t ts, double value, uint32_t slice);
+
+/* For a parser that has to start over: drops every row and issue, and keeps the loader's settings. The builder must
+ * hold no earlier part of the trace. */
+tl_status tl_builder_clear(tl_builder *builder);
 
 /* ---- For the loader and the builder's own files ---- */
 

@@ -38,6 +38,10 @@ typedef struct id_word {
 /* The words then take no more memory than the hash table would. */
 enum { MOST_BITS_PER_CALL = 32 };
 
+TL_INLINE uint32_t look_up_scope(const call_index *index, uint32_t call) {
+    return index->scope[index->track[index->slice[call]]];
+}
+
 TL_INLINE uint64_t bit_of(const id_span *span, int64_t correlation) {
     return span->first_bit + ((uint64_t)correlation - (uint64_t)span->lowest);
 }
@@ -65,8 +69,7 @@ TL_INLINE uint32_t *slot_of(const call_index *index, uint32_t scope, int64_t cor
         (size_t)((hash >> 32) * (index->slot_count / BLOCK) >> 32) * BLOCK + (hash + (uint64_t)correlation) % BLOCK;
     for (;;) {
         uint32_t call = index->slots[at];
-        if (call == TL_NONE ||
-            (index->correlation[call] == correlation && index->scope[index->track[index->slice[call]]] == scope)) {
+        if (call == TL_NONE || (index->correlation[call] == correlation && look_up_scope(index, call) == scope)) {
             return &index->slots[at];
         }
         at = at + BLOCK < index->slot_count ? at + BLOCK : (at + 1) % BLOCK;
@@ -92,12 +95,12 @@ static tl_status find_scopes(call_index *index, const tl_cache *cache) {
 }
 
 static void find_spans(call_index *index, uint32_t calls) {
-    uint32_t first_scope = calls ? index->scope[index->track[index->slice[0]]] : TL_NONE;
+    uint32_t first_scope = calls ? look_up_scope(index, 0) : TL_NONE;
     bool is_only = true;
     for (uint32_t call = 0; call < calls;) {
-        uint32_t scope = index->scope[index->track[index->slice[call]]];
+        uint32_t scope = look_up_scope(index, call);
         id_span span = index->spans[scope];
-        for (; call < calls && index->scope[index->track[index->slice[call]]] == scope; call++) {
+        for (; call < calls && look_up_scope(index, call) == scope; call++) {
             int64_t correlation = index->correlation[call];
             span.lowest = correlation == TL_NULL_I64 ? span.lowest : TL_MIN(span.lowest, correlation);
             span.highest = TL_MAX(span.highest, correlation);
@@ -109,7 +112,7 @@ static void find_spans(call_index *index, uint32_t calls) {
 }
 
 TL_INLINE uint32_t scope_of(const call_index *index, uint32_t call) {
-    return index->only_scope != TL_NONE ? index->only_scope : index->scope[index->track[index->slice[call]]];
+    return index->only_scope != TL_NONE ? index->only_scope : look_up_scope(index, call);
 }
 
 /* Leaves `words` NULL if the ids lie too far apart. */

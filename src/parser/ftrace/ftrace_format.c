@@ -1,5 +1,4 @@
 /* ftrace text: hitrace, bytrace, atrace, tracefs, `trace-cmd report` and systrace pages. */
-#include "parser/builder/clear.h"
 #include "parser/format.h"
 #include "parser/ftrace/text.h"
 #include "parser/input/chunks.h"

@@ -8,6 +8,7 @@
  */
 #include "parser/ftrace/recall.h"
 
+#include "base/digits.h"
 #include "parser/ftrace/layouts.h"
 #include "parser/ftrace/vectors.h"
 
@@ -117,9 +118,7 @@ static void learn_shape(time_shape *shape, const char *bracket, const char *even
 /* The number that the last `count` bytes before `end` spell; there are at most nine. */
 TL_INLINE uint64_t digits_before(const char *end, uint32_t count) {
     uint64_t word = tl_load_u64(end - 8) & (uint64_t)0x0f0f0f0f0f0f0f0fU << 8 * (8 - TL_MIN(count, 8U));
-    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffU;
-    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffU;
-    return (uint32_t)(word * 10000 + (word >> 32)) + (count > 8 ? (uint64_t)(end[-9] - '0') * 100000000 : 0);
+    return tl_join_digits(word) + (count > 8 ? (uint64_t)(end[-9] - '0') * 100000000 : 0);
 }
 
 TL_SIMD TL_INLINE const char *recall_time(const time_shape *shape, const char *bracket, tl_origin *origin) {

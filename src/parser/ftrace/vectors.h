@@ -2,7 +2,7 @@
 #ifndef TL_PARSER_FTRACE_VECTORS_H
 #define TL_PARSER_FTRACE_VECTORS_H
 
-#include "parser/json/simd.h"
+#include "base/simd.h"
 
 #if TL_HAVE_SIMD && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
 #define TL_HAVE_LINE_VECTORS

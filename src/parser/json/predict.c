@@ -1,5 +1,6 @@
 /* The predictor's inner loop. Each reader of a value returns what follows it, or NULL to give the event up. The zero
  * bytes after the text match no gap and end every scan, so nothing here checks for the end. */
+#include "base/digits.h"
 #include "parser/json/predictor.h"
 
 #if TL_HAVE_SIMD
@@ -21,12 +22,9 @@ TL_SIMD TL_INLINE bool matches(const tl_json_gap *gap, const char *at, tl_bytes 
 
 /* ---- Numbers ---- */
 
-/* The first `count` (1 to 8) bytes, all digits. Neighbours are combined in three multiplications. */
+/* The first `count` (1 to 8) bytes, all digits. */
 TL_INLINE uint64_t few_digits(const char *at, unsigned count) {
-    uint64_t digits = (tl_load_u64(at) & 0x0f0f0f0f0f0f0f0fU) << (64 - 8 * count);
-    digits = (digits * (10 * 256 + 1) >> 8) & 0x00ff00ff00ff00ffU;
-    digits = (digits * (100 * 65536 + 1) >> 16) & 0x0000ffff0000ffffU;
-    return digits * (((uint64_t)10000 << 32) + 1) >> 32;
+    return tl_join_digits((tl_load_u64(at) & 0x0f0f0f0f0f0f0f0fU) << (64 - 8 * count));
 }
 
 /* `count` is 1 to 16. */

@@ -6,8 +6,8 @@
 #ifndef TL_JSON_PREDICTOR_H
 #define TL_JSON_PREDICTOR_H
 
+#include "base/simd.h"
 #include "parser/json/event.h"
-#include "parser/json/simd.h"
 
 /* The text before a value, and what that value is. */
 typedef struct tl_json_gap {

@@ -1,4 +1,5 @@
 /* Kernels, and the ways in which they were launched. */
+#include "parser/database/cupti.h"
 #include "parser/nsys/work.h"
 
 /* The rows of kernel_config for recent kernels, by the cells from their name to their shared memory. */
@@ -18,45 +19,19 @@ typedef struct recent_work {
 static const char *const kernel_columns[] = {TL_NSYS_WORK_COLUMNS,
                                              "demangledName",
                                              "shortName",
-                                             "gridX",
-                                             "gridY",
-                                             "gridZ",
-                                             "blockX",
-                                             "blockY",
-                                             "blockZ",
-                                             "registersPerThread",
-                                             "staticSharedMemory",
-                                             "dynamicSharedMemory",
+                                             TL_CUPTI_CONFIG_COLUMNS,
                                              "localMemoryPerThread",
                                              "graphNodeId",
                                              "graphId",
                                              "clusterX",
                                              "clusterY",
                                              "clusterZ"};
-enum {
-    KERNEL_NAME = OWN_COLUMNS,
-    KERNEL_SHORT_NAME,
-    KERNEL_GRID,
-    KERNEL_BLOCK = KERNEL_GRID + 3,
-    KERNEL_REGISTERS = KERNEL_BLOCK + 3,
-    KERNEL_STATIC_SMEM,
-    KERNEL_DYNAMIC_SMEM,
-    KERNEL_ARGS
-};
+enum { KERNEL_NAME = OWN_COLUMNS, KERNEL_SHORT_NAME, KERNEL_GRID, KERNEL_ARGS = KERNEL_GRID + TL_CUPTI_CONFIG_CELLS };
 
 _Static_assert(KERNEL_ARGS - KERNEL_NAME == CONFIG_CELLS, "a recent kernel holds all cells of its config");
 
 static tl_status read_config(tl_nsys *nsys, const tl_row *row, recent_kernel *kernel) {
-    tl_kernel_config config = {
-        .registers = tl_row_u32(row, KERNEL_REGISTERS),
-        .shared_memory = TL_NONE,
-        .static_smem = tl_row_u32(row, KERNEL_STATIC_SMEM),
-        .dynamic_smem = tl_row_u32(row, KERNEL_DYNAMIC_SMEM),
-    };
-    for (unsigned axis = 0; axis < 3; axis++) {
-        config.grid[axis] = tl_row_u32(row, KERNEL_GRID + axis);
-        config.block[axis] = tl_row_u32(row, KERNEL_BLOCK + axis);
-    }
+    tl_kernel_config config = tl_cupti_config(TL_NO_STRING, row, KERNEL_GRID);
     TL_TRY(tl_nsys_string_at(nsys, row, KERNEL_NAME, &config.name));
     TL_TRY(tl_nsys_string_at(nsys, row, KERNEL_SHORT_NAME, &config.short_name));
     config.name = config.name ? config.name : config.short_name;

@@ -1,4 +1,5 @@
 /* nvprof's rows about GPUs: their work, waits, sensors and descriptions. */
+#include "parser/database/cupti.h"
 #include "parser/nvprof/nvprof.h"
 
 /* The columns that every table of work begins with here. */
@@ -24,39 +25,15 @@ static tl_status add_work(tl_nvprof *file, const tl_row *row, int64_t device, tl
                               TL_KIND_GPU, &work->slice);
 }
 
-enum {
-    KERNEL_NAME = COMMON_COLUMNS,
-    KERNEL_GRID,
-    KERNEL_BLOCK = KERNEL_GRID + 3,
-    KERNEL_REGISTERS = KERNEL_BLOCK + 3,
-    KERNEL_STATIC_SMEM,
-    KERNEL_DYNAMIC_SMEM
-};
-static const char *const kernel_columns[] = {WORK_COLUMNS,
-                                             "name",
-                                             "gridX",
-                                             "gridY",
-                                             "gridZ",
-                                             "blockX",
-                                             "blockY",
-                                             "blockZ",
-                                             "registersPerThread",
-                                             "staticSharedMemory",
-                                             "dynamicSharedMemory"};
+enum { KERNEL_NAME = COMMON_COLUMNS, KERNEL_CONFIG };
+static const char *const kernel_columns[] = {WORK_COLUMNS, "name", TL_CUPTI_CONFIG_COLUMNS};
 
 static tl_status add_kernel(void *context, const tl_row *row) {
     tl_nvprof *file = context;
     tl_string name;
     TL_TRY(tl_nvprof_string(file, row, KERNEL_NAME, &name));
     TL_TRY(tl_activity_kernel_name(&file->activities, &name));
-    tl_kernel_config config = tl_kernel_config_of(name);
-    for (unsigned axis = 0; axis < 3; axis++) {
-        config.grid[axis] = tl_row_u32(row, KERNEL_GRID + axis);
-        config.block[axis] = tl_row_u32(row, KERNEL_BLOCK + axis);
-    }
-    config.registers = tl_row_u32(row, KERNEL_REGISTERS);
-    config.static_smem = tl_row_u32(row, KERNEL_STATIC_SMEM);
-    config.dynamic_smem = tl_row_u32(row, KERNEL_DYNAMIC_SMEM);
+    tl_kernel_config config = tl_cupti_config(name, row, KERNEL_CONFIG);
     tl_gpu_work work;
     TL_TRY(add_work(file, row, tl_row_integer(row, DEVICE), name, &work));
     return work.slice == TL_NONE ? TL_OK : tl_build_kernel(file->activities.builder, &work, &config);

@@ -92,13 +92,13 @@ static tl_status build_kernel(tl_importer *self, const tl_queued *event, const t
 }
 
 /* The producer's track, as one of the GPU that did the work. For a copy that is the agent on its device side. */
-static tl_status find_gpu_track(tl_importer *self, const tl_queued *event, tl_rocm_role role, uint32_t *track) {
+static tl_status find_gpu_track(tl_importer *self, const tl_queued *event, tl_rocm_role role,
+                                tl_copy_direction direction, uint32_t *track) {
     const tl_lane *lane = &self->lanes.items[event->lane];
     tl_text name = label_of(self, lane->name);
     int64_t device = find_integer(self, event, "agent", "node_id");
     if (role == TL_ROCM_COPY) {
-        bool is_upload = tl_rocm_copies_to_gpu(tl_rocm_direction(label_of(self, event->name)));
-        device = find_integer(self, event, is_upload ? "dst_agent" : "src_agent", NULL);
+        device = find_integer(self, event, tl_rocm_copies_to_gpu(direction) ? "dst_agent" : "src_agent", NULL);
     }
     int64_t named = number_after(name, "[");
     device = device != TL_NULL_I64 ? device : TL_MAX(named, 0);
@@ -147,10 +147,13 @@ static tl_status follow_flow(tl_importer *self, const tl_queued *event, tl_rocm_
 tl_status tl_rocm_build_slice(tl_importer *self, const tl_queued *event, tl_rocm_role role, tl_slice *slice,
                               uint32_t *id) {
     tl_builder *builder = self->builder;
-    bool is_within_host = role == TL_ROCM_COPY && tl_rocm_direction(label_of(self, event->name)) == TL_COPY_HTOH;
+    tl_copy_direction direction =
+        role == TL_ROCM_COPY ? tl_rocm_direction(tl_cache_text(builder->cache, event->name)) : TL_COPY_UNKNOWN;
+    bool is_within_host = direction == TL_COPY_HTOH;
     bool is_gpu = role == TL_ROCM_KERNEL || (role == TL_ROCM_COPY && !is_within_host);
     TL_TRY(tl_perfetto_place_lane(self, event->lane));
-    TL_TRY(is_gpu ? find_gpu_track(self, event, role, &slice->track) : find_host_track(self, event, &slice->track));
+    TL_TRY(is_gpu ? find_gpu_track(self, event, role, direction, &slice->track)
+                  : find_host_track(self, event, &slice->track));
     if (is_within_host) {
         slice->kind = TL_KIND_OTHER;
         return tl_build_slice(builder, slice, id);
@@ -164,9 +167,9 @@ tl_status tl_rocm_build_slice(tl_importer *self, const tl_queued *event, tl_rocm
     case TL_ROCM_KERNEL:
         return build_kernel(self, event, &work);
     case TL_ROCM_COPY:
-        return tl_build_memcpy(builder, &work,
-                               &(tl_copy){.bytes = find_integer(self, event, "copy_bytes", "bytes"),
-                                          .direction = tl_rocm_direction(label_of(self, event->name))});
+        return tl_build_memcpy(
+            builder, &work,
+            &(tl_copy){.bytes = find_integer(self, event, "copy_bytes", "bytes"), .direction = direction});
     case TL_ROCM_API:
         return tl_build_api_call(builder, *id, work.correlation, TL_NULL_I64);
     default:

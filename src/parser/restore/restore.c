@@ -203,7 +203,9 @@ static tl_status compact(tl_restore *self, tl_subset *subset) {
         total += TL_U32S(draft, SLICE, FIRST_ARG)[slice];
         TL_U32S(draft, SLICE, FIRST_ARG)[slice] = (uint32_t)(total - TL_U32S(draft, SLICE, FIRST_ARG)[slice]);
     }
-    TL_TRY(total < TL_NONE ? TL_OK : TL_ERROR_LIMIT);
+    if (total >= TL_NONE) {
+        return TL_ERROR_LIMIT;
+    }
     TL_ROWS(draft, SLICE_ARG) = (uint32_t)total;
     tl_cache copy;
     tl_cache_init(&copy, draft->memory, draft->pools);

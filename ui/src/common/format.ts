@@ -78,6 +78,9 @@ export function formatCell(cell: Cell, column: string, unit: string): string {
 /** A text from a trace may take 64 MiB, which neither a regular expression nor the document can bear. */
 export const clipped = (text: string, most = 4000) => (text.length > most ? `${text.slice(0, most)}…` : text);
 
+/** A value of the column `late_by`, as part of a sentence. */
+export const formatCause = (lateBy: string) => `the ${lateBy === "gpu" ? "GPU" : lateBy}`;
+
 /** A C++ function's name without its return type, namespaces and template arguments; other names as they are. */
 export function shortName(whole: string): string {
   const name = clipped(whole);

@@ -6,6 +6,7 @@ import { type Cell, call, type Link, type Reference, type SliceDetails } from ".
 import {
   clamp,
   clipped,
+  formatCause,
   formatCount,
   formatDuration,
   formatExact,
@@ -55,7 +56,7 @@ function factsOf({ place, rows }: SliceDetails, timeline: Timeline): Fact[] {
   return [
     ["start", place ? formatExact(BigInt(all.ts ?? 0) - timeline.trace.start_ts) : "no timestamp"],
     ["duration", all.dur === null ? "never ended" : formatExact(BigInt(all.dur ?? 0))],
-    ["late because of", typeof all.late_by === "string" && `the ${all.late_by === "gpu" ? "GPU" : all.late_by}`],
+    ["late because of", typeof all.late_by === "string" && formatCause(all.late_by)],
     ...Object.entries(FRAME_TIMES).map(
       ([name, label]): Fact => [label, all[name] != null && formatExact(BigInt(all[name]))],
     ),

@@ -1,6 +1,6 @@
-/* The predictor's few vector operations, on 32 bytes at a time: AVX2 or NEON. Each gives a bit per byte. */
-#ifndef TL_JSON_SIMD_H
-#define TL_JSON_SIMD_H
+/* Vector operations for readers of text, on 32 bytes at a time: AVX2 or NEON. Each gives a bit per byte. */
+#ifndef TL_BASE_SIMD_H
+#define TL_BASE_SIMD_H
 
 #include "base/cpu.h"
 #include "base/error.h"
