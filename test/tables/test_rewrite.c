@@ -164,6 +164,20 @@ TL_TEST(falling_back_has_no_limits_of_its_own)
     end(both);
 }
 
+TL_TEST(a_list_is_not_rounded_to_reals_when_a_plan_runs_row_by_row)
+{
+    pair both = begin();
+    const char *sql = "SELECT count(*) > 0, sum(iif(id < 0, 1, 'a')) FROM counter WHERE %s IN ('a', -77, %s)";
+    for (int i = 0; i < 2; i++) {
+        const char *tested = i ? "CAST(value AS REAL)" : "value";
+        CHECK_QUERY(both.fast, tl_test_printf(sql, tested, "9007199254740992"), "1|0");
+        CHECK_QUERY(both.fast, tl_test_printf(sql, tested, "'9007199254740992'"), "1|0");
+        CHECK_QUERY(both.fast, tl_test_printf(sql, tested, "9007199254740993"), "0|NULL");
+    }
+    CHECK_EQ(both.fast.connection->sql.paths[TL_PATH_FALLBACK], 6);
+    end(both);
+}
+
 TL_TEST(functions_of_one_text_run_once_per_text)
 {
     pair both = begin();

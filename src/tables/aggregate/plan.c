@@ -15,11 +15,22 @@ typedef struct writer {
 
 static void write_node(const writer *self, unsigned number);
 
-static void write_operand(const writer *self, int operand) {
-    if (self->plan->lists >> operand & 1) {
-        sqlite3_str_appendf(self->text, self->is_to_run ? "(SELECT +member FROM main.tl_list(%d))" : "(...)", operand);
-    } else {
+static bool has_real_affinity(const tl_plan *plan, int node) {
+    return plan->nodes[node].kind == TL_NODE_TO_REAL ||
+           (plan->nodes[node].kind == TL_NODE_COLUMN && tl_node_column_type(plan, node) == TL_REAL);
+}
+
+/* `+member` takes the affinity of what is tested, as in a written list. But SQLite would round it to a real, which it
+ * does to no written list. */
+static void write_operand(const writer *self, const tl_node *node) {
+    int operand = (int)node->number;
+    if (!(self->plan->lists >> operand & 1)) {
         sqlite3_str_appendf(self->text, "?%d", operand + 1);
+    } else if (self->is_to_run) {
+        sqlite3_str_appendf(self->text, "(SELECT %smember FROM main.tl_list(%d))",
+                            has_real_affinity(self->plan, node->a) ? "" : "+", operand);
+    } else {
+        sqlite3_str_appendall(self->text, "(...)");
     }
 }
 
@@ -57,7 +68,7 @@ static void write_number(const writer *self, unsigned number) {
             }
         }
     } else if (node->op < TL_OP_IS_NULL) {
-        write_operand(self, (int)node->number);
+        write_operand(self, node);
     }
 }
 

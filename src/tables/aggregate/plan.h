@@ -159,6 +159,11 @@ static inline const tl_column_def *tl_node_column(const tl_plan *plan, int node)
     return is_column ? tl_sql_column_def(tl_node_table(plan, node), (unsigned)plan->nodes[node].number) : NULL;
 }
 
+/* Of a node that is a column; TL_NULL if its cells differ in type. */
+static inline tl_type tl_node_column_type(const tl_plan *plan, int node) {
+    return tl_sql_column_type(tl_node_table(plan, node), (unsigned)plan->nodes[node].number);
+}
+
 /* Whether the node is a column that ascends with the root's rows. */
 static inline bool tl_node_is_sorted(const tl_plan *plan, int node) {
     const tl_column_def *column = tl_node_column(plan, node);

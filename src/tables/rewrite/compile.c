@@ -12,10 +12,6 @@ static tl_usage usage_of(const tl_compiler *self, tl_place place, tl_expr *expr)
 
 /* ---- Nodes and operands ---- */
 
-tl_type tl_node_column_type(const tl_plan *plan, int node) {
-    return tl_sql_column_type(tl_node_table(plan, node), (unsigned)plan->nodes[node].number);
-}
-
 bool tl_node_is_text(const tl_plan *plan, int node) {
     return plan->nodes[node].kind == TL_NODE_COLUMN && tl_node_column_type(plan, node) == TL_TEXT;
 }

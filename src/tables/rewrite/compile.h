@@ -50,8 +50,6 @@ bool tl_compile_as_map(tl_compiler *compiler, tl_place place, tl_expr *expr, tl_
 /* The number of the plan's aggregate, or TL_NO_NODE. */
 int tl_compile_aggregate(tl_compiler *compiler, tl_expr *call);
 
-/* TL_NULL for a column whose cells differ in type. */
-tl_type tl_node_column_type(const tl_plan *plan, int node);
 bool tl_node_is_text(const tl_plan *plan, int node);
 
 /* Whether a row may give it a value of any type. */
