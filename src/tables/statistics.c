@@ -26,6 +26,7 @@ void tl_real_moments_remove(tl_real_moments *moments, double real) {
         *moments = (tl_real_moments){0};
         return;
     }
+    real -= moments->origin;
     double distance = real - moments->mean;
     moments->mean -= distance / --moments->count;
     moments->spread = fmax(0, moments->spread - distance * (real - moments->mean));
@@ -42,14 +43,18 @@ static tl_real_moments as_reals(const tl_integer_moments *moments) {
     uint64_t high = moments->squares_high - (uint64_t)(middle >> 64) - (moments->squares < product);
     double count = (double)moments->count;
     double around_q = (double)high * 0x1p128 + (double)(moments->squares - product);
-    return (tl_real_moments){count, (double)moments->sum / count, fmax(0, around_q - (double)r * (double)r / count)};
+    double sign = moments->sum < 0 ? -1 : 1;
+    double origin = (double)q;
+    double mean = (double)((__int128)q - (__int128)origin) + (double)r / count;
+    return (tl_real_moments){count, sign * origin, sign * mean, fmax(0, around_q - (double)r * (double)r / count)};
 }
 
 double tl_deviation(const tl_integer_moments *integers, const tl_real_moments *reals, bool of_sample) {
     tl_real_moments a = integers && integers->count ? as_reals(integers) : (tl_real_moments){0};
     tl_real_moments b = reals ? *reals : (tl_real_moments){0};
     double count = a.count + b.count;
-    double between = a.count && b.count ? (a.mean - b.mean) * (a.mean - b.mean) * a.count * b.count / count : 0;
+    double apart = (a.origin - b.origin) + (a.mean - b.mean);
+    double between = a.count && b.count ? apart * apart * a.count * b.count / count : 0;
     return count > of_sample ? sqrt((a.spread + b.spread + between) / (count - of_sample)) : NAN;
 }
 

@@ -27,11 +27,14 @@ void tl_integer_moments_merge(tl_integer_moments *into, const tl_integer_moments
 /* Welford's running mean, for reals. All zero is empty. */
 typedef struct tl_real_moments {
     double count;
-    double mean;
+    double origin; /* the first value. Times since 1970 would leave a mean too few digits for their differences. */
+    double mean;   /* from the origin */
     double spread; /* the sum of squared distances from the mean */
 } tl_real_moments;
 
 TL_INLINE void tl_real_moments_add(tl_real_moments *moments, double real) {
+    moments->origin = moments->count ? moments->origin : real;
+    real -= moments->origin;
     double distance = real - moments->mean;
     moments->mean += distance / ++moments->count;
     moments->spread += distance * (real - moments->mean);

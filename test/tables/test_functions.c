@@ -74,6 +74,12 @@ TL_TEST(statistics_of_known_values)
                 "2|2|1|2");
     CHECK_QUERY(trace, "SELECT stddev_pop(iif(rowid % 2, 1, -1) * 9223372036854775807) FROM t WHERE rowid > 1",
                 "9.22337203685478e+18");
+    /* A real of this size counts in quarters. */
+    CHECK_QUERY(trace,
+                "SELECT round(stddev_pop(1.7e15 + column1 / 4.0), 9), "
+                "round(stddev_pop(-iif(column1, 1.7e15 + 0.25, 1700000000000000)), 9) "
+                "FROM (VALUES (0), (1), (1), (0), (1), (0))",
+                "0.125|0.125");
     CHECK_QUERY(trace, "SELECT median(x), stddev(x), stddev_pop(x), busy_time(x, x) FROM t WHERE 0",
                 "NULL|NULL|NULL|0");
     CHECK_QUERY(trace, "SELECT stddev(x), stddev_pop(x) FROM t WHERE x = 9", "NULL|0");
