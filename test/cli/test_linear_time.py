@@ -1,5 +1,6 @@
 """Inputs in which many small rows refer to one large thing. Reading that anew for each row would take hours."""
 
+import json
 import sqlite3
 import struct
 from contextlib import closing
@@ -113,6 +114,18 @@ class Databases(TestCase):
             f"{NUMBERS} INSERT INTO CUPTI_ACTIVITY_KIND_NAME SELECT 1, x'2b00000000000000', 20 FROM numbers",
         )
         self.assertEqual(answer(path, "SELECT length(name) FROM process WHERE pid = 43"), "4096")
+
+
+class Json(TestCase):
+    def test_kernels_that_share_a_call_and_an_operator(self):
+        arguments = {str(n): n for n in range(4 * MANY)} | {"correlation": 7}
+        host = {"ph": "X", "pid": 1, "tid": 1, "ts": 1, "dur": 9}
+        operator = host | {"cat": "cpu_op", "args": arguments | {"Collective name": "sum", "Process Group Name": FILLER}}
+        call = host | {"cat": "cuda_runtime", "name": "hipGraphLaunch", "args": arguments | {"grid": [5, 1, 1]}}
+        kernel = host | {"pid": 0, "cat": "kernel", "name": "ncclKernel", "args": {"correlation": 7}}
+        path = self.write("trace", json.dumps([operator, call] + [kernel] * MANY))
+        sql = "SELECT count(*), max(seq), (SELECT sum(grid_x) FROM gpu_kernel) FROM collective WHERE name = 'sum'"
+        self.assertEqual(answer(path, sql), "100000,99999,500000")
 
 
 class Perfetto(TestCase):

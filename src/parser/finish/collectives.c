@@ -9,11 +9,25 @@ static const char *const key_names[KEY_COUNT] = {
 /* How far above its launch the operator that describes a collective may be. */
 enum { MOST_LEVELS = 8 };
 
+/* What a slice's arguments say of a collective. */
+typedef struct description {
+    bool is_given;
+    tl_string name;
+    tl_string group;
+    int64_t bytes;
+    int64_t group_size;
+    int64_t sequence;
+} description;
+
+static const description no_description = {.bytes = TL_NULL_I64, .group_size = TL_NULL_I64, .sequence = TL_NULL_I64};
+
 typedef struct finder {
     tl_cache *cache;
     tl_string keys[KEY_COUNT];
     tl_map counts;     /* by GPU and group */
     tl_map operations; /* by a kernel's short name */
+    tl_map places;     /* in `descriptions`, by slice */
+    TL_VECTOR(description) descriptions;
 } finder;
 
 static int64_t element_size(tl_value type) {
@@ -63,20 +77,6 @@ static tl_status operation_of_kernel(finder *self, tl_string short_name, tl_stri
     return TL_OK;
 }
 
-/* The kernel's own arguments; older versions have them only on an operator around the launch. */
-static const uint32_t *describing_record(const finder *self, uint32_t work) {
-    const tl_cache *cache = self->cache;
-    uint32_t slice = TL_U32S(cache, GPU_SLICE, SLICE_ID)[work];
-    for (unsigned level = 0; self->keys[OPERATION] && slice != TL_NONE && level < MOST_LEVELS; level++) {
-        const uint32_t *record = tl_slice_record(cache, slice);
-        if (tl_arg_find(cache->pools, record, self->keys[OPERATION]).type == TL_TEXT) {
-            return record;
-        }
-        slice = level ? TL_U32S(cache, SLICE, PARENT_ID)[slice] : TL_U32S(cache, GPU_SLICE, LAUNCH_ID)[work];
-    }
-    return NULL;
-}
-
 static int64_t integer_of(tl_value value) {
     return value.type == TL_INTEGER && value.integer >= 0 ? value.integer : TL_NULL_I64;
 }
@@ -85,34 +85,77 @@ static tl_status intern_value(tl_cache *cache, tl_value value, tl_string *id) {
     return value.type == TL_TEXT ? tl_pool_add(&cache->pools->strings, (tl_text){value.text, value.length}, id) : TL_OK;
 }
 
-static tl_status add_collective(finder *self, uint32_t work, uint32_t config) {
+static tl_status read_description(finder *self, uint32_t slice, description *found) {
     tl_cache *cache = self->cache;
-    const uint32_t *record = describing_record(self, work);
+    const uint32_t *record = tl_slice_record(cache, slice);
     tl_value args[KEY_COUNT];
+    *found = no_description;
     for (size_t key = 0; key < KEY_COUNT; key++) {
         args[key] = tl_arg_find(cache->pools, record, self->keys[key]);
+        if (args[OPERATION].type != TL_TEXT) {
+            return TL_OK;
+        }
     }
-    uint32_t row;
-    TL_TRY(TL_ADD_ROW(cache, COLLECTIVE, &row));
-    TL_U32S(cache, COLLECTIVE, GPU_SLICE_ID)[row] = work;
-    tl_string *name = &TL_U32S(cache, COLLECTIVE, NAME)[row];
-    TL_TRY(record ? intern_value(cache, args[OPERATION], name)
-                  : operation_of_kernel(self, TL_U32S(cache, KERNEL_CONFIG, SHORT_NAME)[config], name));
+    found->is_given = true;
     int64_t elements = TL_MAX(integer_of(args[INPUT]), integer_of(args[OUTPUT]));
     int64_t size = element_size(args[ELEMENT]);
-    int64_t bytes;
-    if (elements >= 0 && size && !__builtin_mul_overflow(elements, size, &bytes)) {
-        TL_I64S(cache, COLLECTIVE, BYTES)[row] = bytes;
+    if (elements < 0 || !size || __builtin_mul_overflow(elements, size, &found->bytes)) {
+        found->bytes = TL_NULL_I64;
     }
-    tl_string *group = &TL_U32S(cache, COLLECTIVE, GROUP_NAME)[row];
-    TL_TRY(intern_value(cache, args[GROUP], group));
-    TL_I64S(cache, COLLECTIVE, GROUP_SIZE)[row] = integer_of(args[GROUP_SIZE]);
+    found->group_size = integer_of(args[GROUP_SIZE]);
+    found->sequence = integer_of(args[SEQUENCE]);
+    TL_TRY(intern_value(cache, args[OPERATION], &found->name));
+    return intern_value(cache, args[GROUP], &found->group);
+}
+
+/* Any number of kernels may lie under one slice of the host, so that is read only once. */
+static tl_status recall_description(finder *self, uint32_t slice, description *found) {
+    uint32_t *place;
+    TL_TRY(tl_map_entry(self->cache->memory, &self->places, slice, 0, &place));
+    if (*place == TL_NONE) {
+        TL_TRY(read_description(self, slice, found));
+        TL_TRY(TL_PUSH(self->cache->memory, &self->descriptions, *found));
+        *place = (uint32_t)self->descriptions.count - 1;
+    }
+    *found = self->descriptions.items[*place];
+    return TL_OK;
+}
+
+/* From the kernel's own arguments; older versions have them only on an operator around the launch. */
+static tl_status describe(finder *self, uint32_t work, description *found) {
+    const tl_cache *cache = self->cache;
+    *found = no_description;
+    if (!self->keys[OPERATION]) {
+        return TL_OK;
+    }
+    TL_TRY(read_description(self, TL_U32S(cache, GPU_SLICE, SLICE_ID)[work], found));
+    uint32_t slice = TL_U32S(cache, GPU_SLICE, LAUNCH_ID)[work];
+    for (unsigned level = 1; !found->is_given && slice != TL_NONE && level < MOST_LEVELS; level++) {
+        TL_TRY(recall_description(self, slice, found));
+        slice = TL_U32S(cache, SLICE, PARENT_ID)[slice];
+    }
+    return TL_OK;
+}
+
+static tl_status add_collective(finder *self, uint32_t work, uint32_t config) {
+    tl_cache *cache = self->cache;
+    description it;
+    TL_TRY(describe(self, work, &it));
+    TL_TRY(it.is_given ? TL_OK
+                       : operation_of_kernel(self, TL_U32S(cache, KERNEL_CONFIG, SHORT_NAME)[config], &it.name));
     uint32_t track = TL_U32S(cache, SLICE, TRACK_ID)[TL_U32S(cache, GPU_SLICE, SLICE_ID)[work]];
     uint64_t gpu = (uint64_t)TL_U32S(cache, TRACK, GPU_ID)[track] << 32 | TL_U32S(cache, TRACK, RANK)[track];
     uint32_t *place;
-    TL_TRY(tl_map_entry(cache->memory, &self->counts, gpu, *group, &place));
+    TL_TRY(tl_map_entry(cache->memory, &self->counts, gpu, it.group, &place));
     ++*place; /* from TL_NONE to 0 the first time */
-    TL_I64S(cache, COLLECTIVE, SEQ)[row] = integer_of(args[SEQUENCE]) >= 0 ? args[SEQUENCE].integer : *place;
+    uint32_t row;
+    TL_TRY(TL_ADD_ROW(cache, COLLECTIVE, &row));
+    TL_U32S(cache, COLLECTIVE, GPU_SLICE_ID)[row] = work;
+    TL_U32S(cache, COLLECTIVE, NAME)[row] = it.name;
+    TL_I64S(cache, COLLECTIVE, BYTES)[row] = it.bytes;
+    TL_U32S(cache, COLLECTIVE, GROUP_NAME)[row] = it.group;
+    TL_I64S(cache, COLLECTIVE, GROUP_SIZE)[row] = it.group_size;
+    TL_I64S(cache, COLLECTIVE, SEQ)[row] = it.sequence >= 0 ? it.sequence : *place;
     return TL_OK;
 }
 
@@ -162,5 +205,7 @@ tl_status tl_find_collectives(tl_finisher *finisher) {
     }
     tl_map_free(&self.counts);
     tl_map_free(&self.operations);
+    tl_map_free(&self.places);
+    TL_VECTOR_FREE(&self.descriptions);
     return status == TL_OK ? tl_order_table(finisher, TL_TABLE_COLLECTIVE) : status;
 }

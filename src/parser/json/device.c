@@ -131,10 +131,17 @@ tl_status tl_json_import_device_slice(tl_json_importer *importer, const tl_json_
 
 /* ---- What only the launching call says ---- */
 
+typedef struct call_facts {
+    tl_kernel_config config; /* without a name */
+    int64_t bytes;
+} call_facts;
+
 typedef struct call_finder {
     tl_json_importer *importer;
     tl_map calls; /* by correlation id and rank; filled on first use */
     bool is_filled;
+    tl_map places; /* in `facts`, by call. A graph's launch stands for any amount of work, and is read only once. */
+    TL_VECTOR(call_facts) facts;
 } call_finder;
 
 static uint32_t rank_of_call(const tl_cache *cache, uint32_t slice) {
@@ -142,7 +149,7 @@ static uint32_t rank_of_call(const tl_cache *cache, uint32_t slice) {
     return TL_U32S(cache, PROCESS, RANK)[TL_U32S(cache, THREAD, IPID)[itid]];
 }
 
-static tl_status read_call_of(call_finder *self, uint32_t work, tl_known_args *known) {
+static tl_status read_call_of(call_finder *self, uint32_t work, call_facts *facts) {
     const tl_cache *cache = self->importer->builder->cache;
     for (uint32_t call = 0; !self->is_filled && call < TL_ROWS(cache, API_CALL); call++) {
         uint32_t slice = TL_U32S(cache, API_CALL, SLICE_ID)[call];
@@ -157,16 +164,25 @@ static tl_status read_call_of(call_finder *self, uint32_t work, tl_known_args *k
         TL_U32S(cache, TRACK, GPU_ID)[TL_U32S(cache, SLICE, TRACK_ID)[TL_U32S(cache, GPU_SLICE, SLICE_ID)[work]]];
     uint32_t call = tl_map_get(&self->calls, (uint64_t)TL_I64S(cache, GPU_SLICE, CORRELATION_ID)[work],
                                TL_U32S(cache, GPU, RANK)[gpu]);
-    tl_read_known_args(self->importer, call == TL_NONE ? NULL : tl_slice_record(cache, call), known);
+    uint32_t *place;
+    TL_TRY(tl_map_entry(cache->memory, &self->places, call, 0, &place));
+    if (*place == TL_NONE) {
+        tl_known_args known;
+        tl_read_known_args(self->importer, call == TL_NONE ? NULL : tl_slice_record(cache, call), &known);
+        call_facts found = {config_of(self->importer, TL_NO_STRING, &known), known_size(self->importer, &known)};
+        TL_TRY(TL_PUSH(cache->memory, &self->facts, found));
+        *place = (uint32_t)self->facts.count - 1;
+    }
+    *facts = self->facts.items[*place];
     return TL_OK;
 }
 
 static tl_status complete_sizes(call_finder *self, const tl_table *table, unsigned column) {
     for (uint32_t row = 0; row < table->rows; row++) {
         if (tl_i64s(table, column)[row] == TL_NULL_I64) {
-            tl_known_args known;
-            TL_TRY(read_call_of(self, tl_u32s(table, TL_GPU_WORK_ID)[row], &known));
-            tl_i64s(table, column)[row] = known_size(self->importer, &known);
+            call_facts call;
+            TL_TRY(read_call_of(self, tl_u32s(table, TL_GPU_WORK_ID)[row], &call));
+            tl_i64s(table, column)[row] = call.bytes;
         }
     }
     return TL_OK;
@@ -178,10 +194,10 @@ static tl_status complete_work(call_finder *self) {
     for (uint32_t row = 0; row < TL_ROWS(cache, GPU_KERNEL); row++) {
         uint32_t *config = &TL_U32S(cache, GPU_KERNEL, CONFIG)[row];
         if (TL_U32S(cache, KERNEL_CONFIG, GRID_X)[*config] == TL_NONE) {
-            tl_known_args known;
-            TL_TRY(read_call_of(self, tl_u32s(&cache->tables[TL_TABLE_GPU_KERNEL], TL_GPU_WORK_ID)[row], &known));
-            tl_kernel_config given = config_of(self->importer, TL_U32S(cache, KERNEL_CONFIG, NAME)[*config], &known);
-            TL_TRY(given.grid[0] == TL_NONE ? TL_OK : tl_build_kernel_config(builder, &given, config));
+            call_facts call;
+            TL_TRY(read_call_of(self, tl_u32s(&cache->tables[TL_TABLE_GPU_KERNEL], TL_GPU_WORK_ID)[row], &call));
+            call.config.name = TL_U32S(cache, KERNEL_CONFIG, NAME)[*config];
+            TL_TRY(call.config.grid[0] == TL_NONE ? TL_OK : tl_build_kernel_config(builder, &call.config, config));
         }
     }
     TL_TRY(complete_sizes(self, &cache->tables[TL_TABLE_GPU_MEMCPY], TL_GPU_MEMCPY_BYTES));
@@ -192,6 +208,8 @@ tl_status tl_json_complete_from_calls(tl_json_importer *importer) {
     call_finder finder = {importer};
     tl_status status = importer->has_correlated_calls ? complete_work(&finder) : TL_OK;
     tl_map_free(&finder.calls);
+    tl_map_free(&finder.places);
+    TL_VECTOR_FREE(&finder.facts);
     return status;
 }
 
