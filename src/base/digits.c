@@ -68,8 +68,42 @@ TL_INLINE size_t format_scaled(bool negative, uint64_t digits, size_t decimals, 
     return length;
 }
 
+/* The reverse of tl_join_digits: each step halves all pieces at once, with a multiplication for the division. */
+TL_INLINE uint64_t split_digits(uint32_t number) {
+    uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007fU;
+    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000fU;
+    return tens | (twos - 10 * tens) << 8;
+}
+
+/* Writes the last `count` of eight digits, and after them what fills eight bytes. */
+TL_INLINE void write_eight(uint64_t number, size_t count, char *text) {
+    uint64_t digits = (split_digits((uint32_t)number) | 0x3030303030303030U) >> 8 * (8 - count);
+    memcpy(text, &digits, sizeof digits);
+}
+
+/* The length does not wait for the digits, so the next number of a row can begin at once. */
 size_t tl_format_integer(int64_t number, char *text) {
-    return format_scaled(number < 0, number < 0 ? 0 - (uint64_t)number : (uint64_t)number, 0, text);
+    const uint64_t eight = 100000000;
+    uint64_t size = number < 0 ? 0 - (uint64_t)number : (uint64_t)number;
+    size_t count = count_digits(size);
+    text[0] = '-';
+    char *start = text + (number < 0);
+    if (size < 10) {
+        *start = (char)('0' + size);
+    } else if (size < eight) {
+        write_eight(size, count, start);
+    } else if (size < eight * eight) {
+        write_eight(size / eight, count - 8, start);
+        write_eight(size % eight, 8, start + count - 8);
+    } else {
+        write_eight(size / eight / eight, count - 16, start);
+        write_eight(size / eight % eight, 8, start + count - 16);
+        write_eight(size % eight, 8, start + count - 8);
+    }
+    start[count] = '\0';
+    return (number < 0) + count;
 }
 
 /* A double that is exactly mantissa / 2^shift. */

@@ -1,17 +1,21 @@
 #include "server/lane.h"
 
-TL_INLINE tl_lane_summary summary_of(const tl_lane *lane, size_t place) {
-    const tl_lane_item *item = &lane->items.items[place];
+/* Field by field: a struct that is put together and then copied whole stalls the processor. */
+TL_INLINE void summarise(const tl_lane *lane, size_t place, tl_lane_summary *summary) {
+    tl_lane_item item = lane->items.items[place];
+    summary->start = item.start;
     if (lane->source == TL_SOURCE_COUNTER) {
-        return (tl_lane_summary){item->start, item->start, .least = item->value, .most = item->value,
-                                 .last = item->value};
+        summary->end = item.start;
+        summary->least = summary->most = summary->last = item.value;
+        return;
     }
-    int64_t dur = item->end - item->start;
+    int64_t dur = item.end - item.start;
+    summary->end = item.end;
+    summary->busy = item.idle ? 0 : dur;
     /* A run outranks every wait, so that it still shows where they share a pixel. */
-    int64_t rank = item->idle ? dur - TL_LATEST_TIME - 1 : dur;
-    int64_t busy = item->idle ? 0 : dur;
-    return (tl_lane_summary){item->start,     item->end,        .busy = busy,
-                             .longest = rank, .row = item->row, .name = item->name};
+    summary->longest = item.idle ? dur - TL_LATEST_TIME - 1 : dur;
+    summary->row = item.row;
+    summary->name = item.name;
 }
 
 TL_INLINE void absorb(const tl_lane *lane, tl_lane_summary *into, const tl_lane_summary *later) {
@@ -35,6 +39,25 @@ static size_t level_size(const tl_lane *lane, unsigned level) {
     return lane->items.count >> (level * TL_LANE_FANOUT_BITS);
 }
 
+/* Of the summaries `below`, or without them of the items. */
+TL_INLINE void join_group(const tl_lane *lane, const tl_lane_summary *below, size_t first,
+                          tl_lane_summary *restrict group) {
+    if (below) {
+        *group = below[first];
+    } else {
+        summarise(lane, first, group);
+    }
+    for (size_t i = first + 1; i < first + TL_LANE_FANOUT; i++) {
+        tl_lane_summary item;
+        if (below) {
+            absorb(lane, group, &below[i]);
+        } else {
+            summarise(lane, i, &item);
+            absorb(lane, group, &item);
+        }
+    }
+}
+
 static tl_status build_levels(tl_memory *memory, tl_lane *lane) {
     size_t total = 0;
     unsigned levels = 0;
@@ -53,13 +76,8 @@ static tl_status build_levels(tl_memory *memory, tl_lane *lane) {
     tl_lane_summary *above = lane->summaries;
     for (unsigned level = 1; level <= levels; level++) {
         size_t size = level_size(lane, level);
-        for (size_t i = 0; i < size * TL_LANE_FANOUT; i++) {
-            tl_lane_summary part = below ? below[i] : summary_of(lane, i);
-            if (i % TL_LANE_FANOUT) {
-                absorb(lane, &above[i / TL_LANE_FANOUT], &part);
-            } else {
-                above[i / TL_LANE_FANOUT] = part;
-            }
+        for (size_t group = 0; group < size; group++) {
+            join_group(lane, below, group * TL_LANE_FANOUT, &above[group]);
         }
         below = above;
         above += size;
@@ -142,7 +160,7 @@ TL_INLINE void read_ahead(tl_lane_walk *walk, size_t first) {
         }
     }
     if (!level) {
-        ahead->summary = summary_of(lane, first);
+        summarise(lane, first, &ahead->summary);
     }
     if (ahead->summary.start <= walk->to) {
         ahead->count = (size_t)1 << (level * TL_LANE_FANOUT_BITS);

@@ -33,6 +33,19 @@ static double random_real(uint64_t *state) {
     }
 }
 
+TL_TEST(every_group_of_four_digits_is_right_in_every_place)
+{
+    for (int64_t four = 0; four < 10000; four++) {
+        for (int64_t place = 1; place <= 1000000000000; place *= 10000) {
+            char actual[21];
+            char expected[21];
+            tl_format_integer(four * place, actual);
+            snprintf(expected, sizeof expected, "%" PRId64, four * place);
+            CHECK_STR(actual, expected);
+        }
+    }
+}
+
 TL_TEST(integers_are_as_printf_has_them)
 {
     char actual[21];
