@@ -9,6 +9,7 @@
 typedef struct outcome {
     tl_status status;
     uint64_t hash;
+    uint64_t rough_hash; /* the same with 3 and 3.0 alike, and without the last digits of reals */
     uint64_t rows;
     tl_error error;
     char start[500]; /* its first cells, for the report of a difference */
@@ -20,6 +21,10 @@ static uint64_t hash_cell(tl_value cell, uint64_t hash) {
     }
     return cell.type >= TL_TEXT ? tl_hash_bytes(cell.text, cell.length, hash + cell.type)
                                 : tl_hash_pair(cell.type ? (uint64_t)cell.integer : 0, cell.type, hash);
+}
+
+static tl_value rounded(double real) {
+    return tl_real_value((float)(real * 1.0137 + 0.1));
 }
 
 static void show_cell(outcome *result, tl_value cell, char separator) {
@@ -52,14 +57,18 @@ static outcome run(tl_test_trace trace, tl_test_statement given) {
     for (bool has_row;
          result.status == TL_OK && (result.status = tl_step(statement, &has_row, &result.error)) == TL_OK && has_row;) {
         uint64_t hash = 0x9e3779b97f4a7c15U + (given.is_ordered ? result.rows : 0);
+        uint64_t rough_hash = hash;
         for (size_t column = 0; column < tl_result_column_count(statement); column++) {
             tl_value cell = tl_result_value(statement, column);
-            hash = hash_cell(given.is_rounded && cell.type == TL_REAL ? tl_real_value((float)(cell.real * 1.0137 + 0.1))
-                                                                      : cell,
-                             hash);
+            tl_value rough = cell.type == TL_REAL      ? rounded(cell.real)
+                             : cell.type == TL_INTEGER ? rounded((double)cell.integer)
+                                                       : cell;
+            hash = hash_cell(given.is_rounded && cell.type == TL_REAL ? rough : cell, hash);
+            rough_hash = hash_cell(rough, rough_hash);
             show_cell(&result, cell, column ? '|' : '\n');
         }
         result.hash += hash;
+        result.rough_hash += rough_hash;
         result.rows++;
     }
     tl_finalize(statement);
@@ -72,19 +81,24 @@ typedef struct trial {
     tl_test_trace copy;
     uint64_t random;
     unsigned with_rows;
+    bool is_rough;
 } trial;
 
-/* TRACELITH_TEST_SEED tries other statements than the usual ones. Some then differ where SQL leaves the result open:
- * in which of 3 and 3.0 stands for a group, and in the last digits of sums. */
+/* TRACELITH_TEST_SEED tries other statements than the usual ones. Their results are compared roughly, because SQL
+ * leaves open which of 3 and 3.0 stands for a group, and the last digits of sums. The copy then runs without SQLite's
+ * optimisations, some of which give wrong rows for odd affinities and collations. */
 static trial begin(uint32_t slices, const char *tables) {
     const char *seed = getenv("TRACELITH_TEST_SEED");
-    trial self = {.random = seed ? strtoull(seed, NULL, 10) : 1};
+    trial self = {.random = seed ? strtoull(seed, NULL, 10) : 1, .is_rough = seed != NULL};
     self.fast = tl_test_random_trace(self.random, slices, 3);
     self.plain = tl_test_connect(self.fast, (tl_connect_options){.plain = true});
     self.copy = tl_test_plain_copy(self.fast, tables);
     tl_test_add_user_tables(self.fast);
     tl_test_add_user_tables(self.plain);
     tl_test_add_user_tables(self.copy);
+    if (seed) {
+        sqlite3_test_control(SQLITE_TESTCTRL_OPTIMIZATIONS, self.copy.connection->sql.db, ~0U);
+    }
     return self;
 }
 
@@ -95,7 +109,8 @@ static void check_against(trial *self, tl_test_trace trace, tl_test_statement st
     bool may_skip_error = strstr(statement.sql, "LIMIT") || strstr(statement.sql, "HAVING") ||
                           !tl_text_starts_with(tl_text_of(statement.sql), "SELECT") ||
                           strstr(statement.sql, "per_name");
-    if (actual.status != expected->status ? !may_skip_error : actual.status == TL_OK && actual.hash != expected->hash) {
+    bool differs = self->is_rough ? actual.rough_hash != expected->rough_hash : actual.hash != expected->hash;
+    if (actual.status != expected->status ? !may_skip_error : actual.status == TL_OK && differs) {
         FAIL("%s: %" PRIu64 " rows %s%s\ncopy: %" PRIu64 " rows %s%s",
              trace.connection == self->plain.connection ? "plain" : "fast", actual.rows, actual.error.message,
              actual.start, expected->rows, expected->error.message, expected->start);
