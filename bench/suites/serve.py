@@ -18,7 +18,7 @@ import time
 import urllib.parse
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from harness import PROGRAM, ROOT, RUNS, WORK, print_table, run_once, workload
@@ -26,6 +26,11 @@ from harness import PROGRAM, ROOT, RUNS, WORK, print_table, run_once, workload
 PIXELS = 2000
 PLACES = 20
 CLIENTS = 16
+OTHER_ROUTES = {
+    "a slice's details": "slice?id=5000",
+    "search, the next match": "search?text=aten",
+    "totals of the whole trace": "totals",
+}
 
 
 class Client:
@@ -91,19 +96,29 @@ def check_clients(url: str) -> None:
         sys.exit(f"bench: {CLIENTS} clients at once got other answers than one after another")
 
 
-def measure_api(trace: Path) -> dict[str, float]:
+def time_in_turn(clients: list[Client], routes: list[list[str]]) -> list[list[float]]:
+    """Each client's routes. The clients take turns, so that the machine's changing speed does not enter a ratio."""
+    rounds = [[client.milliseconds(route) for client, route in zip(clients, turn)] for turn in zip(*routes)]
+    return [list(times) for times in zip(*rounds)]
+
+
+def measure_api(traces: list[Path]) -> dict[str, list[float]]:
     figures = {}
-    slowest = 0.0
-    with serving(trace) as url, closing(Client(url)) as client:
+    slowest = [0.0] * len(traces)
+    with ExitStack() as stack:
+        urls = [stack.enter_context(serving(trace)) for trace in traces]
+        clients = [stack.enter_context(closing(Client(url))) for url in urls]
         for zoom in (1, 3, 10, 30, 100, 300, 1000, 10_000, 1_000_000):
-            times = [client.milliseconds(route) for route in windows(client, zoom)]
-            figures[f"window, 1/{zoom:,} of the trace (median)"] = statistics.median(times)
-            slowest = max(slowest, *times)
+            times = time_in_turn(clients, [windows(client, zoom) for client in clients])
+            figures[f"window, 1/{zoom:,} of the trace (median)"] = [statistics.median(own) for own in times]
+            slowest = [max(before, *own) for before, own in zip(slowest, times)]
         figures["window, the slowest at any zoom"] = slowest
-        figures["a slice's details"] = client.milliseconds("slice?id=5000")
-        figures["search, the next match"] = client.milliseconds("search?text=aten")
-        figures["totals of the whole trace"] = client.milliseconds("totals")
-        check_clients(url)
+        whole = f"timeline?pixels={PIXELS}"
+        figures["window, the whole trace: kB of marks"] = [len(client.ask(whole)) / 1000 for client in clients]
+        for name, route in OTHER_ROUTES.items():
+            figures[name] = [client.milliseconds(route) for client in clients]
+        for url in urls:
+            check_clients(url)
     return figures
 
 
@@ -134,10 +149,13 @@ def main() -> None:
     scale = float(os.environ.get("TRACELITH_BENCH_SCALE", "1"))
     traces = [workload("pytorch", scale / 10), workload("pytorch", scale)]
     has_browser = (ROOT / "ui/node_modules/playwright-core").exists() and shutil.which("chromium")
-    short, long = ({**measure_api(trace), **(measure_page(trace) if has_browser else {})} for trace in traces)
+    figures = measure_api(traces)
+    for trace in traces if has_browser else []:
+        for name, figure in measure_page(trace).items():
+            figures.setdefault(name, []).append(figure)
     print_table(
         ["ms", *(trace.name for trace in traces), "ratio"],
-        [[name, f"{short[name]:.1f}", f"{long[name]:.1f}", f"{long[name] / short[name]:.2f}"] for name in long],
+        [[name, f"{short:.1f}", f"{long:.1f}", f"{long / short:.2f}"] for name, (short, long) in figures.items()],
     )
     print(f"{CLIENTS} clients at once got the same answers as one after another.")
     if has_browser:
