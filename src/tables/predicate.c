@@ -227,6 +227,11 @@ static tl_status set_value(tl_sql *sql, tl_predicate *self, const tl_comparison 
     tl_op op = comparison->op;
     bool is_equality = op == TL_OP_EQ || op == TL_OP_NE || op == TL_OP_IS || op == TL_OP_IS_NOT;
     self->matches_null = op == TL_OP_IS_NOT;
+    /* SQLite may compare the real as a text, and that need not read back: it has 15 digits, or is "Inf". */
+    if (value.type == TL_REAL && comparison->column && comparison->column->is_loose) {
+        pass_all(self);
+        return TL_OK;
+    }
     if (tl_is_text_kind(comparison->kind)) {
         if (value.type < TL_TEXT || (value.type == TL_BLOB && op >= TL_OP_LIKE)) {
             pass_all(self);

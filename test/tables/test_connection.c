@@ -112,6 +112,15 @@ TL_TEST(parameters_keep_their_numbers)
     tl_test_close(trace);
 }
 
+TL_TEST(a_real_meets_a_text_column_as_its_text_under_any_collation)
+{
+    tl_test_trace trace =
+        tl_test_open_text("[{\"ph\":\"i\",\"ts\":1,\"name\":\"INF\"},{\"ph\":\"i\",\"ts\":2,\"name\":\"0.3 \"}]");
+    CHECK_QUERY(trace, "SELECT id FROM slice WHERE name = 1e999 COLLATE NOCASE", "0");
+    CHECK_QUERY(trace, "SELECT id FROM slice WHERE name = (0.1 + 0.2) COLLATE RTRIM", "1");
+    tl_test_close(trace);
+}
+
 TL_TEST(a_sandbox_reaches_no_file)
 {
     tl_test_trace open = tl_test_random_trace(1, 100, 1);
