@@ -3,7 +3,8 @@
 #define TL_BASE_SIMD_H
 
 #include "base/cpu.h"
-#include "base/error.h"
+#include "base/digits.h"
+#include "base/hash.h"
 
 enum { TL_VECTOR_BYTES = 32 };
 
@@ -24,14 +25,41 @@ TL_SIMD TL_INLINE uint32_t tl_bytes_equal(tl_bytes a, tl_bytes b) {
     return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b));
 }
 
-TL_SIMD TL_INLINE uint32_t tl_bytes_are(tl_bytes bytes, char c) {
-    return tl_bytes_equal(bytes, _mm256_set1_epi8(c));
+/* Constants that the compiler cannot see. It then takes them from memory for nothing, where GCC would spend three
+ * instructions on making each anew. */
+extern const struct tl_vector_constants {
+    _Alignas(TL_VECTOR_BYTES) uint8_t filled[256][TL_VECTOR_BYTES]; /* with each byte */
+    int8_t shift_right[32];
+    int8_t tens[16];
+    int16_t hundreds[8];
+    int16_t ten_thousands[8];
+} tl_vector_constants __attribute__((visibility("hidden")));
+
+TL_SIMD TL_INLINE tl_bytes tl_bytes_of(int byte) {
+    return tl_bytes_at((const char *)tl_vector_constants.filled[(uint8_t)byte]);
 }
 
-/* Those from `low` to `high`, as unsigned. */
+TL_SIMD TL_INLINE uint32_t tl_bytes_are(tl_bytes bytes, char c) {
+    return tl_bytes_equal(bytes, tl_bytes_of(c));
+}
+
+/* Those from `low` to `high`, as unsigned; not all 256. With `high` moved to the greatest signed byte, one comparison
+ * tells both ends. */
 TL_SIMD TL_INLINE uint32_t tl_bytes_within(tl_bytes bytes, char low, char high) {
-    tl_bytes above = _mm256_sub_epi8(bytes, _mm256_set1_epi8(low));
-    return tl_bytes_equal(_mm256_min_epu8(above, _mm256_set1_epi8((char)(high - low))), above);
+    tl_bytes moved = _mm256_add_epi8(bytes, tl_bytes_of(INT8_MAX - high));
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(moved, tl_bytes_of(INT8_MAX - 1 - (high - low))));
+}
+
+/* The number that 1 to 16 digits spell. Reads 16 bytes. */
+TL_SIMD TL_INLINE uint64_t tl_digits_at(const char *at, unsigned count) {
+    const struct tl_vector_constants *with = &tl_vector_constants;
+    __m128i digits = _mm_sub_epi8(_mm_loadu_si128((const void *)at), _mm_loadu_si128((const void *)with->filled['0']));
+    digits = _mm_shuffle_epi8(digits, _mm_loadu_si128((const void *)(with->shift_right + count)));
+    digits = _mm_maddubs_epi16(digits, _mm_loadu_si128((const void *)with->tens));
+    digits = _mm_madd_epi16(digits, _mm_loadu_si128((const void *)with->hundreds));
+    digits = _mm_madd_epi16(_mm_packus_epi32(digits, digits), _mm_loadu_si128((const void *)with->ten_thousands));
+    uint64_t halves = (uint64_t)_mm_cvtsi128_si64(digits);
+    return (halves & UINT32_MAX) * 100000000 + (halves >> 32);
 }
 
 #elif TL_NEON
@@ -67,6 +95,15 @@ TL_INLINE uint32_t tl_bytes_within(tl_bytes bytes, char low, char high) {
     uint8x16_t base = vdupq_n_u8((uint8_t)low);
     uint8x16_t width = vdupq_n_u8((uint8_t)(high - low));
     return tl_bits_of(vcleq_u8(vsubq_u8(bytes.val[0], base), width), vcleq_u8(vsubq_u8(bytes.val[1], base), width));
+}
+
+TL_INLINE uint64_t tl_few_digits_at(const char *at, unsigned count) {
+    return tl_join_digits((tl_load_u64(at) & 0x0f0f0f0f0f0f0f0fU) << (64 - 8 * count));
+}
+
+TL_INLINE uint64_t tl_digits_at(const char *at, unsigned count) {
+    return count <= 8 ? tl_few_digits_at(at, count)
+                      : tl_few_digits_at(at, count - 8) * 100000000 + tl_few_digits_at(at + count - 8, 8);
 }
 
 #else

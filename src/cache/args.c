@@ -26,7 +26,25 @@ static tl_text bytes_of(const tl_u32_vector *words) {
     return (tl_text){(const char *)words->items, words->count * sizeof *words->items};
 }
 
+/* A word at a time, as the fields have just been stored so: wider loads would wait for all those stores. */
+static bool has_shape(const tl_arg_writer *writer, tl_string shape) {
+    tl_text bytes = tl_pool_text(&writer->pools->arg_shapes, shape);
+    size_t count = writer->fields.count;
+    if (bytes.length != count * sizeof(uint32_t)) {
+        return false;
+    }
+    size_t same = 0;
+    while (same < count && tl_arg_words_of(bytes)[same] == writer->fields.items[same]) {
+        same++;
+    }
+    return same == count;
+}
+
 tl_status tl_arg_finish(tl_arg_writer *writer, tl_u32_vector *words, tl_args *args) {
+    return tl_arg_finish_like(writer, &(tl_string){TL_NO_STRING}, words, args);
+}
+
+tl_status tl_arg_finish_like(tl_arg_writer *writer, tl_string *shape, tl_u32_vector *words, tl_args *args) {
     *args = (tl_args){0};
     if (!writer->count) {
         return TL_OK;
@@ -35,9 +53,10 @@ tl_status tl_arg_finish(tl_arg_writer *writer, tl_u32_vector *words, tl_args *ar
         return TL_ERROR_LIMIT;
     }
     TL_TRY(TL_RESERVE(writer->memory, words, writer->words.count));
+    TL_TRY(has_shape(writer, *shape) ? TL_OK : tl_intern(&writer->shapes, bytes_of(&writer->fields), shape));
     uint32_t *record = words->items + words->count;
     memcpy(record, writer->words.items, writer->words.count * sizeof *record);
-    TL_TRY(tl_intern(&writer->shapes, bytes_of(&writer->fields), &record[0]));
+    record[0] = *shape;
     *args = (tl_args){(uint32_t)words->count, writer->count};
     words->count += writer->words.count;
     tl_arg_reset(writer);

@@ -99,6 +99,9 @@ TL_INLINE void tl_arg_reset(tl_arg_writer *writer) {
 /* Appends the record to `words`; `args->place` is where it starts there. */
 tl_status tl_arg_finish(tl_arg_writer *writer, tl_u32_vector *words, tl_args *args);
 
+/* The same, quicker if the record has the shape that is guessed, which may be TL_NO_STRING. Updates the guess. */
+tl_status tl_arg_finish_like(tl_arg_writer *writer, tl_string *shape, tl_u32_vector *words, tl_args *args);
+
 /* Interns what was added, which includes no group, as a group. */
 tl_status tl_arg_finish_group(tl_arg_writer *writer, tl_args *group);
 

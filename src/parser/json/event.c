@@ -6,7 +6,8 @@
 enum { EVENT_DEPTH = 3 };
 
 tl_status tl_json_reader_init(tl_json_reader *reader, tl_memory *memory, tl_pools *pools, bool plain) {
-    *reader = (tl_json_reader){0};
+    *reader =
+        (tl_json_reader){.blank = {.ts = TL_NULL_I64, .dur = TL_NULL_I64, .correlation = TL_NULL_I64, .rank = TL_NONE}};
     TL_TRY(tl_json_scanner_init(&reader->scanner, memory, &pools->strings));
     TL_TRY(tl_arg_writer_init(&reader->args, memory, pools));
     TL_TRY(tl_pool_add(&pools->strings, TL_LITERAL("correlation"), &reader->correlation_key));
@@ -258,7 +259,7 @@ static tl_json_result read_plainly(tl_json_reader *reader, tl_json_batch *batch,
     if (reader->is_learnable && !repairs) {
         TL_JSON_TRY(tl_json_check(scanner, tl_json_learn(reader, before)));
     }
-    return tl_json_check(scanner, tl_json_end_event(reader, batch));
+    return tl_json_check(scanner, tl_json_end_event(reader, batch, &(tl_string){TL_NO_STRING}));
 }
 
 tl_status tl_json_read_events(tl_json_reader *reader, tl_text text, bool is_last, tl_json_batch *batch) {

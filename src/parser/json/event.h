@@ -67,6 +67,7 @@ typedef struct tl_json_reader {
     tl_json_scanner scanner;
     tl_arg_writer args;
     tl_json_event *event; /* the one being read, at the batch's end */
+    tl_json_event blank;  /* copying it is quicker than the `rep stos` that GCC clears an event with */
     int64_t thread_ts;
     int64_t thread_dur;
     tl_string correlation_key, rank_key, thread_ts_key, thread_dur_key;
@@ -90,8 +91,8 @@ tl_json_result tl_json_read_field(tl_json_reader *reader, tl_json_field field, t
 
 TL_INLINE void tl_json_begin_event(tl_json_reader *reader, tl_json_batch *batch, size_t offset) {
     reader->event = &batch->events.items[batch->events.count];
-    *reader->event = (tl_json_event){
-        .ts = TL_NULL_I64, .dur = TL_NULL_I64, .correlation = TL_NULL_I64, .offset = offset, .rank = TL_NONE};
+    *reader->event = reader->blank;
+    reader->event->offset = offset;
     reader->thread_ts = reader->thread_dur = TL_NULL_I64;
     reader->scanner.repairs = 0;
     reader->scanner.strings.repairs = 0;
@@ -106,7 +107,8 @@ TL_INLINE void tl_json_note_integer(const tl_json_reader *reader, tl_string key,
     }
 }
 
-TL_INLINE tl_status tl_json_end_event(tl_json_reader *reader, tl_json_batch *batch) {
+/* `shape` is as for tl_arg_finish_like. */
+TL_INLINE tl_status tl_json_end_event(tl_json_reader *reader, tl_json_batch *batch, tl_string *shape) {
     if (TL_UNLIKELY(reader->thread_ts != TL_NULL_I64) && reader->event->phase != 'E' && reader->event->phase != 'C') {
         TL_TRY(tl_arg_add_integer(&reader->args, reader->thread_ts_key, reader->thread_ts));
     }
@@ -117,9 +119,9 @@ TL_INLINE tl_status tl_json_end_event(tl_json_reader *reader, tl_json_batch *bat
     if (!reader->args.count) {
         return TL_OK;
     }
-    return tl_arg_finish(&reader->args,
-                         tl_phase_keeps_args(reader->event->phase) ? &batch->words : &batch->passing_words,
-                         &reader->event->args);
+    return tl_arg_finish_like(&reader->args, shape,
+                              tl_phase_keeps_args(reader->event->phase) ? &batch->words : &batch->passing_words,
+                              &reader->event->args);
 }
 
 #endif

@@ -1,6 +1,5 @@
 /* The predictor's inner loop. Each reader of a value returns what follows it, or NULL to give the event up. The zero
  * bytes after the text match no gap and end every scan, so nothing here checks for the end. */
-#include "base/digits.h"
 #include "parser/json/predictor.h"
 
 #if TL_HAVE_SIMD
@@ -11,7 +10,10 @@ TL_SIMD TL_INLINE bool matches(const tl_json_gap *gap, const char *at, tl_bytes 
     if (~tl_bytes_equal(first, tl_bytes_at(gap->text)) & gap->first_bytes) {
         return false;
     }
-    for (uint32_t done = TL_VECTOR_BYTES; TL_UNLIKELY(done < gap->length); done += TL_VECTOR_BYTES) {
+    if (TL_LIKELY(gap->length <= TL_VECTOR_BYTES)) {
+        return true;
+    }
+    for (size_t done = TL_VECTOR_BYTES; done < gap->length; done += TL_VECTOR_BYTES) {
         uint32_t differences = ~tl_bytes_equal(tl_bytes_at(at + done), tl_bytes_at(gap->text + done));
         if (differences && done + (uint32_t)__builtin_ctz(differences) < gap->length) {
             return false;
@@ -21,16 +23,6 @@ TL_SIMD TL_INLINE bool matches(const tl_json_gap *gap, const char *at, tl_bytes 
 }
 
 /* ---- Numbers ---- */
-
-/* The first `count` (1 to 8) bytes, all digits. */
-TL_INLINE uint64_t few_digits(const char *at, unsigned count) {
-    return tl_join_digits((tl_load_u64(at) & 0x0f0f0f0f0f0f0f0fU) << (64 - 8 * count));
-}
-
-/* `count` is 1 to 16. */
-TL_INLINE uint64_t digits_at(const char *at, unsigned count) {
-    return count <= 8 ? few_digits(at, count) : few_digits(at, count - 8) * 100000000 + few_digits(at + count - 8, 8);
-}
 
 TL_SIMD TL_INLINE uint64_t non_digits(const char *at) {
     return ~(uint64_t)tl_bytes_within(tl_bytes_at(at), '0', '9');
@@ -45,7 +37,7 @@ TL_SIMD TL_INLINE const char *read_integer(const char *at, int64_t *value) {
     if (TL_UNLIKELY(count - 1 >= 16 || !ends_number(at[count]))) {
         return NULL;
     }
-    *value = (int64_t)digits_at(at, count);
+    *value = (int64_t)tl_digits_at(at, count);
     return at + count;
 }
 
@@ -57,14 +49,14 @@ TL_SIMD TL_INLINE const char *read_time(const char *at, int64_t *time) {
     if (TL_UNLIKELY(whole - 1 >= 16 || (whole == 16 && *at == '9'))) {
         return NULL;
     }
-    uint64_t value = digits_at(at, whole) * 1000;
+    uint64_t value = tl_digits_at(at, whole) * 1000;
     at += whole;
     if (*at == '.') {
         unsigned decimals = (unsigned)__builtin_ctzll(others >> (whole + 1));
         if (TL_UNLIKELY(decimals - 1 >= 3)) {
             return NULL;
         }
-        value += few_digits(at + 1, decimals) * scales[decimals];
+        value += tl_digits_at(at + 1, decimals) * scales[decimals];
         at += decimals + 1;
     }
     *time = (int64_t)value;
@@ -142,6 +134,24 @@ TL_SIMD TL_INLINE const char *read_array(tl_json_reader *reader, tl_string key, 
     return tl_json_learn_array(reader, key, text, hash) == TL_JSON_OK ? reader->scanner.at : NULL;
 }
 
+/* Up to 15 digits around a point. They and the power of ten are exact doubles, so one division rounds correctly. */
+TL_SIMD TL_INLINE bool read_fraction(const char *at, double *value) {
+    static const uint32_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    uint64_t others = non_digits(at);
+    unsigned whole = (unsigned)__builtin_ctzll(others);
+    if (whole - 1 >= 7 || at[whole] != '.') {
+        return false;
+    }
+    unsigned decimals = (unsigned)__builtin_ctzll(others >> (whole + 1));
+    const char *fraction = at + whole + 1;
+    if (decimals - 1 >= 8 || !ends_number(fraction[decimals])) {
+        return false;
+    }
+    int64_t digits = (int64_t)(tl_digits_at(at, whole) * powers[decimals] + tl_digits_at(fraction, decimals));
+    *value = (double)digits / powers[decimals];
+    return true;
+}
+
 /* Such as 0.34 and -1: a number that needs no scanner. */
 TL_SIMD static const char *read_other_number(tl_json_reader *reader, tl_string key, const char *at) {
     tl_bytes bytes = tl_bytes_at(at);
@@ -153,9 +163,10 @@ TL_SIMD static const char *read_other_number(tl_json_reader *reader, tl_string k
     if (!ends_number(at[text.length]) || key == reader->correlation_key || key == reader->rank_key) {
         return NULL;
     }
-    if (tl_parse_integer(text, &integer)) {
+    bool is_fraction = read_fraction(at, &real);
+    if (!is_fraction && tl_parse_integer(text, &integer)) {
         status = tl_arg_add_integer(&reader->args, key, integer);
-    } else if (tl_parse_real(text, &real)) {
+    } else if (is_fraction || tl_parse_real(text, &real)) {
         status = tl_arg_add_real(&reader->args, key, real);
     } else {
         return NULL;
@@ -208,7 +219,7 @@ TL_SIMD TL_INLINE const char *read_id(tl_json_event *event, const char *at, int6
     if (count - 1 >= 16 || at[count + 1] != '"') {
         return NULL;
     }
-    *id = (int64_t)digits_at(at + 1, count);
+    *id = (int64_t)tl_digits_at(at + 1, count);
     return at + count + 2;
 }
 
@@ -217,8 +228,6 @@ TL_SIMD TL_INLINE const char *read_value(tl_json_reader *reader, tl_json_event *
     const char *end = NULL;
     char letter;
     switch (gap->field) {
-    case TL_FIELD_ARG:
-        return read_arg(reader, gap, at);
     case TL_FIELD_PHASE:
         end = read_letter(at, &event->phase);
         break;
@@ -273,28 +282,36 @@ TL_SIMD static tl_json_gap *match_loosely(tl_json_predictor *self, const tl_json
     return gap;
 }
 
-TL_SIMD TL_INLINE const char *read_event(tl_json_reader *reader, const char *at) {
-    tl_json_event *event = reader->event;
-    for (tl_json_gap *gap = reader->predictor->first, *previous = NULL;; previous = gap, gap = gap->next) {
-        tl_bytes bytes = tl_bytes_at(at);
-        while (gap && !matches(gap, at, bytes)) {
-            gap = gap->alternative;
-        }
-        gap = TL_LIKELY(gap) ? gap : match_loosely(reader->predictor, previous, at);
-        if (TL_UNLIKELY(!gap)) {
-            return NULL;
-        }
-        event->offset += previous ? 0 : gap->brace;
-        at += gap->length;
-        if (gap->field == TL_FIELD_END) {
-
-            return TL_UNLIKELY(reader->scanner.repairs || reader->scanner.strings.repairs) ? NULL : at;
-        }
-        at = read_value(reader, event, gap, at);
-        if (TL_UNLIKELY(!at)) {
-            return NULL;
+/* The gap at `at` among `gap` and its alternatives; NULL if it is none that has been learned. */
+TL_SIMD TL_INLINE tl_json_gap *match(tl_json_predictor *self, const tl_json_gap *previous, tl_json_gap *gap,
+                                     const char *at) {
+    for (tl_bytes bytes = tl_bytes_at(at); gap; gap = gap->alternative) {
+        if (matches(gap, at, bytes)) {
+            return gap;
         }
     }
+    return match_loosely(self, previous, at);
+}
+
+TL_SIMD TL_INLINE const char *read_event(tl_json_reader *reader, const char *at, tl_json_gap **last) {
+    tl_json_event *event = reader->event;
+    tl_json_gap *gap = match(reader->predictor, NULL, reader->predictor->first, at);
+    event->offset += gap ? gap->brace : 0;
+    for (; TL_LIKELY(gap); gap = match(reader->predictor, gap, gap->next, at)) {
+        at += gap->length;
+        if (gap->field == TL_FIELD_ARG) {
+            at = read_arg(reader, gap, at);
+        } else if (gap->field < TL_FIELD_ARG) {
+            at = read_value(reader, event, gap, at);
+        } else {
+            *last = gap;
+            return TL_UNLIKELY(reader->scanner.repairs || reader->scanner.strings.repairs) ? NULL : at;
+        }
+        if (TL_UNLIKELY(!at)) {
+            break;
+        }
+    }
+    return NULL;
 }
 
 TL_SIMD tl_status tl_json_predict(tl_json_reader *reader, tl_json_batch *batch, const char *text) {
@@ -302,12 +319,13 @@ TL_SIMD tl_status tl_json_predict(tl_json_reader *reader, tl_json_batch *batch, 
     for (const char *at = reader->scanner.at;;) {
         TL_TRY(TL_RESERVE(reader->scanner.memory, &batch->events, 1));
         tl_json_begin_event(reader, batch, (size_t)(at - text));
-        const char *end = read_event(reader, at);
+        tl_json_gap *last;
+        const char *end = read_event(reader, at, &last);
         if (TL_UNLIKELY(!end)) {
             reader->scanner.at = at;
             return reader->scanner.status;
         }
-        TL_TRY(tl_json_end_event(reader, batch));
+        TL_TRY(tl_json_end_event(reader, batch, &last->last_id));
         reader->predicted_events++;
         at = end;
     }

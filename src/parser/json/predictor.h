@@ -21,7 +21,7 @@ typedef struct tl_json_gap {
     /* The last short string here, with its quotes: categories and many arguments repeat. */
     uint32_t last_bytes;
     uint32_t last_length;
-    tl_string last_id;
+    tl_string last_id; /* after an event, the shape of the last one's arguments */
     char last[TL_VECTOR_BYTES];
     char text[]; /* padded to whole vectors */
 } tl_json_gap;
