@@ -52,6 +52,20 @@ static void is_selected(sqlite3_context *context, int count, sqlite3_value **arg
     }
 }
 
+/* tl_selected_start(track_id): NULL for a track that has no selected moment. */
+static void selected_start(sqlite3_context *context, int count, sqlite3_value **arguments) {
+    (void)count;
+    const tl_sql *sql = sqlite3_user_data(context);
+    const tl_selected *selected = tl_sql_selected(sql);
+    uint32_t track;
+    if (read_row(arguments[0], TL_ROWS(sql->cache, TRACK), &track)) {
+        int64_t start = tl_selected_start(sql->cache, selected, track);
+        if (tl_moment_is_selected(sql->cache, selected, track, start)) {
+            sqlite3_result_int64(context, start);
+        }
+    }
+}
+
 static tl_status find_selection(const tl_sql *sql, const void **context) {
     *context = tl_sql_selected(sql);
     return TL_OK;
@@ -71,6 +85,8 @@ static tl_status connect(tl_sql *sql, void *state) {
         TL_TRY(tl_status_from_sqlite(sqlite3_create_function(
             sql->db, "is_selected", count, SQLITE_UTF8 | SQLITE_INNOCUOUS, sql, is_selected, NULL, NULL)));
     }
+    TL_TRY(tl_status_from_sqlite(sqlite3_create_function(
+        sql->db, "tl_selected_start", 1, SQLITE_UTF8 | SQLITE_INNOCUOUS, sql, selected_start, NULL, NULL)));
     static const tl_integer_function on_columns = {"is_selected", find_selection, are_selected};
     return TL_PUSH(sql->memory, &sql->integer_functions, &on_columns);
 }

@@ -236,6 +236,11 @@ void tl_selected_free(tl_selected *selected) {
     *selected = TL_EVERYTHING;
 }
 
+int64_t tl_selected_start(const tl_cache *cache, const tl_selected *selected, uint32_t track) {
+    return selected->extents ? TL_MAX(selected->from, selected->extents[process_of(cache, track)].start)
+                             : selected->from;
+}
+
 bool tl_moment_is_selected(const tl_cache *cache, const tl_selected *selected, uint32_t track, int64_t ts) {
     if (!selected->slices) {
         return true;

@@ -44,6 +44,9 @@ TL_INLINE bool tl_slice_is_selected(const tl_selected *selected, uint32_t slice)
 /* For what is no slice, such as a counter's sample. */
 bool tl_moment_is_selected(const tl_cache *cache, const tl_selected *selected, uint32_t track, int64_t ts);
 
+/* A track's selected moments are one stretch. This is its first, if it has any; INT64_MIN if it has no beginning. */
+int64_t tl_selected_start(const tl_cache *cache, const tl_selected *selected, uint32_t track);
+
 /* When the earliest trace starts. What is stamped earlier than its own trace's start has no timestamp. */
 int64_t tl_traces_start(const tl_cache *cache);
 

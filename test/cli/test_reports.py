@@ -312,6 +312,12 @@ class Memory(ReportCase):
         self.assertEqual(rows[0], ("memory allocated", 900, 200, 50 * US, "add", "forward", "gemm"))
         self.check("gpu_memory", trace, "peak", [(100,), (4096,)], "--to", "40us", unit=1)
 
+    def test_the_memory_that_was_held_as_a_part_began_counts(self):
+        trace = Trace().kernel("gemm", 0, 100).memory(10, 100).memory(20, 900).memory(50, 300).memory(60, 200)
+        for start, expected in (("30us", (900, 20 * US)), ("50us", (300, 50 * US)), ("5us", (900, 20 * US))):
+            rows = pick(report("gpu_memory", *self.save(trace), "--from", start), "peak ts final")
+            self.assertEqual(rows[0], (*expected, 200))
+
 
 class Communication(ReportCase):
     def test_bandwidth(self):

@@ -1,7 +1,7 @@
 -- The peak of each GPU's memory counters, and what was running then.
 --
 -- PyTorch gives `memory allocated` and `memory reserved`. Nsight Systems gives a counter for each kind of memory, which
--- counts from the start of the recording.
+-- counts from the start of the recording. In a part of the trace, the value that held as that part began counts too.
 --
 -- @report
 -- @needs selected_gpu_counter WHERE counter_id IN (SELECT counter_id FROM gpu_counter_object WHERE unit = 'bytes' AND
@@ -19,14 +19,26 @@
 -- @column annotation TEXT: The annotation, likewise.
 -- @column gpu_work TEXT: What the GPU was running.
 -- @column slice_id INTEGER: The slice of the operator, or else of the annotation.
-WITH peak AS MATERIALIZED (
-    SELECT counter_id, max(value) AS value, max(ts) AS last_ts FROM selected_gpu_counter
-    WHERE counter_id IN (SELECT counter_id FROM gpu_counter_object
-                         WHERE unit = 'bytes' AND counter_name LIKE '%memory%')
+WITH memory AS MATERIALIZED (
+    SELECT counter_id, tl_selected_start(counter_id) AS start FROM gpu_counter_object
+    WHERE unit = 'bytes' AND counter_name LIKE '%memory%'
+), held AS MATERIALIZED (
+    SELECT m.counter_id, c.value, c.ts
+    FROM memory m
+    CROSS JOIN counter c ON c.id = (SELECT max(id) FROM counter WHERE track_id = m.counter_id AND ts <= m.start)
+), within AS MATERIALIZED (
+    SELECT counter_id, max(value) AS value, max(ts) AS ts FROM selected_gpu_counter
+    WHERE counter_id IN (SELECT counter_id FROM memory)
+    GROUP BY counter_id
+), peak AS MATERIALIZED (
+    SELECT counter_id, max(value) AS value, max(ts) AS last_ts
+    FROM (SELECT * FROM held UNION ALL SELECT * FROM within)
     GROUP BY counter_id
 ), moment AS MATERIALIZED (
     SELECT p.*, t.name, t.gpu_id, t.ipid, t.trace_id,
-           (SELECT min(ts) FROM selected_gpu_counter c WHERE c.counter_id = p.counter_id AND c.value = p.value) AS ts,
+           coalesce((SELECT ts FROM held h WHERE h.counter_id = p.counter_id AND h.value = p.value),
+                    (SELECT min(ts) FROM selected_gpu_counter c
+                     WHERE c.counter_id = p.counter_id AND c.value = p.value)) AS ts,
            (SELECT value FROM counter c WHERE c.track_id = p.counter_id AND c.ts = p.last_ts
             ORDER BY c.id DESC) AS final
     FROM peak p
