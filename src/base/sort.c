@@ -53,6 +53,13 @@ tl_status tl_sort_with(tl_memory *memory, uint32_t *order, size_t count, tl_comp
     return TL_OK;
 }
 
+tl_status tl_sort_all_with(tl_memory *memory, uint32_t *order, size_t count, tl_compare compare, const void *context) {
+    for (size_t item = 0; item < count; item++) {
+        order[item] = (uint32_t)item;
+    }
+    return tl_sort_with(memory, order, count, compare, context);
+}
+
 /* ---- By a key ---- */
 
 typedef TL_VECTOR(uint64_t) entry_vector;

@@ -16,6 +16,9 @@ tl_status tl_sort_by_key_then(tl_memory *memory, unsigned threads, const int64_t
                               const uint32_t *narrow_keys, size_t count, uint32_t *order, tl_compare compare,
                               const void *context);
 
+/* Sorts the items from 0 to `count` - 1 into `order`. */
+tl_status tl_sort_all_with(tl_memory *memory, uint32_t *order, size_t count, tl_compare compare, const void *context);
+
 /* Sorts the items that are in `order` already. Merge sort. */
 tl_status tl_sort_with(tl_memory *memory, uint32_t *order, size_t count, tl_compare compare, const void *context);
 

@@ -203,10 +203,7 @@ static tl_status add_rows_by_time(builder *self, size_t count) {
     if (!order) {
         return TL_ERROR_MEMORY;
     }
-    for (size_t i = 0; i < count; i++) {
-        order[i] = (uint32_t)i;
-    }
-    tl_status status = tl_sort_with(self->memory, order, count, compare_times, self->cells[TS]);
+    tl_status status = tl_sort_all_with(self->memory, order, count, compare_times, self->cells[TS]);
     for (size_t i = 0; i < count && status == TL_OK; i++) {
         status = add_row(self, order[i], order[i]);
     }

@@ -111,10 +111,7 @@ static tl_status print_problems(generation *g) {
     if (!order) {
         return TL_ERROR_MEMORY;
     }
-    for (size_t at = 0; at < count; at++) {
-        order[at] = (uint32_t)at;
-    }
-    tl_status status = tl_sort_with(g->set.memory, order, count, compare_problems, g->set.problems.items);
+    tl_status status = tl_sort_all_with(g->set.memory, order, count, compare_problems, g->set.problems.items);
     for (size_t at = 0; at < count && status == TL_OK; at++) {
         const tl_pvar_problem *problem = &g->set.problems.items[order[at]];
         char line[32] = "";

@@ -226,10 +226,7 @@ static tl_status operate(operation *self, combiner combine, bool needs_second) {
     if (!self->order) {
         return TL_ERROR_MEMORY;
     }
-    for (uint32_t key = 0; key < self->keys.count; key++) {
-        self->order[key] = key;
-    }
-    TL_TRY(tl_sort_with(memory, self->order, self->keys.count, compare_keys, self->keys.items));
+    TL_TRY(tl_sort_all_with(memory, self->order, self->keys.count, compare_keys, self->keys.items));
     for (size_t i = 0; i < self->keys.count; i++) {
         uint32_t key = self->order[i];
         TL_TRY(combine(call, span_of(a, key), span_of(b, key), self->keys.items[key]));

@@ -63,9 +63,7 @@ static tl_status find_gpu(tl_activities *activities, int64_t device, uint32_t *g
     if (*gpu != TL_NONE) {
         return TL_OK;
     }
-    /* Each host numbers its GPUs anew. */
-    TL_TRY(tl_build_gpu(activities->builder, device ^ (int64_t)((uint64_t)activities->host << 32), TL_NONE, gpu));
-    TL_I64S(activities->builder->cache, GPU, DEVICE)[*gpu] = device;
+    TL_TRY(tl_build_gpu_of_host(activities->builder, device, TL_NONE, activities->host, gpu));
     return tl_map_put(activities->builder->memory, &activities->gpus, (uint64_t)device, 0, *gpu);
 }
 

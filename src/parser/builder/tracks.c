@@ -33,10 +33,10 @@ tl_status tl_build_thread(tl_builder *builder, uint32_t ipid, tl_os_id tid, uint
     return TL_OK;
 }
 
-tl_status tl_build_gpu(tl_builder *builder, int64_t device, uint32_t rank, uint32_t *gpu_id) {
+tl_status tl_build_gpu_of_host(tl_builder *builder, int64_t device, uint32_t rank, uint32_t host, uint32_t *gpu_id) {
     tl_cache *cache = builder->cache;
     uint32_t *row;
-    TL_TRY(tl_map_entry(builder->memory, &builder->gpus, (uint64_t)device, rank, &row));
+    TL_TRY(tl_map_entry(builder->memory, &builder->gpus, (uint64_t)device, (uint64_t)host << 32 | rank, &row));
     if (*row == TL_NONE) {
         TL_TRY(TL_ADD_ROW(cache, GPU, row));
         TL_I64S(cache, GPU, DEVICE)[*row] = device;

@@ -1,19 +1,7 @@
 #include "parser/finish/finish.h"
 
 #include "base/parallel.h"
-
-/* Turns each slice's number of arguments into its first row of slice_arg. */
-static tl_status number_args(tl_cache *cache) {
-    uint32_t *first = TL_U32S(cache, SLICE, FIRST_ARG);
-    uint64_t total = 0;
-    for (uint32_t slice = 0, slices = TL_ROWS(cache, SLICE); slice < slices; slice++) {
-        uint32_t count = first[slice];
-        first[slice] = (uint32_t)total;
-        total += count;
-    }
-    TL_ROWS(cache, SLICE_ARG) = (uint32_t)total;
-    return total > UINT32_MAX ? TL_ERROR_LIMIT : TL_OK;
-}
+#include "cache/args.h"
 
 static tl_status connect_slices(void *context, size_t task, unsigned worker) {
     (void)worker;
@@ -22,7 +10,7 @@ static tl_status connect_slices(void *context, size_t task, unsigned worker) {
         return tl_link_launches(finisher);
     }
     TL_TRY(tl_nest_slices(finisher));
-    return number_args(finisher->cache);
+    return tl_number_args(finisher->cache);
 }
 
 static tl_status follow_launches(void *context, size_t task, unsigned worker) {

@@ -129,10 +129,7 @@ static tl_status order_rows(tl_finisher *finisher, tl_table_id table, tl_compare
     if (!order) {
         return TL_ERROR_MEMORY;
     }
-    for (uint32_t row = 0; row < count; row++) {
-        order[row] = row;
-    }
-    tl_status status = tl_sort_with(cache->memory, order, count, compare, cache);
+    tl_status status = tl_sort_all_with(cache->memory, order, count, compare, cache);
     if (status == TL_OK && table == TL_TABLE_TRACK) {
         status = put_children_after_parents(cache, order);
     }

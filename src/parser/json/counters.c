@@ -144,10 +144,7 @@ tl_status tl_json_sum_memory_changes(tl_json_importer *importer) {
     if (!order) {
         return TL_ERROR_MEMORY;
     }
-    for (size_t i = 0; i < count; i++) {
-        order[i] = (uint32_t)i;
-    }
-    tl_status status = tl_sort_with(importer->builder->memory, order, count, compare_changes, changes);
+    tl_status status = tl_sort_all_with(importer->builder->memory, order, count, compare_changes, changes);
     double total = 0;
     for (size_t i = 0; status == TL_OK && i < count; i++) {
         const tl_memory_change *change = &changes[order[i]];

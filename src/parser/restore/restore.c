@@ -198,15 +198,7 @@ static void check_slices(tl_restore *self) {
 /* Leaves only the rows that stay. */
 static tl_status compact(tl_restore *self, tl_subset *subset) {
     tl_cache *draft = &self->draft;
-    uint64_t total = 0;
-    for (uint32_t slice = 0; slice < TL_ROWS(draft, SLICE); slice++) {
-        total += TL_U32S(draft, SLICE, FIRST_ARG)[slice];
-        TL_U32S(draft, SLICE, FIRST_ARG)[slice] = (uint32_t)(total - TL_U32S(draft, SLICE, FIRST_ARG)[slice]);
-    }
-    if (total >= TL_NONE) {
-        return TL_ERROR_LIMIT;
-    }
-    TL_ROWS(draft, SLICE_ARG) = (uint32_t)total;
+    TL_TRY(tl_number_args(draft));
     tl_cache copy;
     tl_cache_init(&copy, draft->memory, draft->pools);
     tl_status status = tl_subset_copy(subset, &copy);

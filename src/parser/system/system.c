@@ -84,9 +84,8 @@ static tl_status sort_together(tl_memory *memory, tl_event_vector *first, tl_eve
     if (all && order) {
         for (uint32_t i = 0; i < count; i++) {
             all[i] = i < first->count ? first->items[i] : second->items[i - first->count];
-            order[i] = i;
         }
-        status = tl_sort_with(memory, order, count, compare_times, all);
+        status = tl_sort_all_with(memory, order, count, compare_times, all);
     }
     for (size_t i = 0; i < count && status == TL_OK; i++) {
         *(i < first->count ? &first->items[i] : &second->items[i - first->count]) = all[order[i]];
