@@ -86,7 +86,8 @@ typedef struct trial {
 
 /* TRACELITH_TEST_SEED tries other statements than the usual ones. Their results are compared roughly, because SQL
  * leaves open which of 3 and 3.0 stands for a group, and the last digits of sums. The copy then runs without SQLite's
- * optimisations, some of which give wrong rows for odd affinities and collations. */
+ * optimisations, some of which give wrong rows for odd affinities and collations. Even so, one seed in twenty differs:
+ * in rows that tie, or because SQLite takes `name = 7` to mean that '7' and '7.0' need no sorting. */
 static trial begin(uint32_t slices, const char *tables) {
     const char *seed = getenv("TRACELITH_TEST_SEED");
     trial self = {.random = seed ? strtoull(seed, NULL, 10) : 1, .is_rough = seed != NULL};
@@ -134,11 +135,11 @@ static void check_many(trial *self, tl_test_statement (*make)(uint64_t *), unsig
     CHECK(self->with_rows > count / 2);
 }
 
-/* Fails unless each of the paths was taken. */
+/* Fails unless the usual statements took each of the paths. */
 static void end(trial *self, const char *paths) {
 #define TL_PATH(name) " " #name " ",
     static const char *const names[] = {TL_PATHS(TL_PATH)};
-    for (size_t path = 0; path < TL_PATH_COUNT; path++) {
+    for (size_t path = 0; path < TL_PATH_COUNT && !self->is_rough; path++) {
         if (strstr(tl_test_printf(" %s ", paths), names[path]) && !self->fast.connection->sql.paths[path]) {
             FAIL("the path%swas never taken", names[path]);
         }

@@ -178,6 +178,17 @@ TL_TEST(a_list_is_not_rounded_to_reals_when_a_plan_runs_row_by_row)
     end(both);
 }
 
+TL_TEST(a_text_that_an_expression_chooses_takes_the_operands_affinity)
+{
+    pair both = begin();
+    run_on_both(both, "CREATE TABLE seven(i INTEGER); INSERT INTO seven VALUES (7)");
+    CHECK_QUERY(both.fast, "SELECT count(*) FROM slice WHERE max(id, '7') IN (SELECT i FROM seven)", "400");
+    CHECK_QUERY(both.fast, "SELECT count(*) FROM slice WHERE iif(id < 5, '7', 0) = (SELECT i FROM seven)", "5");
+    check(both, 0, "SELECT count(*) FROM slice WHERE coalesce(name, id) = CAST(7 AS INTEGER)");
+    check(both, 1, "SELECT count(*) FROM slice WHERE coalesce(dur, 7) = (SELECT i FROM seven)");
+    end(both);
+}
+
 TL_TEST(functions_of_one_text_run_once_per_text)
 {
     pair both = begin();

@@ -16,13 +16,22 @@ bool tl_node_is_text(const tl_plan *plan, int node) {
     return plan->nodes[node].kind == TL_NODE_COLUMN && tl_node_column_type(plan, node) == TL_TEXT;
 }
 
-bool tl_node_is_dynamic(const tl_plan *plan, int number) {
-    const tl_node *node = &plan->nodes[number];
-    if (node->kind >= TL_NODE_COALESCE || node->kind == TL_NODE_OPERAND || node->kind == TL_NODE_ARG ||
-        node->kind == TL_NODE_MAP) {
-        return true;
+/* A node comes after its parts. */
+bool tl_node_may_give_text(const tl_plan *plan, int last) {
+    bool may[TL_COUNT(plan->nodes)] = {false};
+    for (int number = 0; number <= last; number++) {
+        const tl_node *node = &plan->nodes[number];
+        if (node->kind == TL_NODE_IF) {
+            may[number] = may[node->b] || may[node->c];
+        } else if (node->kind >= TL_NODE_COALESCE) {
+            may[number] = may[node->a] || may[node->b];
+        } else if (node->kind == TL_NODE_COLUMN) {
+            may[number] = tl_node_is_text(plan, number) || tl_node_column_type(plan, number) == TL_NULL;
+        } else {
+            may[number] = node->kind == TL_NODE_OPERAND || node->kind == TL_NODE_ARG || node->kind == TL_NODE_MAP;
+        }
     }
-    return node->kind == TL_NODE_COLUMN && tl_node_column_type(plan, number) == TL_NULL;
+    return may[last];
 }
 
 int tl_add_node(tl_compiler *compiler, tl_node node) {
@@ -167,8 +176,8 @@ static bool can_compare(const tl_compiler *self, int node, tl_affinity affinity)
     if (affinity == TL_AFFINITY_NONE || tl_node_is_text(&self->plan, node)) {
         return affinity == TL_AFFINITY_NONE || affinity == TL_AFFINITY_TEXT;
     }
-    if (tl_node_is_dynamic(&self->plan, node)) {
-        return affinity == TL_AFFINITY_NUMERIC && !self->may_read_any_type;
+    if (tl_node_may_give_text(&self->plan, node)) {
+        return false;
     }
     return tested->kind == TL_NODE_COLUMN || tested->kind == TL_NODE_TO_INTEGER || tested->kind == TL_NODE_TO_REAL ||
            affinity == TL_AFFINITY_NUMERIC || affinity == TL_AFFINITY_BLOB;
@@ -274,7 +283,6 @@ static int compile_call(tl_compiler *self, tl_place place, tl_expr *call) {
     if (tl_token_is(name, "arg") && count == 2) {
         tl_usage used = usage_of(self, place, call->children->next);
         int key = tl_is_operand(used) ? add_operand(self, used, call->children->next->span, false, false) : TL_NO_NODE;
-        self->may_read_any_type = true;
         return combine(self, (tl_node){TL_NODE_ARG, .number = key}, node, 0, 0);
     }
     const tl_sql *sql = self->resolver->sql;

@@ -31,7 +31,6 @@ typedef struct tl_compiler {
     uint16_t text_lists;
     bool is_correlated; /* an operand names a column of an outer query */
     bool has_query_list;
-    bool may_read_any_type; /* from the arguments of slices, or from a map */
     bool reads_query;
     tl_plan plan;
 } tl_compiler;
@@ -52,7 +51,7 @@ int tl_compile_aggregate(tl_compiler *compiler, tl_expr *call);
 
 bool tl_node_is_text(const tl_plan *plan, int node);
 
-/* Whether a row may give it a value of any type. */
-bool tl_node_is_dynamic(const tl_plan *plan, int number);
+/* Whether some row or operand can make its value a text. */
+bool tl_node_may_give_text(const tl_plan *plan, int last);
 
 #endif

@@ -87,7 +87,6 @@ static int add_map(tl_compiler *compiler, tl_node column, const char *text) {
     }
     plan->maps[number] = text;
     plan->map_count += number == plan->map_count;
-    compiler->may_read_any_type = true;
     return tl_add_node(compiler, (tl_node){TL_NODE_MAP, .a = (uint8_t)node, .number = number});
 }
 

@@ -38,7 +38,6 @@ static bool open_query(tl_compiler *self, tl_term *query, bool is_left) {
         tail = &term->next;
         if (source->kind == TL_SOURCE_TABLE) {
             plan->relations[plan->relation_count++].table = source->table;
-            self->may_read_any_type |= source->table == TL_TABLE_SLICE_ARG;
         } else {
             term->core = source->definition.select->cores;
             self->reads_query = true;

@@ -252,7 +252,7 @@ static const char *reference_to(const substituter *self, int output) {
     bool may_be_text =
         aggregate >= 0
             ? plan->aggregates[aggregate].kind == TL_LEAST || plan->aggregates[aggregate].kind == TL_GREATEST
-            : plan->nodes[plan->keys[output]].kind != TL_NODE_COLUMN && tl_node_is_dynamic(plan, plan->keys[output]);
+            : plan->nodes[plan->keys[output]].kind != TL_NODE_COLUMN && tl_node_may_give_text(plan, plan->keys[output]);
     return tl_format_text(self->visitor.resolver, may_be_text ? "coalesce(tl_c%d, NULL)" : "tl_c%d", output);
 }
 
