@@ -96,7 +96,7 @@ static const char *literal(uint64_t *random) {
 }
 
 static const char *operand(uint64_t *random) {
-    switch (tl_test_below(random, 16)) {
+    switch (tl_test_below(random, 7)) {
     case 0:
         return TEXT("(SELECT %s FROM odd WHERE rowid = %u)", PICK("i", "r", "t", "b", "c"), tl_test_below(random, 13));
     case 1:
@@ -119,9 +119,18 @@ static const char *of_text(uint64_t *random, const source *from) {
 }
 
 static const char *number(uint64_t *random, const source *from) {
-    const char *a = word_of(random, from->numbers);
-    const char *b = word_of(random, from->numbers);
-    switch (tl_test_below(random, 16)) {
+    const char *a = one_in(random, 4) ? TEXT("(%s)", number(random, from)) : word_of(random, from->numbers);
+    const char *b = one_in(random, 5) ? TEXT("(%s)", number(random, from)) : word_of(random, from->numbers);
+    switch (tl_test_below(random, 14)) {
+    case 8:
+        return TEXT("iif(%s %s %s, %s, %s)", a, PICK("<", "=", "IS NOT"), operand(random), b,
+                    one_in(random, 2) ? a : operand(random));
+    case 9:
+        return TEXT("CASE %s WHEN %s THEN %s END", a, operand(random), one_in(random, 2) ? b : operand(random));
+    case 10:
+        return TEXT(PICK("+%s", "(%s COLLATE NOCASE)", "CAST(%s AS NUMERIC)", "CAST(%s AS TEXT)", "arg(%s, 'mixed')",
+                         "arg(%s, 'a')", "(NOT %s)", "nullif(%s, 2)"),
+                    a);
     case 0:
     case 1:
         return TEXT("%s %s %s", a, PICK("/", "/", "%", "*", "+", "-"), PICK("100", "7", "-3", "0", "1", "-1", "2.5"));
@@ -146,7 +155,7 @@ static const char *comparison(uint64_t *random) {
 }
 
 static const char *test(uint64_t *random, const source *from) {
-    const char *left = one_in(random, 8) ? number(random, from) : column(random, from);
+    const char *left = one_in(random, 4) ? number(random, from) : column(random, from);
     const char *not = one_in(random, 5) ? "NOT " : "";
     switch (tl_test_below(random, 14)) {
     case 0:

@@ -86,7 +86,7 @@ typedef struct trial {
 
 /* TRACELITH_TEST_SEED tries other statements than the usual ones. Their results are compared roughly, because SQL
  * leaves open which of 3 and 3.0 stands for a group, and the last digits of sums. The copy then runs without SQLite's
- * optimisations, some of which give wrong rows for odd affinities and collations. Even so, one seed in twenty differs:
+ * optimisations, some of which give wrong rows for odd affinities and collations. Even so, a few seeds differ:
  * in rows that tie, or because SQLite takes `name = 7` to mean that '7' and '7.0' need no sorting. */
 static trial begin(uint32_t slices, const char *tables) {
     const char *seed = getenv("TRACELITH_TEST_SEED");
@@ -154,6 +154,7 @@ TL_TEST(scans_match_plain_sqlite)
 {
     trial self = begin(1500, TL_TEST_QUERIED_TABLES);
     check_many(&self, tl_test_random_scan, 3000);
+    check(&self, (tl_test_statement){"SELECT slice_id, value FROM slice_arg WHERE key = 'a'"});
     end(&self, "SEARCH INDEX LIST_LOOKUP ARG_KEY RANGE_FILTER SET_FILTER TEXT_FILTER CODE_FILTER LEADER_FILTER "
                "NATURAL_ORDER TOP SORT");
 }
