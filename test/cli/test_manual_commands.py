@@ -1,5 +1,6 @@
-"""Runs the commands of every `sh` and `console` block of the README and the manual, in a folder that has the files they
-name. A command that this test cannot run fails it, unless ELSEWHERE says what does. The pages' own tests check output.
+"""Runs the commands of every `sh` and `console` block of the README and the manual, and Tracelith's own in their text,
+in a folder that has the files they name. A command that this test cannot run fails it, unless ELSEWHERE says what does.
+The pages' own tests check output.
 """
 
 import os
@@ -43,6 +44,29 @@ FILES = {
 }
 FOLDERS = ("bamboo_fi", "mvapich-4.0/src/include", "mvapich-4.0/src/util")
 
+# For the forms of commands in running text and tables, in this order.
+PLACEHOLDERS = {
+    r"TRACE(\.\.\.)?|BEFORE|AFTER": "examples/training",
+    r"NAME(\[,NAME]\.\.\.|,NAME)": "summary,advice",
+    r"NAME": "summary",
+    r"SQL": "'SELECT 1'",
+    r"-q FILE": "-q /dev/null",
+    r"-o FILE(\.db)?": "-o filled.db",
+    r"FORMAT": "nvprof",
+    r" \.\.\.$": " --help",
+}
+
+
+def commands_in_text(page):
+    """Those with more than a command's name."""
+    text = re.sub(r"^ *```.*?^ *```", "", page, flags=re.DOTALL | re.MULTILINE)
+    for words in (span.split() for span in re.findall(r"`([^`]+)`", text)):
+        command = " ".join(words)
+        if words[:1] == ["tracelith"] and not re.fullmatch(r"tracelith( [a-z]+)?", command):
+            for placeholder, value in PLACEHOLDERS.items():
+                command = re.sub(placeholder, value, command)
+            yield command, 0
+
 
 def commands_in(page):
     """Each command with its exit status. A script or a loop is one command."""
@@ -85,7 +109,7 @@ class Commands(TestCase):
         self.furnish()
         path = f"{BUILD}{os.pathsep}{os.environ['PATH']}"
         environment = {**os.environ, "PATH": path, "SAMPLE": "test/data/nsys/two-ranks.sqlite"}
-        for command, status in commands_in(page):
+        for command, status in (*commands_in(page), *commands_in_text(page)):
             if command.startswith("tracelith serve "):
                 server = Server("--no-open", *shlex.split(command)[2:], cwd=self.folder)
                 self.addCleanup(server.stop)
@@ -122,6 +146,7 @@ class Commands(TestCase):
             "```console\n$ tracelith --version\ntracelith\n$ tracelith missing.json -e .tables\n```",
             "```bash\ntracelith --version\n```",
             "```\ntracelith report\n```",
+            "Run `tracelith TRACE --nonsense`.",
         ):
             with self.subTest(page), self.assertRaises(AssertionError):
                 self.setUp()
