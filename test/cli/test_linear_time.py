@@ -120,7 +120,8 @@ class Json(TestCase):
     def test_kernels_that_share_a_call_and_an_operator(self):
         arguments = {str(n): n for n in range(4 * MANY)} | {"correlation": 7}
         host = {"ph": "X", "pid": 1, "tid": 1, "ts": 1, "dur": 9}
-        operator = host | {"cat": "cpu_op", "args": arguments | {"Collective name": "sum", "Process Group Name": FILLER}}
+        collective = {"Collective name": "sum", "Process Group Name": FILLER}
+        operator = host | {"cat": "cpu_op", "args": arguments | collective}
         call = host | {"cat": "cuda_runtime", "name": "hipGraphLaunch", "args": arguments | {"grid": [5, 1, 1]}}
         kernel = host | {"pid": 0, "cat": "kernel", "name": "ncclKernel", "args": {"correlation": 7}}
         path = self.write("trace", json.dumps([operator, call] + [kernel] * MANY))
