@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -190,19 +191,35 @@ def test_a_worker_is_killed_in_the_middle_of_a_run(client, job, tmp_path, name):
         assert frame.groupby("rank").size().compute().to_dict() == dict.fromkeys(range(RANKS), 165)
 
 
+def kill_each_reader_of(pipe, client, is_over):
+    while not is_over.wait(0.02):
+        try:
+            writer = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
+        except OSError:  # nobody reads it yet
+            continue
+        kill_the_reader_of(pipe, client)
+        os.close(writer)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="looks into /proc")
-def test_a_file_that_kills_every_worker_is_named(client, job, tmp_path):
+@pytest.mark.parametrize("per_file", [True, False])
+def test_a_file_that_kills_every_worker_is_named_and_no_other(client, job, tmp_path, per_file):
     def allow(count, dask_scheduler):
         dask_scheduler.allowed_failures = count
 
     client.wait_for_workers(2)
     client.run_on_scheduler(allow, 0)
-    os.mkfifo(tmp_path / "deadly.json")
+    deadly = tmp_path / "deadly.json"
+    os.mkfifo(deadly)
+    is_over = threading.Event()
     with ThreadPoolExecutor(1) as pool, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        killing = pool.submit(kill_the_reader_of, tmp_path / "deadly.json", client)
-        frame = tracelith.dask.query([job, tmp_path / "deadly.json"], "SELECT 1")
+        killing = pool.submit(kill_each_reader_of, deadly, client, is_over)
+        try:
+            frame = tracelith.dask.report([deadly, job], "gpu_breakdown", per_file=per_file)
+        finally:
+            is_over.set()
         killing.result()
     client.run_on_scheduler(allow, 3)
-    assert [w.message.path for w in caught if w.category is BadFileWarning] == [str(tmp_path / "deadly.json")]
+    assert [w.message.path for w in caught if w.category is BadFileWarning] == [str(deadly)]
     assert len(frame) == RANKS

@@ -69,6 +69,11 @@ def _list_files(paths: Paths) -> list[str]:
     return files
 
 
+def _died(future: Any) -> bool:
+    """Waits for it. Dask gives up on every task that dying workers held, though only one may be at fault."""
+    return isinstance(future.exception(), distributed.KilledWorker)
+
+
 class _Job:
     """Reads files on a cluster, and keeps what must be told about them."""
 
@@ -108,6 +113,7 @@ class _Job:
         """Brings each file's rows here as they are ready. Few tasks exist at a time, so workers hold on to nothing."""
         waiting = iter(range(len(self.files)))
         running: dict[Any, int] = {}
+        suspects: dict[int, Any] = {}
         finished = distributed.as_completed(loop=self.client.loop)
         while True:
             threads = sum(self.client.nthreads().values())  # workers may still be joining
@@ -116,18 +122,31 @@ class _Job:
                 running[future] = place
                 finished.add(future)
             if not running:
-                return
+                break
             for future in finished.next_batch():
                 place = running.pop(future)
-                piece = self.accept(place, future)
-                future.release()
-                if piece:
-                    yield place, piece.table
+                if _died(future):
+                    suspects[place] = future
+                else:
+                    yield from self.take(place, future)
+        for place, future in suspects.items():  # where several died, each is tried alone
+            yield from self.take(place, self.submit(place, reader) if len(suspects) > 1 else future)
+
+    def take(self, place: int, future: Any) -> Iterator[tuple[int, pyarrow.Table]]:
+        piece = self.accept(place, future)
+        future.release()
+        if piece:
+            yield place, piece.table
 
     def partitions(self, reader: _tasks.Reader) -> dask.dataframe.DataFrame:
         """Leaves each file's rows on its worker; only their types come here."""
         pieces = [self.submit(place, reader) for place in range(len(self.files))]
         outlines = self.client.map(_tasks.without_rows, pieces)
+        suspects = [place for place, outline in enumerate(outlines) if _died(outline)]
+        for place in suspects if len(suspects) > 1 else []:
+            pieces[place] = self.submit(place, reader)
+            outlines[place] = self.client.submit(_tasks.without_rows, pieces[place])
+            outlines[place].exception()  # waits, so that each is tried alone
         accepted = [
             (piece, self.accept(place, outline)) for place, (piece, outline) in enumerate(zip(pieces, outlines))
         ]
