@@ -1,4 +1,4 @@
-/* Vector operations for readers of text, on 32 bytes at a time: AVX2 or NEON. Each gives a bit per byte. */
+/* Vector operations for readers of text, on 32 bytes at a time: AVX2 or NEON. Tests give a bit per byte. */
 #ifndef TL_BASE_SIMD_H
 #define TL_BASE_SIMD_H
 

@@ -57,10 +57,9 @@ static tl_status write_totals(totals_job *job, size_t limit, uint32_t *order) {
     tl_output *out = &job->request->out;
     int64_t events = 0;
     for (size_t i = 0; i < job->totals.count; i++) {
-        order[i] = (uint32_t)i;
         events += job->totals.items[i].count;
     }
-    TL_TRY(tl_sort_with(out->memory, order, job->totals.count, compare_totals, job->totals.items));
+    TL_TRY(tl_sort_all_with(out->memory, order, job->totals.count, compare_totals, job->totals.items));
     tl_out_open(out, NULL, '{');
     tl_out_integer(out, "events", events);
     tl_out_bool(out, "truncated", job->totals.count > limit);

@@ -118,7 +118,8 @@ typedef struct tl_os_id {
 tl_status tl_build_process(tl_builder *builder, tl_os_id pid, uint32_t host, uint32_t *ipid);
 tl_status tl_build_thread(tl_builder *builder, uint32_t ipid, tl_os_id tid, uint32_t *itid);
 
-/* `rank` is TL_NONE unless the file holds several. Add a GPU only once it has work or counters. */
+/* `rank` is TL_NONE unless the file holds several. `host` is as for tl_build_process. Add a GPU only once it has
+ * work or counters. */
 tl_status tl_build_gpu_of_host(tl_builder *builder, int64_t device, uint32_t rank, uint32_t host, uint32_t *gpu_id);
 
 static inline tl_status tl_build_gpu(tl_builder *builder, int64_t device, uint32_t rank, uint32_t *gpu_id) {

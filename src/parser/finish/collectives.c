@@ -11,8 +11,7 @@ enum { MOST_LEVELS = 8 };
 
 /* What a slice's arguments say of a collective. */
 typedef struct description {
-    bool is_given;
-    tl_string name;
+    tl_string name; /* TL_NO_STRING if they describe none */
     tl_string group;
     int64_t bytes;
     int64_t group_size;
@@ -96,7 +95,6 @@ static tl_status read_description(finder *self, uint32_t slice, description *fou
             return TL_OK;
         }
     }
-    found->is_given = true;
     int64_t elements = TL_MAX(integer_of(args[INPUT]), integer_of(args[OUTPUT]));
     int64_t size = element_size(args[ELEMENT]);
     if (elements < 0 || !size || __builtin_mul_overflow(elements, size, &found->bytes)) {
@@ -130,7 +128,7 @@ static tl_status describe(finder *self, uint32_t work, description *found) {
     }
     TL_TRY(read_description(self, TL_U32S(cache, GPU_SLICE, SLICE_ID)[work], found));
     uint32_t slice = TL_U32S(cache, GPU_SLICE, LAUNCH_ID)[work];
-    for (unsigned level = 1; !found->is_given && slice != TL_NONE && level < MOST_LEVELS; level++) {
+    for (unsigned level = 1; !found->name && slice != TL_NONE && level < MOST_LEVELS; level++) {
         TL_TRY(recall_description(self, slice, found));
         slice = TL_U32S(cache, SLICE, PARENT_ID)[slice];
     }
@@ -141,8 +139,7 @@ static tl_status add_collective(finder *self, uint32_t work, uint32_t config) {
     tl_cache *cache = self->cache;
     description it;
     TL_TRY(describe(self, work, &it));
-    TL_TRY(it.is_given ? TL_OK
-                       : operation_of_kernel(self, TL_U32S(cache, KERNEL_CONFIG, SHORT_NAME)[config], &it.name));
+    TL_TRY(it.name ? TL_OK : operation_of_kernel(self, TL_U32S(cache, KERNEL_CONFIG, SHORT_NAME)[config], &it.name));
     uint32_t track = TL_U32S(cache, SLICE, TRACK_ID)[TL_U32S(cache, GPU_SLICE, SLICE_ID)[work]];
     uint64_t gpu = (uint64_t)TL_U32S(cache, TRACK, GPU_ID)[track] << 32 | TL_U32S(cache, TRACK, RANK)[track];
     uint32_t *place;
