@@ -91,24 +91,37 @@ static bool is_mapped(size_t size) {
     return MAP_LARGE_BLOCKS && size >= HUGE_PAGE;
 }
 
-/* Whole huge pages: the kernel then aligns the mapping, also when it moves. */
+/* A mapped block has small pages for its header and its first bytes, and huge pages for the rest. So whoever allocates
+ * it, or moves a small block into it, does not wait for the system to clear a huge page. */
+enum { SMALL_PART = 64 << 10 };
+
 static size_t mapped_size(size_t size) {
-    return (size + HUGE_PAGE - 1) & ~(size_t)(HUGE_PAGE - 1);
+    return SMALL_PART + ((size - SMALL_PART + HUGE_PAGE - 1) & ~(size_t)(HUGE_PAGE - 1));
 }
 
 #if MAP_LARGE_BLOCKS
 static header *remap(header *old, size_t size) {
-    if (old && mapped_size(old->size) == mapped_size(size)) {
+    size_t length = mapped_size(size);
+    if (old && mapped_size(old->size) == length) {
         return old;
     }
-    void *block = old ? mremap(old, mapped_size(old->size), mapped_size(size), MREMAP_MAYMOVE)
-                      : mmap(NULL, mapped_size(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (block == MAP_FAILED) {
+    char *range = mmap(NULL, length + HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (range == MAP_FAILED) {
         return NULL;
     }
-    if (!old) {
-        madvise(block, mapped_size(size), MADV_HUGEPAGE);
+    size_t before = -((uintptr_t)range + SMALL_PART) % HUGE_PAGE;
+    void *block = range + before;
+    munmap(range, before);
+    munmap(range + before + length, HUGE_PAGE - before);
+    if (old) { /* on failure the range may be gone, and another thread's by now, so it is left alone */
+        return mremap(old, mapped_size(old->size), length, MREMAP_MAYMOVE | MREMAP_FIXED, block) == block ? block
+                                                                                                          : NULL;
     }
+    if (mprotect(block, length, PROT_READ | PROT_WRITE) != 0) {
+        munmap(block, length);
+        return NULL;
+    }
+    madvise(block, length, MADV_HUGEPAGE);
     return block;
 }
 #endif
@@ -247,11 +260,10 @@ void tl_trim(void *block, size_t size) {
     }
 }
 
-void *tl_huge_page_at(void *block, size_t offset) {
-    header *start = block ? (header *)block - 1 : NULL;
-    offset += sizeof(header);
-    return start && has_huge_pages(start) && offset < start->size ? (char *)start + offset / HUGE_PAGE * HUGE_PAGE
-                                                                  : NULL;
+size_t tl_huge_page_from(const void *block, size_t offset) {
+    return block && has_huge_pages((const header *)block - 1)
+               ? mapped_size(TL_MAX(sizeof(header) + offset, (size_t)SMALL_PART)) - sizeof(header)
+               : SIZE_MAX;
 }
 
 void tl_prefault(void *huge_page) {
@@ -260,7 +272,7 @@ void tl_prefault(void *huge_page) {
 }
 
 void *tl_slabs_alloc(tl_memory *memory, tl_slabs *slabs, size_t size, size_t expected) {
-    enum { LARGEST_SLAB = 2 * HUGE_PAGE - sizeof(header) };
+    enum { LARGEST_SLAB = 2 * HUGE_PAGE };
     if (size >= TL_LARGE_BLOCK) {
         return tl_alloc(memory, size, 1);
     }

@@ -34,8 +34,8 @@ void tl_free(void *block);
  * average. The block keeps its size, and loses its content there. */
 void tl_trim(void *block, size_t size);
 
-/* Where the huge page begins that byte `offset` of a block lies in; NULL if the block has none, or ends before. */
-void *tl_huge_page_at(void *block, size_t offset);
+/* The offset at which the first huge page from byte `offset` of a block on begins; SIZE_MAX if it has none. */
+size_t tl_huge_page_from(const void *block, size_t offset);
 
 /* Has the system provide that page now, and not when it is first written. It changes no content, and does no harm if
  * the block has moved or gone since. */

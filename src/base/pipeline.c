@@ -73,6 +73,12 @@ static bool try_work(run *self, unsigned worker) {
     pthread_mutex_lock(&self->lock);
     next->status = status;
     next->stage = WORKED;
+    if (self->pipeline->aside) {
+        pthread_cond_signal(&self->changed);
+        pthread_mutex_unlock(&self->lock);
+        self->pipeline->aside(self->pipeline->context);
+        pthread_mutex_lock(&self->lock);
+    }
     return true;
 }
 

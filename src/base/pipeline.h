@@ -17,6 +17,8 @@ typedef struct tl_pipeline {
     tl_status (*work)(void *context, size_t slot, unsigned worker);
     /* One at a time, in the order of filling; beside `fill` and `work` of other slots. */
     tl_status (*commit)(void *context, size_t slot);
+    /* Optional. Many at a time, after each `work`, when the piece no longer waits for this thread. */
+    void (*aside)(void *context);
 } tl_pipeline;
 
 size_t tl_pipeline_slots(tl_threads threads);

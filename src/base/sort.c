@@ -338,8 +338,19 @@ static bool insert_all(const sorter *self) {
     return true;
 }
 
+/* One thread would find out the same, but may get far before it does. */
+static bool is_far_from_sorted(const sorter *self) {
+    enum { SAMPLES = 64 };
+    size_t stride = self->count / SAMPLES;
+    bool falls = false;
+    for (size_t i = 1; stride > SPARE_MOVES && i < SAMPLES; i++) {
+        falls |= key_of(self, (i - 1) * stride) > key_of(self, i * stride);
+    }
+    return falls;
+}
+
 static tl_status sort_by_key(sorter *self, tl_threads threads) {
-    if (insert_all(self)) {
+    if (!is_far_from_sorted(self) && insert_all(self)) {
         return sort_ties(self, self->order, self->count);
     }
     tl_status status;

@@ -49,6 +49,15 @@ static tl_status resize_column(tl_table *table, unsigned column, size_t capacity
     return TL_OK;
 }
 
+static tl_status resize_columns(tl_table *table, size_t capacity) {
+    for (unsigned column = 0; column < table->def->column_count; column++) {
+        size_t width = tl_table_width(table, column);
+        TL_TRY(width ? resize_column(table, column, capacity, width) : TL_OK);
+    }
+    table->capacity = (uint32_t)capacity;
+    return TL_OK;
+}
+
 tl_status tl_table_reserve(tl_table *table, size_t extra) {
     if (extra <= table->capacity - table->rows) {
         return TL_OK;
@@ -58,12 +67,13 @@ tl_status tl_table_reserve(tl_table *table, size_t extra) {
     }
     uint64_t step = table->capacity < (1 << 20) ? (uint64_t)table->capacity * 3 + 16 : table->capacity / 4;
     uint64_t capacity = TL_MAX(table->rows + extra, TL_MIN(table->capacity + step, (uint64_t)UINT32_MAX));
-    for (unsigned column = 0; column < table->def->column_count; column++) {
-        size_t width = tl_table_width(table, column);
-        TL_TRY(width ? resize_column(table, column, capacity, width) : TL_OK);
+    if (!table->writers) {
+        return resize_columns(table, capacity);
     }
-    table->capacity = (uint32_t)capacity;
-    return TL_OK;
+    pthread_rwlock_wrlock(table->writers);
+    tl_status status = resize_columns(table, capacity);
+    pthread_rwlock_unlock(table->writers);
+    return status;
 }
 
 static void set_null(tl_table *table, unsigned column, size_t begin, size_t end) {
@@ -87,14 +97,27 @@ static void set_null(tl_table *table, unsigned column, size_t begin, size_t end)
     }
 }
 
+void tl_table_clear_rows(tl_table *table, size_t first, size_t count) {
+    for (unsigned column = 0; column < table->def->column_count; column++) {
+        set_null(table, column, first, first + count);
+    }
+}
+
+void tl_table_copy_row(tl_table *table, uint32_t from, uint32_t to) {
+    for (unsigned column = 0; column < table->def->column_count; column++) {
+        size_t width = tl_table_width(table, column);
+        if (width) {
+            memcpy((char *)table->cells[column] + to * width, (char *)table->cells[column] + from * width, width);
+        }
+    }
+}
+
 tl_status tl_table_prepare_rows(tl_table *table, size_t count) {
     TL_TRY(tl_table_reserve(table, count));
     size_t begin = TL_MAX(table->rows, table->ready);
     size_t end = TL_MIN(table->rows + TL_MAX(count, (size_t)ROWS_AT_ONCE), (size_t)table->capacity);
     if (begin < end) {
-        for (unsigned column = 0; column < table->def->column_count; column++) {
-            set_null(table, column, begin, end);
-        }
+        tl_table_clear_rows(table, begin, end - begin);
         table->ready = (uint32_t)end;
     }
     return TL_OK;

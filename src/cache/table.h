@@ -2,6 +2,8 @@
 #ifndef TL_CACHE_TABLE_H
 #define TL_CACHE_TABLE_H
 
+#include <pthread.h>
+
 #include "base/memory.h"
 #include "cache/schema.h"
 
@@ -17,6 +19,8 @@ typedef struct tl_table {
     uint32_t capacity;
     uint64_t absent;   /* a bit per stored column that has no cells: a later stage derives it, or has used it up */
     uint64_t borrowed; /* a bit per column whose cells belong to someone else */
+    pthread_rwlock_t
+        *writers; /* optional: other threads hold it as readers while they write cells, which then stay put */
     void *cells[TL_MAX_COLUMNS];
 } tl_table;
 
@@ -60,6 +64,10 @@ TL_INLINE tl_status tl_table_add(tl_table *table, uint32_t *row) {
     *row = table->rows++;
     return TL_OK;
 }
+
+/* These two need the rows to be reserved, and read no field of the table that adding a row changes. */
+void tl_table_clear_rows(tl_table *table, size_t first, size_t count);
+void tl_table_copy_row(tl_table *table, uint32_t from, uint32_t to);
 
 /* Drops the rows from `rows` on. */
 void tl_table_truncate(tl_table *table, uint32_t rows);

@@ -17,6 +17,26 @@ TL_TEST(the_budget_holds_and_is_given_back)
     CHECK_EQ(memory.used, 0);
 }
 
+TL_TEST(a_large_block_keeps_its_content_at_every_size)
+{
+    static const size_t sizes[] = {
+        1000, TL_LARGE_BLOCK - 16, TL_LARGE_BLOCK + 65520, TL_LARGE_BLOCK + 65521, 9 << 20, 5 << 20, 700};
+    tl_memory memory = {0};
+    uint8_t *block = NULL;
+    for (size_t i = 0; i < TL_COUNT(sizes); i++) {
+        block = tl_realloc(&memory, block, sizes[i], 1);
+        CHECK(block);
+        size_t kept = i ? TL_MIN(sizes[i - 1], sizes[i]) : 0;
+        CHECK(!kept || (block[0] == i && memcmp(block, block + 1, kept - 1) == 0));
+        memset(block, (int)i + 1, sizes[i]);
+        tl_trim(block, sizes[i]);
+        size_t page = tl_huge_page_from(block, 1);
+        CHECK(page == SIZE_MAX || ((uintptr_t)block + page) % TL_LARGE_BLOCK == 0);
+    }
+    tl_free(block);
+    CHECK_EQ(memory.used, 0);
+}
+
 TL_TEST(the_map_agrees_with_an_array)
 {
     enum { KEYS = 500 };

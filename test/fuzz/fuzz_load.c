@@ -43,8 +43,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const char *path = file_with(data, size);
     tl_test_digest fast = {0};
     tl_test_digest plain = {0};
-    tl_status fast_status = load(path, (tl_test_way){0}, &fast);
-    tl_status plain_status = load(path, (tl_test_way){.plain = true, .chunk_size = 61 + size % 200}, &plain);
+    /* Repeats and late lines are only found across chunks, and most other fast paths only within one. */
+    size_t chunk_sizes[2] = {0};
+    chunk_sizes[size % 2] = 61 + size % 200;
+    tl_status fast_status = load(path, (tl_test_way){.chunk_size = chunk_sizes[0]}, &fast);
+    tl_status plain_status = load(path, (tl_test_way){.plain = true, .chunk_size = chunk_sizes[1]}, &plain);
     /* How much can be saved from a corrupt database or archive depends on who reads it. */
     tl_text text = {(const char *)data, size};
     if (!tl_text_find(text, "SQLite format") && tl_compression_of(text) == TL_UNCOMPRESSED) {

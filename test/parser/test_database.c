@@ -13,7 +13,6 @@ typedef struct scanned {
     const char *issues;
     const char *message;
     uint64_t count;
-    uint64_t estimate;
 } scanned;
 
 typedef struct request {
@@ -64,9 +63,6 @@ static tl_status scan_with(tl_builder *builder, request asked, listing *list, sc
     }
     if (status == TL_OK) {
         status = tl_database_count(database, asked.table, &result->count);
-    }
-    if (status == TL_OK) {
-        status = tl_database_estimate(database, asked.table, &result->estimate);
     }
     tl_database_close(database);
     tl_input_close(input);
@@ -154,14 +150,6 @@ TL_TEST(every_type_in_a_deep_tree_with_holes)
                        "DELETE FROM t WHERE rowid %% 11 = 3; COMMIT",
                        numbers(20000)));
     check_rows((request){path, "T", {"B", "a"}}, tl_test_database_query(path, "SELECT rowid, b, quote(a) FROM t"));
-}
-
-TL_TEST(an_estimate_is_near_the_count)
-{
-    const char *path =
-        tl_test_database("t.db", tl_test_printf("CREATE TABLE t AS %s SELECT i, i * i FROM n", numbers(50000)));
-    CHECK(labs((long)scan((request){path, "t"}).estimate - 50000) < 2500);
-    CHECK_EQ(scan((request){path, "absent"}).estimate, 0);
 }
 
 TL_TEST(columns_are_found_as_sqlite_finds_them)

@@ -272,6 +272,44 @@ TL_TEST(a_late_line_changes_nothing_however_late_it_is)
     }
 }
 
+static bool count_bytes(void *total, uint64_t done, uint64_t size) {
+    (void)size;
+    *(uint64_t *)total = done;
+    return true;
+}
+
+TL_TEST(late_lines_are_read_before_the_others)
+{
+    enum { LINES = 60000, LONGEST_LINE = 96 };
+    /* One line in `rarity` is late. The time of a line that is no event makes others seem late that are not. */
+    static const struct {
+        unsigned rarity;
+        const char *middle;
+        unsigned readings;
+    } cases[] = {{40, "", 2}, {40, "a-1 [000] 7600.0: \n", 3}, {2, "", 1}};
+    char *text = tl_test_alloc(LINES * LONGEST_LINE);
+    for (size_t i = 0; i < TL_COUNT(cases); i++) {
+        size_t length = 0;
+        uint64_t random = 5;
+        for (unsigned line = 0; line < LINES; line++) {
+            bool is_late = tl_random_next(&random) % cases[i].rarity == 0;
+            unsigned ts = is_late ? (unsigned)(tl_random_next(&random) % (line / 4 + 1)) : line / 4;
+            length += (size_t)snprintf(text + length, LONGEST_LINE, "t%u-1 [000] %u.0: print: %s|1|n|%u\n%s", line % 3,
+                                       ts, line % 500 ? "C" : "?", line, line == LINES / 2 ? cases[i].middle : "");
+        }
+        const char *path = tl_test_write("late", (tl_text){text, length});
+        uint64_t bytes = 0;
+        tl_open_options options = {sizeof options, .threads = 2, .progress = count_bytes, .progress_context = &bytes};
+        tl_test_trace fast = tl_test_open_with(&path, 1, &options);
+        tl_test_trace plain = tl_test_open_with(&path, 1, &(tl_open_options){sizeof options, .plain = true});
+        tl_test_context("case %zu", i);
+        tl_test_check_same(fast, plain, "");
+        CHECK(cases[i].readings == 1 || bytes / length == cases[i].readings);
+        tl_test_close(fast);
+        tl_test_close(plain);
+    }
+}
+
 TL_TEST(every_failed_allocation_is_an_error_without_a_leak)
 {
     const char *const paths[] = {tl_test_source(SAMPLE), tl_test_source("test/data/htrace/phone.htrace")};

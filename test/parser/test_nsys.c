@@ -199,32 +199,6 @@ TL_TEST(bad_rows_are_repaired_or_skipped)
 }
 
 /* Each cell is now and then of a kind that a run of rows leaves to the plain visitor. */
-TL_TEST(runs_of_rows_equal_single_rows)
-{
-    const char *numbers = "WITH RECURSIVE n(i) AS (SELECT 1000 UNION ALL SELECT i + 1 FROM n LIMIT 12000)";
-    const char *changes = tl_test_printf(
-        "%s INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME SELECT"
-        "  CASE WHEN i %% 97 = 0 THEN NULL WHEN i %% 89 = 0 THEN -i WHEN i %% 83 = 0 THEN i + 0.5 ELSE i * 20 END,"
-        "  CASE WHEN i %% 79 = 0 THEN NULL WHEN i %% 73 = 0 THEN 1 ELSE i * 20 + i %% 31 END, iif(i %% 71, i %% 2, 67),"
-        "  iif(i %% 67, 1677721700 + i %% 3 * 64, NULL), iif(i %% 61, i, NULL), iif(i %% 59, 10 + i %% 6, 999),"
-        "  CASE WHEN i %% 53 = 0 THEN 'bad' WHEN i %% 47 = 0 THEN 2.5 ELSE i %% 5 - 2 END FROM n;"
-        "%s INSERT INTO CUPTI_ACTIVITY_KIND_KERNEL SELECT iif(i %% 97, i * 20 + 50, NULL), iif(i %% 79, i * 20 + 60, "
-        "3),"
-        "  i %% 2, iif(i %% 73, 1, -1), CASE i %% 71 WHEN 0 THEN 4 WHEN 1 THEN NULL WHEN 2 THEN -4 ELSE 0 END,"
-        "  iif(i %% 67, 7 + i %% 3 * 64, NULL), iif(i %% 61, i, NULL), 1677721600, iif(i %% 59, 1 + i %% 4, NULL), 2, "
-        "1, 32,"
-        "  i %% 700, iif(i %% 53, 1, 1.5), iif(i %% 47, 1, NULL), 256, 1, 1, 0, i %% 2 << 33,"
-        "  iif(i %% 43 AND i / 1000 <> 5, 0, i) FROM n",
-        numbers, numbers);
-    const char *path = tl_test_nsys_export("export.sqlite", changes);
-    tl_test_trace fast = tl_test_open_with(&path, 1, &(tl_open_options){sizeof(tl_open_options), .threads = 3});
-    tl_test_trace plain = tl_test_open_with(&path, 1, &(tl_open_options){sizeof(tl_open_options), .plain = true});
-    CHECK(tl_test_integer(fast, "SELECT count(launch_id) FROM gpu_kernel") > 11000);
-    tl_test_check_same(fast, plain, "");
-    tl_test_close(fast);
-    tl_test_close(plain);
-}
-
 TL_TEST(any_column_may_be_absent)
 {
     const char *whole = tl_test_nsys_export("whole.sqlite", "");

@@ -96,13 +96,7 @@ static tl_status use_comm_twin(finder *self, uint32_t *config) {
     TL_TRY(tl_map_entry(self->cache->memory, &self->twins, *config, 0, &twin));
     if (*twin == TL_NONE) {
         TL_TRY(tl_table_add(configs, twin));
-        for (unsigned column = 0; column < configs->def->column_count; column++) {
-            size_t width = tl_table_width(configs, column);
-            if (width) {
-                memcpy((char *)configs->cells[column] + *twin * width, (char *)configs->cells[column] + *config * width,
-                       width);
-            }
-        }
+        tl_table_copy_row(configs, *config, *twin);
         tl_u32s(configs, TL_KERNEL_CONFIG_IS_COMM)[*twin] = 1;
     }
     *config = *twin;

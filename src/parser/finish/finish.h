@@ -58,9 +58,10 @@ typedef struct tl_finisher {
     TL_VECTOR(tl_period) periods;
     tl_u32_vector launches;   /* the rows of gpu_slice that have a launch, in the order of their launches */
     tl_u32_vector wait_calls; /* per pending wait, its API call's slice or TL_NONE */
+    bool has_sign_of_doubt;
 } tl_finisher;
 
-/* The passes, in the order in which they run. */
+/* The passes. finish.c says in which order they run. */
 tl_status tl_describe_trace(tl_finisher *finisher);
 tl_status tl_set_own_clock(tl_finisher *finisher);
 tl_status tl_order_owners(tl_finisher *finisher);
@@ -76,6 +77,7 @@ tl_status tl_find_steps(tl_finisher *finisher);
 tl_status tl_find_launch_contexts(tl_finisher *finisher);
 tl_status tl_place_unlaunched_work(tl_finisher *finisher);
 tl_status tl_find_collectives(tl_finisher *finisher);
+tl_status tl_screen_for_doubts(tl_finisher *finisher);
 tl_status tl_warn_of_doubts(tl_finisher *finisher);
 
 /* For an export, in place of tl_order_owners: its tracks keep their order. */

@@ -169,31 +169,45 @@ TL_INLINE int64_t cell_of(const tl_table *table, unsigned column, uint32_t row) 
     return table->def->columns[column].storage == TL_I64 ? tl_i64s(table, column)[row] : tl_u32s(table, column)[row];
 }
 
-/* Tables that are sorted by a reference often follow their target as they are. */
-static bool rises(const uint32_t *keys, size_t count) {
-    enum { BLOCK = 1024 };
-    uint32_t falls = 0;
-    for (size_t begin = 1; begin < count && !falls; begin += BLOCK) {
-        for (size_t i = begin, end = TL_MIN(begin + BLOCK, count); i < end; i++) {
-            falls |= keys[i - 1] >= keys[i];
+typedef struct ordering {
+    const tl_table *table;
+    const int64_t *wide_keys;
+    const uint32_t *narrow_keys;
+    tl_compare compare_ties;
+} ordering;
+
+/* Ends the job with TL_ERROR_CANCELLED at a row that belongs after the next. */
+static tl_status check_order(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    const ordering self = *(const ordering *)context;
+    uint32_t may_fall = self.wide_keys != NULL;
+    for (size_t row = begin; !self.wide_keys && row < end; row++) {
+        may_fall |= self.narrow_keys[row] >= self.narrow_keys[row + 1];
+    }
+    for (uint32_t row = (uint32_t)begin; may_fall && row < end; row++) {
+        int order = self.wide_keys ? TL_COMPARE(self.wide_keys[row], self.wide_keys[row + 1])
+                                   : TL_COMPARE(self.narrow_keys[row], self.narrow_keys[row + 1]);
+        if (order > 0 || (self.compare_ties && !order && self.compare_ties(self.table, row, row + 1) > 0)) {
+            return TL_ERROR_CANCELLED;
         }
     }
-    return !falls;
+    return TL_OK;
 }
 
+/* Many tables are in order as they are: a tracker's, and those that follow the table that they refer to. */
 static tl_status order_by(tl_finisher *finisher, tl_table_id id, unsigned key, tl_compare compare_ties) {
     const tl_table *table = &finisher->cache->tables[id];
     bool is_wide = table->def->columns[key].storage == TL_I64;
-    if (table->rows < 2 || (!is_wide && rises(tl_u32s(table, key), table->rows))) {
+    ordering self = {table, is_wide ? tl_i64s(table, key) : NULL, is_wide ? NULL : tl_u32s(table, key), compare_ties};
+    if (table->rows < 2 || tl_parallel_ranges(finisher->threads, table->rows - 1, GRAIN, check_order, &self) == TL_OK) {
         return TL_OK;
     }
     uint32_t *order = tl_alloc(table->memory, table->rows, sizeof *order);
     if (!order) {
         return TL_ERROR_MEMORY;
     }
-    tl_status status =
-        tl_sort_by_key_then(table->memory, finisher->threads, is_wide ? tl_i64s(table, key) : NULL,
-                            is_wide ? NULL : tl_u32s(table, key), table->rows, order, compare_ties, table);
+    tl_status status = tl_sort_by_key_then(table->memory, finisher->threads, self.wide_keys, self.narrow_keys,
+                                           table->rows, order, compare_ties, table);
     if (status == TL_OK) {
         status = tl_reorder(finisher, id, order);
     }

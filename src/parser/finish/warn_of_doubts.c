@@ -105,18 +105,21 @@ static tl_status add_warnings(tl_cache *cache, const tl_doubts *doubts) {
                         tl_cache_text(cache, first_overlong).data);
 }
 
-tl_status tl_warn_of_doubts(tl_finisher *finisher) {
-    tl_cache *cache = finisher->cache;
-    if (!TL_ROWS(cache, GPU_SLICE)) {
-        return TL_OK;
-    }
-    screen self = {finisher, TL_MAX((size_t)GRAIN, (size_t)TL_ROWS(cache, TRACK))};
-    if (!finisher->options->open->plain) {
+tl_status tl_screen_for_doubts(tl_finisher *finisher) {
+    const tl_cache *cache = finisher->cache;
+    screen self = {finisher, TL_MAX((size_t)GRAIN, (size_t)TL_ROWS(cache, TRACK)), finisher->options->open->plain};
+    if (TL_ROWS(cache, GPU_SLICE) && !self.has_sign) {
         TL_TRY(tl_parallel_ranges(finisher->threads, TL_ROWS(cache, API_CALL), GRAIN, screen_calls, &self));
         TL_TRY(tl_parallel_ranges(finisher->threads, TL_ROWS(cache, GPU_SLICE), self.work_grain, screen_work, &self));
-        if (!self.has_sign) {
-            return TL_OK;
-        }
+    }
+    finisher->has_sign_of_doubt = self.has_sign;
+    return TL_OK;
+}
+
+tl_status tl_warn_of_doubts(tl_finisher *finisher) {
+    tl_cache *cache = finisher->cache;
+    if (!TL_ROWS(cache, GPU_SLICE) || !finisher->has_sign_of_doubt) {
+        return TL_OK;
     }
     tl_doubts doubts;
     tl_status status = tl_find_doubts(cache, cache->memory, &doubts);

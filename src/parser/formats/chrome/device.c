@@ -120,10 +120,10 @@ static void study_event(const tl_json_importer *importer, const tl_json_event *e
                         const uint32_t *record, tl_json_device_event *found) {
     tl_known_args known;
     tl_read_known_args(importer, record, &known);
+    memset(found, 0, sizeof *found); /* its bytes become a model's key */
     int64_t device = tl_known_integer(importer, &known, TL_WORD_DEVICE);
     found->device = device != TL_NULL_I64 ? device : tl_known_integer(importer, &known, TL_WORD_RAW_PID);
     found->stream = tl_known_integer(importer, &known, TL_WORD_STREAM);
-    found->onnx_operator = TL_NO_STRING;
     found->kind = kind_of(importer->builder->cache, event, category);
     found->is_on_host = (category == TL_WORD_COLLECTIVE || category == TL_WORD_XPU_SYNC) &&
                         !tl_known_has(&known, TL_WORD_DEVICE) && !tl_known_has(&known, TL_WORD_STREAM);
@@ -169,7 +169,7 @@ static tl_status add_operator_name(const tl_json_importer *importer, tl_string n
 
 tl_status tl_json_import_device_slice(tl_json_importer *importer, const tl_json_event *event, uint32_t *slice) {
     tl_builder *builder = importer->builder;
-    const tl_json_device_event *found = &importer->device_events[event->device_event];
+    const tl_json_device_event *found = &importer->batch->device_events.items[event->device_event];
     tl_slice row = {event->ts, event->dur, event->name, event->category, TL_NONE, found->kind, event->args};
     tl_track_use use = row.kind == TL_KIND_SYNC    ? TL_FOR_WAITS
                        : row.kind == TL_KIND_OTHER ? TL_FOR_RANGES

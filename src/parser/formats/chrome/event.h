@@ -46,6 +46,9 @@ TL_INLINE bool tl_phase_keeps_args(char phase) {
 typedef struct tl_json_batch {
     TL_VECTOR(tl_json_event) events;
     TL_VECTOR(struct tl_json_device_event) device_events; /* from tl_json_study_device_events */
+    /* From tl_json_take_repeats, which leaves the other events in `events`. */
+    struct tl_repeats *repeats; /* or NULL */
+    size_t taken_events;
     tl_u32_vector words;
     tl_u32_vector passing_words;
     struct {

@@ -22,9 +22,7 @@ tl_status tl_json_id_scope(tl_json_importer *importer, const tl_json_event *even
 tl_status tl_json_import_flow(tl_json_importer *importer, const tl_json_event *event) {
     tl_json_word category = tl_word_of(importer, event->category);
     tl_json_flow flow = {event->ts, event->id};
-    flow.is_launch = category == TL_WORD_LAUNCH_FLOW || category == TL_WORD_LAUNCH_FLOW_2022 ||
-                     (category == TL_WORD_ASYNC && tl_word_of(importer, event->name) == TL_WORD_LAUNCH);
-    /* Correlation ids say the same as PyTorch's launch flows, also where those are missing or one call starts many. */
+    flow.is_launch = tl_json_is_launch_flow(importer, event, category);
     if (flow.is_launch && importer->has_correlated_calls) {
         return TL_OK;
     }

@@ -27,37 +27,18 @@ void tl_json_importer_free(tl_json_importer *importer) {
     TL_VECTOR_FREE(&importer->memory_changes);
 }
 
-TL_INLINE tl_slice_kind host_kind(const tl_json_importer *importer, const tl_json_event *event, tl_json_word category) {
-    switch (category) {
-    case TL_WORD_OPERATOR:
-    case TL_WORD_OPERATOR_2021:
-    case TL_WORD_HPU_OPERATOR: {
-        /* Until 2022, steps had no category of their own. */
-        tl_text name = tl_cache_text(importer->builder->cache, event->name);
-        return name.data[0] == 'P' && tl_text_starts_with(name, "ProfilerStep#") ? TL_KIND_ANNOTATION
-                                                                                 : TL_KIND_OPERATOR;
-    }
-    case TL_WORD_ANNOTATION:
-    case TL_WORD_COLLECTIVE:
-        return TL_KIND_ANNOTATION;
-    case TL_WORD_PYTHON:
-        return TL_KIND_PYTHON;
-    case TL_WORD_OVERHEAD:
-        return TL_KIND_OVERHEAD;
-    default:
-        return category >= TL_WORD_CUDA_RUNTIME && category <= TL_WORD_OTHER_DRIVER ? TL_KIND_API : TL_KIND_OTHER;
-    }
-}
-
 TL_INLINE tl_status add_host_slice(tl_json_importer *importer, const tl_json_event *event, tl_json_word category,
                                    uint32_t *slice) {
     tl_builder *builder = importer->builder;
-    tl_slice row = {event->ts,  event->dur, event->name, event->category, TL_NONE, host_kind(importer, event, category),
+    tl_slice row = {event->ts,       event->dur, event->name,
+                    event->category, TL_NONE,    tl_json_host_kind(importer, event, category),
                     event->args};
     TL_TRY(tl_json_find_track(importer, event, TL_FOR_HOST, 0, 0, &row.track));
     TL_TRY(tl_build_slice(builder, &row, slice));
     if (row.kind == TL_KIND_API) {
-        importer->has_correlated_calls |= event->correlation != TL_NULL_I64;
+        if (!importer->has_correlated_calls && event->correlation != TL_NULL_I64) {
+            importer->has_correlated_calls = true;
+        }
         return tl_build_api_call(builder, *slice, event->correlation, TL_NULL_I64);
     }
     if (row.kind == TL_KIND_ANNOTATION) {
@@ -72,7 +53,8 @@ TL_INLINE tl_status add_host_slice(tl_json_importer *importer, const tl_json_eve
 /* A slice on the track of its pid and tid. */
 TL_INLINE tl_status add_slice(tl_json_importer *importer, const tl_json_event *event, tl_json_word category,
                               uint32_t *slice) {
-    bool is_on_device = tl_is_device_category(category) && !importer->device_events[event->device_event].is_on_host;
+    bool is_on_device =
+        tl_is_device_category(category) && !importer->batch->device_events.items[event->device_event].is_on_host;
     TL_TRY(is_on_device ? tl_json_import_device_slice(importer, event, slice)
                         : add_host_slice(importer, event, category, slice));
     return TL_UNLIKELY(event->flags & (TL_EVENT_FLOW_IN | TL_EVENT_FLOW_OUT))
@@ -155,7 +137,7 @@ static tl_status skip_event(const tl_json_importer *importer, const tl_json_even
 TL_INLINE tl_status import_event(tl_json_importer *importer, tl_json_event *event) {
     tl_json_word category = tl_word_of(importer, event->category);
     uint32_t slice;
-    bool is_pytorch = category && category <= TL_WORD_PROFILER_RANGE;
+    bool is_pytorch = tl_is_pytorch_category(category);
     importer->is_pytorch |= is_pytorch;
     event->rank = is_pytorch ? event->rank : TL_NONE; /* elsewhere, `rank` may mean anything */
     if (TL_UNLIKELY(event->ts == TL_NULL_I64) && event->phase && strchr("XBEiIRCbenSTpFstf", event->phase)) {
@@ -188,6 +170,23 @@ TL_INLINE tl_status import_event(tl_json_importer *importer, tl_json_event *even
     }
 }
 
+static tl_status import_events(void *context, size_t begin, size_t end) {
+    tl_json_importer *importer = context;
+    const tl_json_batch *batch = importer->batch;
+    for (size_t i = begin; i < end; i++) {
+        tl_json_event *event = &batch->events.items[i];
+        importer->offset = (int64_t)(importer->batch_offset + event->offset);
+        importer->record = NULL;
+        if (event->args.count) {
+            importer->record =
+                (tl_phase_keeps_args(event->phase) ? batch->words : batch->passing_words).items + event->args.place;
+            event->args.place += importer->args_base;
+        }
+        TL_TRY(import_event(importer, event));
+    }
+    return TL_OK;
+}
+
 tl_status tl_json_import(tl_json_importer *importer, tl_json_batch *batch, uint64_t offset) {
     if (!importer->event_count && batch->events.count) {
         TL_TRY(tl_json_notice_export(importer, batch->events.items));
@@ -195,21 +194,15 @@ tl_status tl_json_import(tl_json_importer *importer, tl_json_batch *batch, uint6
     if (importer->restore) {
         return tl_json_restore(importer, batch, offset);
     }
-    importer->device_events = batch->device_events.items;
-    uint32_t base;
-    TL_TRY(tl_build_append_args(importer->builder, &batch->words, &base));
-    for (size_t i = 0; i < batch->events.count; i++) {
-        tl_json_event *event = &batch->events.items[i];
-        importer->offset = (int64_t)(offset + event->offset);
-        importer->record = NULL;
-        if (event->args.count) {
-            importer->record =
-                (tl_phase_keeps_args(event->phase) ? batch->words : batch->passing_words).items + event->args.place;
-            event->args.place += base;
-        }
-        TL_TRY(import_event(importer, event));
+    importer->batch = batch;
+    importer->batch_offset = offset;
+    TL_TRY(tl_build_append_args(importer->builder, &batch->words, &importer->args_base));
+    if (!batch->repeats) {
+        return import_events(importer, 0, batch->events.count);
     }
-    return TL_OK;
+    importer->event_count += batch->taken_events;
+    batch->repeats->args_base = importer->args_base;
+    return tl_commit_repeats(batch->repeats, batch->events.count, import_events, importer);
 }
 
 tl_status tl_json_import_end(tl_json_importer *importer) {

@@ -3,6 +3,7 @@
 #define TL_FORMATS_CHROME_IMPORTER_H
 
 #include "parser/formats/chrome/event.h"
+#include "parser/trackers/draft/repeats.h"
 #include "parser/trackers/draft/spans.h"
 
 /* The categories, names and argument keys that mean something. */
@@ -124,7 +125,7 @@ typedef struct tl_json_importer {
     tl_spans async_spans;
     TL_VECTOR(tl_json_flow) flows;
     TL_VECTOR(tl_memory_change) memory_changes;
-    bool has_correlated_calls;
+    atomic_bool has_correlated_calls; /* workers read it */
     bool is_pytorch;
     bool *is_made_up;        /* under a dialect: per process, whether it only groups tracks */
     uint32_t file_processes; /* how many there were before the dialect added any */
@@ -132,8 +133,10 @@ typedef struct tl_json_importer {
     const char *path;
     struct tl_restore *restore; /* while reading one of our own exports */
     /* Of the event at hand. */
-    const struct tl_json_device_event *device_events; /* its batch's */
-    const uint32_t *record;                           /* its arguments, or NULL */
+    const tl_json_batch *batch;
+    uint64_t batch_offset;
+    uint32_t args_base;     /* where the batch's `words` begin among all */
+    const uint32_t *record; /* its arguments, or NULL */
     int64_t offset;
 } tl_json_importer;
 
@@ -167,6 +170,38 @@ TL_INLINE bool tl_known_has(const tl_known_args *known, tl_json_word key) {
 /* An argument as a number, also if it was written as a string; TL_NULL_I64 if it is absent or none. */
 int64_t tl_known_integer(const tl_json_importer *importer, const tl_known_args *known, tl_json_word key);
 tl_string tl_known_text(const tl_known_args *known, tl_json_word key);
+
+TL_INLINE bool tl_is_pytorch_category(tl_json_word category) {
+    return category && category <= TL_WORD_PROFILER_RANGE;
+}
+
+TL_INLINE tl_slice_kind tl_json_host_kind(const tl_json_importer *importer, const tl_json_event *event,
+                                          tl_json_word category) {
+    switch (category) {
+    case TL_WORD_OPERATOR:
+    case TL_WORD_OPERATOR_2021:
+    case TL_WORD_HPU_OPERATOR: {
+        /* Until 2022, steps had no category of their own. */
+        tl_text name = tl_cache_text(importer->builder->cache, event->name);
+        return name.data[0] == 'P' && tl_text_starts_with(name, "ProfilerStep#") ? TL_KIND_ANNOTATION
+                                                                                 : TL_KIND_OPERATOR;
+    }
+    case TL_WORD_ANNOTATION:
+    case TL_WORD_COLLECTIVE:
+        return TL_KIND_ANNOTATION;
+    case TL_WORD_PYTHON:
+        return TL_KIND_PYTHON;
+    case TL_WORD_OVERHEAD:
+        return TL_KIND_OVERHEAD;
+    default:
+        return category >= TL_WORD_CUDA_RUNTIME && category <= TL_WORD_OTHER_DRIVER ? TL_KIND_API : TL_KIND_OTHER;
+    }
+}
+
+/* ---- repeats.c ---- */
+
+/* Comes after tl_json_study_device_events, on any thread. */
+tl_status tl_json_take_repeats(const tl_json_importer *importer, tl_json_batch *batch, tl_repeats *repeats);
 
 /* ---- threads.c ---- */
 
@@ -259,6 +294,14 @@ tl_status tl_json_sum_memory_changes(tl_json_importer *importer);
 /* A number for all that an event's id counts within. */
 tl_status tl_json_id_scope(tl_json_importer *importer, const tl_json_event *event, tl_string name, bool is_local,
                            uint32_t *scope);
+
+/* Correlation ids say the same as PyTorch's launch flows, also where those are missing or one call starts many. */
+TL_INLINE bool tl_json_is_launch_flow(const tl_json_importer *importer, const tl_json_event *event,
+                                      tl_json_word category) {
+    return category == TL_WORD_LAUNCH_FLOW || category == TL_WORD_LAUNCH_FLOW_2022 ||
+           (category == TL_WORD_ASYNC && tl_word_of(importer, event->name) == TL_WORD_LAUNCH);
+}
+
 tl_status tl_json_import_flow(tl_json_importer *importer, const tl_json_event *event);
 tl_status tl_json_import_bound_flow(tl_json_importer *importer, const tl_json_event *event, uint32_t slice);
 tl_status tl_json_place_flows(tl_json_importer *importer);

@@ -100,8 +100,8 @@ static tl_status find_device_track(tl_json_importer *importer, const tl_json_eve
     return tl_build_track(builder, &spec, track);
 }
 
-tl_status tl_json_find_track_slowly(tl_json_importer *importer, const tl_json_event *event,
-                                    const tl_json_track_key *key, uint32_t *track) {
+static tl_status meet_track(tl_json_importer *importer, const tl_json_event *event, const tl_json_track_key *key,
+                            uint32_t *track) {
     uint32_t place;
     TL_TRY(tl_json_find_thread(importer, event, &place));
     tl_json_thread *thread = &importer->threads.items[place];
@@ -117,6 +117,20 @@ tl_status tl_json_find_track_slowly(tl_json_importer *importer, const tl_json_ev
     if (key->use == TL_FOR_WORK || (key->use == TL_FOR_HOST && thread->track == TL_NONE)) {
         thread->track = *track;
     }
+    return TL_OK;
+}
+
+/* A key keeps the track that it got first, so it makes no difference which of its events come here. */
+tl_status tl_json_find_track_slowly(tl_json_importer *importer, const tl_json_event *event,
+                                    const tl_json_track_key *key, uint32_t *track) {
+    uint32_t *known;
+    TL_TRY(tl_build_row_of_key(importer->builder, key, sizeof *key, &known));
+    if (*known == TL_NONE) {
+        TL_TRY(meet_track(importer, event, key, track));
+        TL_TRY(tl_build_row_of_key(importer->builder, key, sizeof *key, &known)); /* it may have moved */
+        *known = *track;
+    }
+    *track = *known;
     return TL_OK;
 }
 

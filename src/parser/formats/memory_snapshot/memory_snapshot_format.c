@@ -343,7 +343,8 @@ static tl_status read_annotations(snapshot *self) {
 }
 
 /* The last pass: gives each allocation the innermost annotation around it. */
-static tl_status find_annotations(tl_cache *cache) {
+static tl_status find_annotations(tl_cache *cache, tl_threads threads) {
+    (void)threads;
     uint32_t next = 0;
     uint32_t inner = TL_NONE;
     for (uint32_t row = 0; row < TL_ROWS(cache, ALLOCATION); row++) {

@@ -8,8 +8,9 @@ enum { CLASS_OSRT_START = 31, CLASS_OSRT_FINISH = 32, CLASS_BACKTRACE = 67, CLAS
 
 /* ---- CUDA's runtime and driver ---- */
 
-static const char *const api_columns[] = {CALL_COLUMNS, "correlationId", "returnValue"};
-enum { API_CORRELATION = OWN_COLUMNS, API_RESULT };
+static const char *const api_columns[] = {"start",  "end",        "correlationId", "globalTid",
+                                          "nameId", "eventClass", "returnValue"};
+enum { API_CORRELATION = TL_ID_CELL, API_THREAD, API_NAME, API_CLASS, API_RESULT };
 
 /* A backtrace repeats its call, correlation id and all. */
 static bool is_backtrace(int64_t class) {
@@ -18,7 +19,7 @@ static bool is_backtrace(int64_t class) {
 
 static tl_status add_api_call(void *context, const tl_row *row) {
     tl_nsys *nsys = context;
-    if (is_backtrace(tl_row_integer(row, CLASS))) {
+    if (is_backtrace(tl_row_integer(row, API_CLASS))) {
         nsys->skipped_rows++;
         return TL_OK;
     }
@@ -28,38 +29,10 @@ static tl_status add_api_call(void *context, const tl_row *row) {
         return TL_OK;
     }
     uint32_t id;
-    TL_TRY(tl_nsys_string_at(nsys, row, NAME, &slice.name));
-    TL_TRY(tl_nsys_thread_track(nsys, tl_row_integer(row, THREAD), &slice.track));
+    TL_TRY(tl_nsys_string_at(nsys, row, API_NAME, &slice.name));
+    TL_TRY(tl_nsys_thread_track(nsys, tl_row_integer(row, API_THREAD), &slice.track));
     TL_TRY(tl_build_slice(nsys->builder, &slice, &id));
     return tl_build_api_call(nsys->builder, id, tl_row_integer(row, API_CORRELATION), tl_row_integer(row, API_RESULT));
-}
-
-static tl_status add_api_calls(void *context, tl_row_run rows, size_t *taken) {
-    tl_nsys *nsys = context;
-    tl_table *calls = &nsys->builder->cache->tables[TL_TABLE_API_CALL];
-    tl_slice_run room;
-    TL_TRY(tl_build_slice_room(nsys->builder, rows.count, &room));
-    TL_TRY(tl_table_reserve(calls, rows.count));
-    const tl_slice_run slices = room;
-    uint32_t *slice = tl_u32s(calls, TL_API_CALL_SLICE_ID) + calls->rows;
-    int64_t *correlation = tl_i64s(calls, TL_API_CALL_CORRELATION_ID) + calls->rows;
-    int64_t *result = tl_i64s(calls, TL_API_CALL_RESULT) + calls->rows;
-    uint32_t count = 0;
-    for (; count < rows.count; count++) {
-        tl_row row = tl_row_of_run(rows, count);
-        if (!tl_nsys_usual_interval(&row, TL_COUNT(api_columns), &slices, count) || is_backtrace(row.cells[CLASS])) {
-            break;
-        }
-        TL_TRY(tl_nsys_string_of(nsys, row.cells[NAME], &slices.name[count]));
-        TL_TRY(tl_nsys_thread_track(nsys, row.cells[THREAD], &slices.track[count]));
-        slice[count] = slices.first_id + count;
-        correlation[count] = row.cells[API_CORRELATION];
-        result[count] = row.cells[API_RESULT];
-    }
-    tl_build_slice_run(nsys->builder, count, nsys->category, TL_KIND_API);
-    calls->rows += count;
-    *taken = count;
-    return TL_OK;
 }
 
 /* ---- All others ---- */
@@ -128,11 +101,11 @@ static tl_status add_call(void *context, const tl_row *row) {
 
 tl_status tl_nsys_read_calls(tl_nsys *nsys) {
     TL_TRY(tl_nsys_read(nsys, (tl_nsys_table){"CUPTI_ACTIVITY_KIND_RUNTIME", TL_NSYS_COLUMNS(api_columns), add_api_call,
-                                              .visit_run = add_api_calls}));
+                                              .repeats = TL_REPEATS_BY_ID_CELL}));
     for (size_t place = 0; place < TL_COUNT(call_tables); place++) {
         struct call_table calls = call_tables[place];
-        TL_TRY(tl_nsys_read(
-            nsys, (tl_nsys_table){calls.name, calls.columns, calls.column_count, add_call, OWN_COLUMNS, &calls.kind}));
+        TL_TRY(tl_nsys_read(nsys, (tl_nsys_table){calls.name, calls.columns, calls.column_count, add_call, OWN_COLUMNS,
+                                                  &calls.kind, TL_REPEATS_BY_ROWID}));
     }
     return TL_OK;
 }

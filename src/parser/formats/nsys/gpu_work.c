@@ -13,7 +13,9 @@ tl_status tl_nsys_look_up_stream(tl_nsys *nsys, tl_nsys_stream *found, bool for_
         uint32_t known = tl_map_get(&nsys->context_devices, process, (uint64_t)found->context);
         device = known == TL_NONE ? device : known;
     } else if (found->context > 0 && (uint64_t)device < TL_NONE) {
-        TL_TRY(tl_map_put(nsys->memory, &nsys->context_devices, process, (uint64_t)found->context, (uint32_t)device));
+        uint32_t *first;
+        TL_TRY(tl_map_entry(nsys->memory, &nsys->context_devices, process, (uint64_t)found->context, &first));
+        *first = *first == TL_NONE ? (uint32_t)device : *first;
     }
     return tl_nsys_stream_track(nsys, found->process, device, found->stream == NO_STREAM ? TL_NULL_I64 : found->stream,
                                 for_waits, &found->track);
@@ -104,12 +106,14 @@ static tl_status add_wait(void *context, const tl_row *row) {
     return tl_build_wait(nsys->builder, work.slice, work.correlation);
 }
 
-tl_status tl_nsys_name_waits(tl_cache *cache) {
+static tl_status name_some_waits(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    tl_cache *cache = context;
     tl_string category = tl_pool_find(&cache->pools->strings, TL_LITERAL(WAITS_TABLE));
     const uint8_t *kinds = TL_LABELS(cache, SLICE, KIND);
     const uint32_t *targets = TL_U32S(cache, FLOW, SLICE_IN);
     uint32_t *names = TL_U32S(cache, SLICE, NAME);
-    for (uint32_t flow = 0, count = category ? TL_ROWS(cache, FLOW) : 0; flow < count; flow++) {
+    for (size_t flow = begin; category && flow < end; flow++) {
         uint32_t wait = targets[flow];
         if (kinds[wait] == TL_KIND_SYNC && TL_U32S(cache, SLICE, CATEGORY)[wait] == category) {
             names[wait] = names[TL_U32S(cache, FLOW, SLICE_OUT)[flow]];
@@ -118,11 +122,20 @@ tl_status tl_nsys_name_waits(tl_cache *cache) {
     return TL_OK;
 }
 
+/* A wait has one arrow, which comes from a call. */
+tl_status tl_nsys_name_waits(tl_cache *cache, tl_threads threads) {
+    enum { GRAIN = 1 << 15 };
+    return tl_parallel_ranges(threads, TL_ROWS(cache, FLOW), GRAIN, name_some_waits, cache);
+}
+
 tl_status tl_nsys_read_gpu_work(tl_nsys *nsys) {
     const tl_nsys_table tables[] = {
-        {"CUPTI_ACTIVITY_KIND_MEMCPY", TL_NSYS_COLUMNS(copy_columns), add_copy, COPY_ARGS},
-        {"CUPTI_ACTIVITY_KIND_MEMSET", TL_NSYS_COLUMNS(memset_columns), add_memset, MEMSET_ARGS},
-        {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", TL_NSYS_COLUMNS(graph_columns), add_graph, GRAPH_ID},
+        {"CUPTI_ACTIVITY_KIND_MEMCPY", TL_NSYS_COLUMNS(copy_columns), add_copy, COPY_ARGS,
+         .repeats = TL_REPEATS_BY_ID_CELL},
+        {"CUPTI_ACTIVITY_KIND_MEMSET", TL_NSYS_COLUMNS(memset_columns), add_memset, MEMSET_ARGS,
+         .repeats = TL_REPEATS_BY_ID_CELL},
+        {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", TL_NSYS_COLUMNS(graph_columns), add_graph, GRAPH_ID,
+         .repeats = TL_REPEATS_BY_ID_CELL},
         {WAITS_TABLE, TL_NSYS_COLUMNS(wait_columns), add_wait, WAIT_EVENT},
     };
     TL_TRY(tl_nsys_read_kernels(nsys));

@@ -37,10 +37,10 @@ typedef struct tl_nsys_table {
     const char *name;
     const char *const *columns;
     size_t column_count;
-    tl_row_visitor visit;     /* its context is the tl_nsys */
-    size_t first_arg;         /* the columns from here on become arguments of their own name */
-    void *state;              /* for `visit` */
-    tl_run_visitor visit_run; /* optional */
+    tl_row_visitor visit; /* its context is the tl_nsys */
+    size_t first_arg;     /* the columns from here on become arguments of their own name */
+    void *state;          /* for `visit` */
+    tl_row_repeats repeats;
 } tl_nsys_table;
 
 enum { TL_NSYS_RECENT_THREADS = 64 };
@@ -97,7 +97,7 @@ tl_status tl_nsys_read(tl_nsys *nsys, tl_nsys_table table);
 tl_status tl_nsys_report_other_tables(tl_nsys *nsys);
 
 /* Every table of intervals is read with these columns first. */
-enum { TL_NSYS_START, TL_NSYS_END };
+enum { TL_NSYS_START = TL_START_CELL, TL_NSYS_END = TL_END_CELL };
 
 tl_status tl_nsys_odd_interval(tl_nsys *nsys, int64_t start, int64_t end, tl_slice *slice);
 
@@ -110,17 +110,6 @@ TL_INLINE tl_status tl_nsys_interval(tl_nsys *nsys, const tl_row *row, tl_slice_
         return tl_nsys_odd_interval(nsys, start, end, slice);
     }
     return TL_OK;
-}
-
-/* For a tl_run_visitor. Writes the row's times at `place`; false unless they are sound, and its first `column_count`
- * cells integers or NULL. */
-TL_INLINE bool tl_nsys_usual_interval(const tl_row *row, size_t column_count, const tl_slice_run *slices,
-                                      size_t place) {
-    int64_t start = row->cells[TL_NSYS_START];
-    int64_t end = row->cells[TL_NSYS_END];
-    slices->ts[place] = start;
-    slices->dur[place] = (int64_t)((uint64_t)end - (uint64_t)start);
-    return tl_row_has_integers(row, column_count) && start >= 0 && end >= start;
 }
 
 /* Counts a row that is skipped because it has no time. */
@@ -202,7 +191,7 @@ tl_status tl_nsys_stream_track(tl_nsys *nsys, int64_t global_pid, int64_t device
 /* ---- The events ---- */
 
 tl_status tl_nsys_read_gpu_work(tl_nsys *nsys);
-tl_status tl_nsys_name_waits(tl_cache *cache);
+tl_status tl_nsys_name_waits(tl_cache *cache, tl_threads threads);
 tl_status tl_nsys_read_calls(tl_nsys *nsys);
 tl_status tl_nsys_read_nvtx(tl_nsys *nsys);
 tl_status tl_nsys_read_mpi(tl_nsys *nsys);

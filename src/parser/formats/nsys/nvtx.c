@@ -170,6 +170,7 @@ static tl_status add_event(void *context, const tl_row *row) {
     TL_TRY(is_mpi_call ? add_mpi_event(nsys->builder->cache, id, state->mpi_source) : TL_OK);
     bool is_nccl = style == TL_STYLE_PUSH_POP && tl_is_nccl_function(tl_cache_text(nsys->builder->cache, slice.name));
     TL_TRY(is_nccl ? TL_PUSH(nsys->memory, &state->nccl_ranges, id) : TL_OK);
+    nsys->builder->is_repeatable &= !is_mpi_call && !is_nccl && style != TL_STYLE_MARK;
     return add_annotation(nsys, row, id, domain, style);
 }
 
@@ -181,7 +182,8 @@ static tl_status read_events(tl_nsys *nsys, nvtx *state) {
     TL_TRY(tl_build_string(nsys->builder, TL_LITERAL("nvtx"), &state->mpi_source));
     TL_TRY(tl_payload_read_schemas(nsys, &state->schemas));
     TL_TRY(tl_nsys_read(nsys, (tl_nsys_table){"NVTX_EVENTS", columns, END_THREAD, add_definition, .state = state}));
-    TL_TRY(tl_nsys_read(nsys, (tl_nsys_table){"NVTX_EVENTS", TL_NSYS_COLUMNS(columns), add_event, ARGS, state}));
+    TL_TRY(tl_nsys_read(
+        nsys, (tl_nsys_table){"NVTX_EVENTS", TL_NSYS_COLUMNS(columns), add_event, ARGS, state, TL_REPEATS_BY_ROWID}));
     return tl_nccl_describe_collectives(nsys->builder, &state->nccl_ranges, state->json_key);
 }
 

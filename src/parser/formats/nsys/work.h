@@ -5,8 +5,8 @@
 #include "parser/formats/nsys/nsys.h"
 
 #define TL_NSYS_WORK_COLUMNS \
-    "start", "end", "deviceId", "contextId", "greenContextId", "streamId", "correlationId", "globalPid"
-enum { DEVICE = TL_NSYS_END + 1, CONTEXT, GREEN_CONTEXT, STREAM, CORRELATION, PROCESS, OWN_COLUMNS };
+    "start", "end", "correlationId", "deviceId", "contextId", "greenContextId", "streamId", "globalPid"
+enum { CORRELATION = TL_ID_CELL, DEVICE, CONTEXT, GREEN_CONTEXT, STREAM, PROCESS, OWN_COLUMNS };
 
 /* The tracks of recent streams: work alternates between a few. */
 enum { TL_NSYS_RECENT_STREAMS = 64 };

@@ -166,6 +166,12 @@ static tl_status learn_columns(tl_line_reader *reader, memos *known, pending_lin
     return TL_OK;
 }
 
+TL_SIMD TL_INLINE tl_status read_columns(tl_line_reader *reader, memos *known, tl_text line, pending_line *pending) {
+    pending->line = tl_without_return(line);
+    pending->event = read_known_columns(known, line.data, &pending->origin);
+    return TL_LIKELY(pending->event) ? TL_OK : learn_columns(reader, known, pending);
+}
+
 /* ---- The event ---- */
 
 /* Of 32 bytes each from its start, its middle and its end. Never 0. */
@@ -265,11 +271,7 @@ TL_SIMD static tl_status read_some_lines(progress *self, const char *const *ends
     const char *line = self->line;
     for (size_t i = 0; i < count; line = ends[i++] + 1) {
         pending_line *pending = &lines[i];
-        pending->line = tl_without_return(tl_text_between(line, ends[i]));
-        pending->event = read_known_columns(known, line, &pending->origin);
-        if (TL_UNLIKELY(!pending->event)) {
-            TL_TRY(learn_columns(reader, known, pending));
-        }
+        TL_TRY(read_columns(reader, known, tl_text_between(line, ends[i]), pending));
         pending->hash =
             pending->event && event_text(pending).length <= EVENT_TEXT ? hash_event(event_text(pending)) : 0;
         const char *memo = (const char *)&known->events[pending->hash % EVENT_MEMOS];
@@ -284,6 +286,23 @@ TL_SIMD static tl_status read_some_lines(progress *self, const char *const *ends
             TL_TRY(learn_event(reader, known, pending, self->batch));
         }
     }
+    return TL_OK;
+}
+
+TL_SIMD static tl_status read_some_times(progress *self, const char *const *ends, size_t count) {
+    tl_line_batch *batch = self->batch;
+    TL_TRY(TL_RESERVE(self->reader->memory, &batch->times, count));
+    size_t kept = batch->times.count;
+    const char *line = self->line;
+    for (size_t i = 0; i < count; line = ends[i++] + 1) {
+        pending_line pending;
+        TL_TRY(read_columns(self->reader, self->known, tl_text_between(line, ends[i]), &pending));
+        if (TL_LIKELY(pending.event)) {
+            batch->times.items[kept++] = (tl_line_time){pending.origin.ts, line};
+        }
+    }
+    batch->times.count = kept;
+    self->line = line;
     return TL_OK;
 }
 
@@ -306,7 +325,9 @@ TL_SIMD static tl_status read_stretches(progress *self, size_t size) {
     for (size_t start = 0; start < size; start += STRETCH) {
         size_t count = find_line_ends(self->text + start, TL_MIN(size - start, (size_t)STRETCH), ends);
         for (size_t first = 0; first < count; first += LINES_AT_ONCE) {
-            TL_TRY(read_some_lines(self, ends + first, TL_MIN(count - first, (size_t)LINES_AT_ONCE)));
+            size_t some = TL_MIN(count - first, (size_t)LINES_AT_ONCE);
+            TL_TRY(self->batch->is_times_only ? read_some_times(self, ends + first, some)
+                                              : read_some_lines(self, ends + first, some));
         }
     }
     return TL_OK;

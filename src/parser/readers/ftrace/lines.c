@@ -73,6 +73,9 @@ static tl_status read_line(tl_line_reader *reader, tl_text line, tl_line_batch *
     const char *event;
     line = tl_without_return(line);
     TL_TRY(tl_read_line_columns(reader, line, &task, &origin, &event));
+    if (batch->is_times_only) {
+        return event ? TL_PUSH(reader->memory, &batch->times, (tl_line_time){origin.ts, line.data}) : TL_OK;
+    }
     return tl_read_line_event(reader, line, origin, event, batch);
 }
 

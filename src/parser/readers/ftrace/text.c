@@ -43,7 +43,13 @@ static tl_status commit_piece(void *context, size_t slot) {
     return tl_commit_lines(reading->system, reading->builder, &reading->pieces[slot].batch);
 }
 
-tl_status tl_read_text(tl_system *system, tl_builder *builder, tl_text text, int64_t offset) {
+static tl_status foresee_piece(void *context, size_t slot) {
+    const text_reading *reading = context;
+    return tl_system_foresee(reading->system, &reading->pieces[slot].batch.events);
+}
+
+static tl_status read_text(tl_system *system, tl_builder *builder, tl_text text, int64_t offset,
+                           tl_status (*commit)(void *context, size_t slot)) {
     tl_threads threads = text.length > builder->chunk_size ? builder->threads : TL_ONE_THREAD;
     size_t slots = tl_pipeline_slots(threads);
     text_reading reading = {system, builder, text, offset, text};
@@ -51,7 +57,7 @@ tl_status tl_read_text(tl_system *system, tl_builder *builder, tl_text text, int
     reading.readers = tl_alloc_zero(builder->memory, threads.count, sizeof *reading.readers);
     tl_status status = TL_ERROR_MEMORY;
     if (reading.pieces && reading.readers) {
-        status = tl_pipeline_run(&(tl_pipeline){&reading, threads, false, cut_piece, read_piece, commit_piece});
+        status = tl_pipeline_run(&(tl_pipeline){&reading, threads, false, cut_piece, read_piece, commit});
         for (size_t slot = 0; slot < slots; slot++) {
             tl_system_batch_free(&reading.pieces[slot].batch.events);
         }
@@ -62,6 +68,14 @@ tl_status tl_read_text(tl_system *system, tl_builder *builder, tl_text text, int
     tl_free(reading.pieces);
     tl_free(reading.readers);
     return status;
+}
+
+tl_status tl_read_text(tl_system *system, tl_builder *builder, tl_text text, int64_t offset) {
+    return read_text(system, builder, text, offset, commit_piece);
+}
+
+tl_status tl_foresee_text(tl_system *system, tl_builder *builder, tl_text text) {
+    return read_text(system, builder, text, 0, foresee_piece);
 }
 
 bool tl_has_event_line(tl_text text) {

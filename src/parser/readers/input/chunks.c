@@ -1,7 +1,6 @@
 #include "parser/readers/input/chunks.h"
 
-#include "base/pipeline.h"
-#include "parser/trackers/draft/headroom.h"
+#include "parser/trackers/draft/row_pipeline.h"
 
 /* No two threads write to one cache line, or to its neighbour, which is fetched with it. */
 enum { APART = 128 };
@@ -16,7 +15,6 @@ typedef struct slot {
         size_t size;
         uint64_t offset;
     } gap;
-    tl_pages_ahead ahead;
 } slot;
 
 typedef struct reader {
@@ -26,7 +24,7 @@ typedef struct reader {
     slot *slots;
     char *workers;
     tl_buffer carried; /* the start of the next chunk */
-    tl_headroom headroom;
+    tl_row_pipeline pipeline;
     uint64_t offset;
     bool ended;
 } reader;
@@ -117,7 +115,11 @@ static tl_status fill(void *context, size_t number, bool *filled) {
         TL_TRY(tl_buffer_append(memory, &self->carried, next->bytes.items + length, next->bytes.count - length));
         memset(next->bytes.items + length, 0, TL_PADDING);
     }
-    next->chunk = (tl_chunk){{next->bytes.items, length}, self->offset, self->ended, next->chunk.batch};
+    next->chunk = (tl_chunk){{next->bytes.items, length},
+                             self->offset,
+                             self->ended,
+                             next->chunk.batch,
+                             tl_repeats_of_slot(&self->pipeline, number)};
     self->offset += length;
     return TL_OK;
 }
@@ -126,7 +128,6 @@ static tl_status work(void *context, size_t number, unsigned worker) {
     const reader *self = context;
     const tl_chunk_parser *parser = self->parser;
     slot *next = &self->slots[number];
-    tl_fetch_pages(&next->ahead);
     TL_TRY(next->gap.size ? read_gap(self, next) : TL_OK);
     return next->is_too_long
                ? TL_OK
@@ -140,38 +141,40 @@ static tl_status commit(void *context, size_t number) {
         return tl_fail(self->builder->error, TL_ERROR_LIMIT, "the line or record at byte %s passes the limit of 64 MiB",
                        TL_GROUPED(next->chunk.offset));
     }
-    TL_TRY(self->parser->commit(self->parser->context, &next->chunk));
-    return tl_plan_headroom(&self->headroom, &next->ahead);
+    return self->parser->commit(self->parser->context, &next->chunk);
 }
 
 /* Threads cost more than they give on a few chunks. Each holds about six chunks' worth of memory, and together they
  * keep to a quarter of the budget. */
-static tl_threads threads_for(const tl_builder *builder, const tl_input *input) {
-    int descriptor;
-    uint64_t size;
-    if (!tl_input_file(input, &descriptor, &size)) {
-        size = tl_input_head_is_whole(input) ? tl_input_head(input).length : UINT64_MAX;
-    }
+static tl_threads threads_for(const tl_builder *builder, uint64_t size) {
     uint64_t affordable = builder->memory->limit ? builder->memory->limit / (24 * builder->chunk_size) : UINT64_MAX;
     return tl_threads_at_most(builder->threads, TL_MIN(size / (2 * builder->chunk_size) + 1, affordable));
 }
 
 tl_status tl_parse_chunks(tl_builder *builder, tl_input *input, const tl_chunk_parser *parser) {
-    tl_threads threads = threads_for(builder, input);
+    int descriptor;
+    uint64_t size;
+    if (!tl_input_file(input, &descriptor, &size)) {
+        size = tl_input_head_is_whole(input) ? tl_input_head(input).length : UINT64_MAX;
+    }
+    tl_threads threads = threads_for(builder, size);
     size_t slot_count = tl_pipeline_slots(threads);
     reader self = {builder,
                    input,
                    parser,
                    .slots = tl_alloc_zero(builder->memory, slot_count, sizeof(slot)),
                    .workers = tl_alloc_zero(builder->memory, threads.count, stride_of(parser->worker_size)),
-                   .headroom = tl_headroom_of(builder->cache, threads)};
+                   .pipeline = {{&self, threads, tl_input_is_compressed(input), fill, work, commit},
+                                builder,
+                                parser->finds_repeats && size > builder->chunk_size,
+                                size}};
     char *batches = tl_alloc_zero(builder->memory, slot_count, stride_of(parser->batch_size));
     tl_status status = TL_ERROR_MEMORY;
     if (self.slots && self.workers && batches) {
         for (size_t i = 0; i < slot_count; i++) {
             self.slots[i].chunk.batch = batches + i * stride_of(parser->batch_size);
         }
-        status = tl_pipeline_run(&(tl_pipeline){&self, threads, tl_input_is_compressed(input), fill, work, commit});
+        status = tl_row_pipeline_run(&self.pipeline);
         for (size_t i = 0; i < slot_count; i++) {
             TL_VECTOR_FREE(&self.slots[i].bytes);
             if (parser->free_batch) {

@@ -3,13 +3,14 @@
 #define TL_READERS_INPUT_CHUNKS_H
 
 #include "parser/readers/input/input.h"
-#include "parser/trackers/draft/builder.h"
+#include "parser/trackers/draft/repeats.h"
 
 typedef struct tl_chunk {
     tl_text text;    /* followed by TL_PADDING zero bytes; alive until it is committed */
     uint64_t offset; /* of its first byte in the unpacked input */
     bool is_last;    /* there is always a last chunk, which may be empty */
     void *batch;     /* where `parse` leaves its result for `commit` */
+    tl_repeats *repeats;
 } tl_chunk;
 
 typedef struct tl_chunk_parser {
@@ -28,6 +29,7 @@ typedef struct tl_chunk_parser {
     void (*free_worker)(void *worker);
     /* Whether `split` keeps no state, and may be shown only the end of a text. A file is then read side by side too. */
     bool splits_by_end;
+    bool finds_repeats;
 } tl_chunk_parser;
 
 tl_status tl_parse_chunks(tl_builder *builder, tl_input *input, const tl_chunk_parser *parser);

@@ -27,6 +27,7 @@ struct tl_input {
     /* From here on, all is zero before the first read. */
     bool has_byte_order_mark;
     bool file_ended;
+    uint64_t position; /* in the file */
     tl_decoder *decoder;
     bool between_members;
     bool decoder_ended;
@@ -76,12 +77,15 @@ static tl_status read_file(tl_input *self, char *buffer, size_t size, size_t *co
         return read_source(self, buffer, size, count);
     }
     for (*count = 0; *count < size && !self->file_ended;) {
-        ssize_t got = read(self->descriptor, buffer + *count, TL_MIN(size - *count, (size_t)1 << 30));
+        size_t wanted = TL_MIN(size - *count, (size_t)1 << 30);
+        ssize_t got = self->is_regular ? pread(self->descriptor, buffer + *count, wanted, (off_t)self->position)
+                                       : read(self->descriptor, buffer + *count, wanted);
         if (got < 0 && errno != EINTR) {
             return fail_with_errno(self);
         }
         self->file_ended = got == 0;
         *count += (size_t)TL_MAX(got, 0);
+        self->position += (size_t)TL_MAX(got, 0);
         TL_TRY(tl_input_advance(self, (uint64_t)TL_MAX(got, 0)));
     }
     return TL_OK;
@@ -259,7 +263,7 @@ bool tl_input_can_rewind(const tl_input *input) {
 
 tl_status tl_input_rewind(tl_input *input) {
     drop_stages(input);
-    return lseek(input->descriptor, 0, SEEK_SET) == 0 ? read_head(input) : fail_with_errno(input);
+    return read_head(input);
 }
 
 void tl_input_close(tl_input *input) {
@@ -322,7 +326,8 @@ tl_status tl_input_read_at(const tl_input *input, uint64_t offset, void *buffer,
 bool tl_input_skip(tl_input *input, size_t size, uint64_t *offset) {
     *offset = input->unpacked;
     bool can_skip = input->is_regular && !input->decoder && !input->converts && !input->first.left.length &&
-                    *offset + size <= input->size && lseek(input->descriptor, (off_t)size, SEEK_CUR) >= 0;
+                    *offset + size <= input->size;
+    input->position += can_skip ? size : 0;
     input->unpacked += can_skip ? size : 0;
     return can_skip;
 }

@@ -65,18 +65,18 @@ static tl_status run_scan(tl_scan *scan) {
 
 tl_status tl_database_scan(tl_database *database, const char *table, const char *const *columns, size_t column_count,
                            tl_row_visitor visit, void *context) {
-    return tl_database_scan_runs(database, table, columns, column_count, visit, NULL, context);
+    return tl_database_scan_slices(database, table, columns, column_count, visit, TL_NO_REPEATS, context);
 }
 
-tl_status tl_database_scan_runs(tl_database *database, const char *table, const char *const *columns,
-                                size_t column_count, tl_row_visitor visit, tl_run_visitor visit_run, void *context) {
+tl_status tl_database_scan_slices(tl_database *database, const char *table, const char *const *columns,
+                                  size_t column_count, tl_row_visitor visit, tl_row_repeats repeats, void *context) {
     if (column_count > TL_MAX_SCAN_COLUMNS) {
         return tl_fail(database->builder->error, TL_ERROR_LIMIT, "cannot read more than %d columns of the table %s",
                        TL_MAX_SCAN_COLUMNS, table);
     }
     tl_source_table *found;
     TL_TRY(find_described_table(database, table, &found));
-    tl_scan scan = {database,          found, .column_count = column_count, .visit = visit, .visit_run = visit_run,
+    tl_scan scan = {database,          found, .column_count = column_count, .visit = visit, .repeats = repeats,
                     .context = context};
     for (size_t column = 0; column < column_count; column++) {
         scan.columns[column] = find_column(found, columns[column]);
@@ -96,8 +96,7 @@ static tl_status count_rows(tl_database *database, tl_source_table *table) {
         TL_TRY(tl_database_describe(database, table));
     }
     tl_scan scan = {database, table, .visit = count_row, .context = &table->rows};
-    uint64_t pages;
-    return can_decode(&scan) ? tl_pages_count(&scan, SIZE_MAX, &table->rows, &pages) : tl_connection_scan(&scan);
+    return can_decode(&scan) ? tl_pages_count(&scan, &table->rows) : tl_connection_scan(&scan);
 }
 
 tl_status tl_database_count(tl_database *database, const char *table, uint64_t *rows) {
@@ -108,14 +107,6 @@ tl_status tl_database_count(tl_database *database, const char *table, uint64_t *
     }
     *rows = found ? found->rows : 0;
     return TL_OK;
-}
-
-tl_status tl_database_estimate(tl_database *database, const char *table, uint64_t *rows) {
-    enum { SAMPLES = 32 };
-    tl_scan scan = {database, find_table(database, table)};
-    uint64_t pages;
-    *rows = 0;
-    return scan.table && !database->needs_sqlite ? tl_pages_count(&scan, SAMPLES, rows, &pages) : TL_OK;
 }
 
 bool tl_database_has_table(const tl_database *database, const char *table) {

@@ -22,9 +22,6 @@ const char *tl_database_table(const tl_database *database, size_t place);
 
 tl_status tl_database_count(tl_database *database, const char *table, uint64_t *rows);
 
-/* Judges from a few pages, to reserve room by; 0 where SQLite is the back end. */
-tl_status tl_database_estimate(tl_database *database, const char *table, uint64_t *rows);
-
 /* PRAGMA user_version. */
 uint32_t tl_database_user_version(const tl_database *database);
 
@@ -47,33 +44,20 @@ typedef tl_status (*tl_row_visitor)(void *context, const tl_row *row);
 tl_status tl_database_scan(tl_database *database, const char *table, const char *const *columns, size_t column_count,
                            tl_row_visitor visit, void *context);
 
-/* Rows that follow each other, each `stride` cells after the last. They have no rowids. */
-typedef struct tl_row_run {
-    tl_row first;
-    size_t stride;
-    size_t count;
-} tl_row_run;
+/* The columns that a table of slices is scanned with first. The third is only for TL_REPEATS_BY_ID_CELL. */
+enum { TL_START_CELL, TL_END_CELL, TL_ID_CELL };
 
-/* A fast path for a tl_row_visitor: does what that would for as many rows from the first on as it likes. */
-typedef tl_status (*tl_run_visitor)(void *context, tl_row_run run, size_t *taken);
+/* How the rows of a table may repeat each other (trackers/draft/repeats.h): those whose other cells are equal give
+ * slices that differ only in their times and their id. */
+typedef enum tl_row_repeats {
+    TL_NO_REPEATS,
+    TL_REPEATS_BY_ROWID,
+    TL_REPEATS_BY_ID_CELL,
+} tl_row_repeats;
 
-/* The same scan, where the decoder offers the rows to `visit_run` first. */
-tl_status tl_database_scan_runs(tl_database *database, const char *table, const char *const *columns,
-                                size_t column_count, tl_row_visitor visit, tl_run_visitor visit_run, void *context);
-
-TL_INLINE tl_row tl_row_of_run(tl_row_run run, size_t place) {
-    return (tl_row){0, run.first.types + place * run.stride, run.first.cells + place * run.stride, run.first.bytes};
-}
-
-/* Whether the first `count` cells of a row of a run are integers or NULL, and so can be read from `cells`. */
-TL_INLINE bool tl_row_has_integers(const tl_row *row, size_t count) {
-    static const uint8_t others[16] = {0xfe, 0xfe, 0xfe, 0xfe, 0xfe, 0xfe, 0xfe, 0xfe};
-    uint64_t found = 0;
-    for (size_t column = 0; column < count; column += 8) {
-        found |= tl_load_u64(row->types + column) & tl_load_u64(others + 8 - TL_MIN(count - column, (size_t)8));
-    }
-    return !found;
-}
+/* The same scan, which need not visit a row that repeats an earlier one. */
+tl_status tl_database_scan_slices(tl_database *database, const char *table, const char *const *columns,
+                                  size_t column_count, tl_row_visitor visit, tl_row_repeats repeats, void *context);
 
 TL_INLINE tl_type tl_row_type(const tl_row *row, size_t column) {
     return (tl_type)row->types[column];

@@ -11,15 +11,6 @@ typedef struct tl_avx512_reader {
 
 void tl_avx512_reader_free(tl_avx512_reader *reader);
 
-/* What is left of a leaf page. All places but `start` count from the page's first byte. */
-typedef struct tl_leaf {
-    const uint8_t *bytes;  /* what the offsets of a row's texts count from */
-    size_t start;          /* of the page in `bytes` */
-    uint32_t pointer;      /* to the next cell */
-    uint32_t pointers_end; /* where the cells may begin */
-    uint32_t usable;       /* where they end */
-} tl_leaf;
-
 /* Moves `leaf->pointer` over the cells that it can decode, and stops before one that is long or corrupt; without the
  * instructions, at once. Each gives a row with a spare cell after its columns: its rowid, of type 0. */
 tl_status tl_avx512_decode(tl_avx512_reader *avx512, tl_record_reader *reader, tl_leaf *leaf, uint8_t *types,

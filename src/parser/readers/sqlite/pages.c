@@ -1,11 +1,10 @@
 /* The fast back end: worker threads read and decode runs of leaf pages, whose rows are then visited in order. */
-#include "base/pipeline.h"
 #include "parser/readers/sqlite/decode_avx512.h"
+#include "parser/readers/sqlite/row_repeats.h"
 #include "parser/readers/sqlite/tree.h"
-#include "parser/trackers/draft/headroom.h"
+#include "parser/trackers/draft/row_pipeline.h"
 
-/* A batch's pages and cells stay in the CPU's cache between decoding and visiting. */
-enum { BATCH_BYTES = 128 * 1024, MAX_RECORD_SIZE = INT32_MAX };
+enum { MAX_RECORD_SIZE = INT32_MAX };
 
 /* A row has a spare cell after its columns. That one's type is the row's state; its content is the rowid of a decoded
  * row, and else where in the batch it is. */
@@ -23,7 +22,7 @@ typedef struct batch {
     int64_t *cells;
     size_t rows;
     size_t capacity;
-    bool has_others; /* rows that are not ROW_DECODED */
+    tl_repeats *repeats; /* they are not among the rows */
 } batch;
 
 typedef struct decoder {
@@ -35,10 +34,11 @@ typedef struct decoder {
     size_t pages_per_batch;
     size_t next_leaf;
     batch *batches;
-    tl_headroom headroom;
-    tl_pages_ahead *ahead;            /* per batch */
+    tl_row_pipeline pipeline;
+    const batch *committing;
     tl_record_reader *readers;        /* per worker, and one for long records */
     tl_avx512_reader *avx512_readers; /* per worker */
+    tl_row_predictor *predictors;     /* likewise */
     unsigned workers;
     tl_buffer long_record;
 } decoder;
@@ -91,23 +91,11 @@ static tl_status reserve_rows(const decoder *self, batch *run, size_t extra) {
     return TL_OK;
 }
 
-/* The record of the cell at `offset`. Of a long one, only the start is there. */
-TL_INLINE tl_record read_cell(const uint8_t *bytes, size_t offset) {
-    uint64_t size;
-    uint64_t rowid;
-    const uint8_t *start = tl_record_varint(tl_record_varint(bytes + offset, &size), &rowid);
-    return (tl_record){bytes, (size_t)(start - bytes), TL_MIN(size, SIZE_MAX), (int64_t)rowid};
-}
-
-/* The longest record that a leaf holds whole, and how much it holds of a longer one, as SQLite's format has them. */
-TL_INLINE uint32_t max_local_size(uint32_t usable) {
-    return usable - 35;
-}
-
+/* How much a leaf holds of a record that is too long for it. */
 static size_t local_size(uint32_t usable, uint64_t size) {
     uint32_t least = (usable - 12) * 32 / 255 - 23;
     uint64_t fitting = least + (size - least) % (usable - 4);
-    return fitting <= max_local_size(usable) ? fitting : least;
+    return fitting <= tl_max_local_size(usable) ? fitting : least;
 }
 
 /* Adds the cell at `offset` in the batch, whose page ends at `end`, as a row. */
@@ -116,9 +104,9 @@ TL_INLINE tl_status decode_cell(const decoder *self, tl_record_reader *reader, b
     uint8_t *types = run->types + run->rows * width;
     int64_t *cells = run->cells + run->rows++ * width;
     uint32_t usable = self->database->usable_size;
-    tl_record record = read_cell(run->bytes, offset);
+    tl_record record = tl_record_of_cell(run->bytes, offset);
     tl_status status = TL_ERROR_FORMAT;
-    if (TL_LIKELY(record.size <= max_local_size(usable) && record.offset + record.size <= end)) {
+    if (TL_LIKELY(record.size <= tl_max_local_size(usable) && record.offset + record.size <= end)) {
         status = tl_record_decode(reader, record, types, cells);
     }
     if (TL_LIKELY(status == TL_OK)) {
@@ -126,9 +114,8 @@ TL_INLINE tl_status decode_cell(const decoder *self, tl_record_reader *reader, b
         cells[width - 1] = record.rowid;
         return TL_OK;
     }
-    bool overflows = record.size > max_local_size(usable) && record.size <= MAX_RECORD_SIZE &&
+    bool overflows = record.size > tl_max_local_size(usable) && record.size <= MAX_RECORD_SIZE &&
                      record.offset + local_size(usable, record.size) + sizeof(uint32_t) <= end;
-    run->has_others = true;
     types[width - 1] = overflows ? ROW_OVERFLOWS : ROW_CORRUPT;
     cells[width - 1] = (int64_t)offset;
     return status == TL_ERROR_FORMAT ? TL_OK : status;
@@ -136,9 +123,17 @@ TL_INLINE tl_status decode_cell(const decoder *self, tl_record_reader *reader, b
 
 static void add_corrupt_row(const decoder *self, batch *run, size_t offset) {
     size_t spare = ++run->rows * self->width - 1;
-    run->has_others = true;
     run->types[spare] = ROW_CORRUPT;
     run->cells[spare] = (int64_t)offset;
+}
+
+static tl_status decode_with_avx512(const decoder *self, unsigned worker, batch *run, tl_leaf *leaf) {
+    size_t first = run->rows * self->width;
+    uint32_t before = leaf->pointer;
+    TL_TRY(tl_avx512_decode(&self->avx512_readers[worker], &self->readers[worker], leaf, run->types + first,
+                            run->cells + first));
+    run->rows += (leaf->pointer - before) / 2;
+    return TL_OK;
 }
 
 static tl_status decode_page(const decoder *self, unsigned worker, batch *run, size_t place) {
@@ -159,10 +154,9 @@ static tl_status decode_page(const decoder *self, unsigned worker, batch *run, s
     }
     tl_leaf leaf = {run->bytes, start, header + TL_LEAF_HEADER_SIZE, pointers_end, usable};
     for (; leaf.pointer < pointers_end; leaf.pointer += 2) {
-        size_t first = run->rows * self->width;
-        uint32_t before = leaf.pointer;
-        TL_TRY(tl_avx512_decode(&self->avx512_readers[worker], reader, &leaf, run->types + first, run->cells + first));
-        run->rows += (leaf.pointer - before) / 2;
+        TL_TRY(run->repeats->models
+                   ? tl_take_repeated_rows(&self->predictors[worker], reader, &leaf, run->repeats, run->rows)
+                   : decode_with_avx512(self, worker, run, &leaf));
         if (leaf.pointer == pointers_end) {
             break;
         }
@@ -178,10 +172,9 @@ static tl_status decode_page(const decoder *self, unsigned worker, batch *run, s
 
 static tl_status work(void *context, size_t slot, unsigned worker) {
     const decoder *self = context;
-    tl_fetch_pages(&self->ahead[slot]);
     batch run = self->batches[slot]; /* a copy, as slots share cache lines */
     run.rows = 0;
-    run.has_others = false;
+    run.repeats = tl_repeats_of_slot(&self->pipeline, slot);
     tl_status status = read_pages(self, &run);
     for (size_t place = 0; place < run.page_count && status == TL_OK; place++) {
         status = decode_page(self, worker, &run, place);
@@ -209,7 +202,7 @@ static tl_status commit_other(decoder *self, const batch *run, row_state state, 
     if (state == ROW_OVERFLOWS) {
         uint8_t types[TL_MAX_SCAN_COLUMNS];
         int64_t cells[TL_MAX_SCAN_COLUMNS];
-        tl_record record = read_cell(run->bytes, offset);
+        tl_record record = tl_record_of_cell(run->bytes, offset);
         tl_status status = decode_long_record(self, record, types, cells);
         if (status != TL_ERROR_FORMAT) {
             tl_row row = {record.rowid, types, cells, self->long_record.items};
@@ -221,7 +214,9 @@ static tl_status commit_other(decoder *self, const batch *run, row_state state, 
     return TL_OK;
 }
 
-static tl_status commit_rows(decoder *self, const batch run, size_t begin, size_t end) {
+static tl_status commit_rows(void *context, size_t begin, size_t end) {
+    decoder *self = context;
+    const batch run = *self->committing;
     size_t width = self->width;
     for (size_t first = begin * width; first < end * width; first += width) {
         if (TL_LIKELY(run.types[first + width - 1] == ROW_DECODED)) {
@@ -234,48 +229,34 @@ static tl_status commit_rows(decoder *self, const batch run, size_t begin, size_
     return TL_OK;
 }
 
-static tl_status visit_batch(decoder *self, const batch run) {
-    enum { SHORT_RUN = 4, PAUSE = 16 };
-    if (!self->scan->visit_run || run.has_others) {
-        return commit_rows(self, run, 0, run.rows);
-    }
-    for (size_t row = 0; row < run.rows;) {
-        tl_row first = {0, run.types + row * self->width, run.cells + row * self->width, (const char *)run.bytes};
-        size_t taken;
-        TL_TRY(self->scan->visit_run(self->scan->context, (tl_row_run){first, self->width, run.rows - row}, &taken));
-        /* Where it declines most rows, it is asked less often. */
-        size_t end = TL_MIN(row + taken + (taken < SHORT_RUN ? PAUSE : 1), run.rows);
-        TL_TRY(commit_rows(self, run, row + taken, end));
-        row = end;
-    }
-    return TL_OK;
-}
-
 static tl_status commit(void *context, size_t slot) {
     decoder *self = context;
-    TL_TRY(visit_batch(self, self->batches[slot]));
-    return tl_plan_headroom(&self->headroom, &self->ahead[slot]);
+    self->committing = &self->batches[slot];
+    return tl_commit_repeats(self->committing->repeats, self->committing->rows, commit_rows, self);
 }
 
 static tl_status run_pipeline(decoder *self) {
     size_t leaves = self->tree.leaves.count;
-    self->pages_per_batch = TL_MIN(leaves, BATCH_BYTES / self->database->page_size);
+    tl_builder *builder = self->database->builder;
+    /* Half a chunk, so that a batch's pages and cells stay in the CPU's cache between decoding and visiting. */
+    self->pages_per_batch = TL_MIN(leaves, TL_MAX(builder->chunk_size / 2 / self->database->page_size, 1U));
     size_t batches = (leaves + self->pages_per_batch - 1) / self->pages_per_batch;
-    tl_threads threads = tl_threads_at_most(self->database->builder->threads, batches);
+    tl_threads threads = tl_threads_at_most(builder->threads, batches);
     self->workers = threads.count;
     size_t slots = tl_pipeline_slots(threads);
     self->batches = tl_alloc_zero(self->database->memory, slots, sizeof(batch));
-    self->headroom = tl_headroom_of(self->database->builder->cache, threads);
-    self->ahead = tl_alloc_zero(self->database->memory, slots, sizeof(tl_pages_ahead));
+    self->pipeline = (tl_row_pipeline){
+        {self, threads, false, fill, work, commit}, builder, self->plan.own_cells && batches > 1, self->database->size};
     self->readers = tl_alloc_zero(self->database->memory, self->workers + 1, sizeof(tl_record_reader));
     self->avx512_readers = tl_alloc_zero(self->database->memory, self->workers, sizeof(tl_avx512_reader));
+    self->predictors = tl_alloc_zero(self->database->memory, self->workers, sizeof(tl_row_predictor));
     tl_status status = TL_ERROR_MEMORY;
-    if (self->batches && self->ahead && self->readers && self->avx512_readers) {
+    if (self->batches && self->readers && self->avx512_readers && self->predictors) {
         for (unsigned reader = 0; reader <= self->workers; reader++) {
             self->readers[reader].plan = &self->plan;
             self->readers[reader].memory = self->database->memory;
         }
-        status = tl_pipeline_run(&(tl_pipeline){self, threads, .fill = fill, .work = work, .commit = commit});
+        status = tl_row_pipeline_run(&self->pipeline);
         for (size_t slot = 0; slot < slots; slot++) {
             tl_free(self->batches[slot].bytes);
             tl_free(self->batches[slot].types);
@@ -286,12 +267,13 @@ static tl_status run_pipeline(decoder *self) {
         }
         for (unsigned worker = 0; worker < self->workers; worker++) {
             tl_avx512_reader_free(&self->avx512_readers[worker]);
+            tl_row_predictor_free(&self->predictors[worker]);
         }
     }
     tl_free(self->batches);
-    tl_free(self->ahead);
     tl_free(self->readers);
     tl_free(self->avx512_readers);
+    tl_free(self->predictors);
     return status;
 }
 
@@ -310,24 +292,19 @@ tl_status tl_pages_scan(tl_scan *scan) {
     return status;
 }
 
-tl_status tl_pages_count(tl_scan *scan, size_t most_pages, uint64_t *rows, uint64_t *pages) {
+tl_status tl_pages_count(tl_scan *scan, uint64_t *rows) {
     const tl_database *database = scan->database;
     tl_tree tree;
     tl_status status = tl_tree_find(&tree, scan);
-    *pages = tree.leaves.count;
     *rows = 0;
-    size_t samples = TL_MIN(tree.leaves.count, most_pages);
-    for (size_t sample = 0; sample < samples && status == TL_OK; sample++) {
-        uint32_t page = tree.leaves.items[*pages * sample / samples];
+    for (size_t leaf = 0; leaf < tree.leaves.count && status == TL_OK; leaf++) {
+        uint32_t page = tree.leaves.items[leaf];
         uint8_t header[TL_LEAF_HEADER_SIZE];
         status =
             tl_database_read(database, tl_page_offset(database, page) + tl_page_header_at(page), header, sizeof header);
         if (status == TL_OK && header[0] == TL_PAGE_LEAF) {
             *rows += TL_MIN(tl_big_endian_16(header + TL_PAGE_CELL_COUNT_AT), database->page_size / TL_MIN_ROW_SIZE);
         }
-    }
-    if (samples && samples < *pages) {
-        *rows = *rows * *pages / samples;
     }
     tl_tree_free(&tree);
     return status;

@@ -3,7 +3,9 @@
 #include <math.h>
 
 tl_status tl_record_plan_init(tl_record_plan *plan, const tl_scan *scan) {
-    *plan = (tl_record_plan){scan->column_count};
+    static const size_t own_cells[] = {
+        [TL_REPEATS_BY_ROWID] = TL_END_CELL + 1, [TL_REPEATS_BY_ID_CELL] = TL_ID_CELL + 1};
+    *plan = (tl_record_plan){scan->column_count, .own_cells = own_cells[scan->repeats]};
     for (size_t column = 0; column < scan->column_count; column++) {
         if (scan->columns[column]) {
             plan->field_count = TL_MAX(plan->field_count, scan->columns[column]->field + 1);
@@ -24,6 +26,7 @@ tl_status tl_record_plan_init(tl_record_plan *plan, const tl_scan *scan) {
         *target = *target == spare ? column : *target;
         if (*target != column || source->is_rowid || source->is_real) {
             plan->fixes[plan->fix_count++] = (struct tl_cell_fix){column, *target, source->is_rowid, source->is_real};
+            plan->own_cells = source->is_rowid || *target < plan->own_cells ? 0 : plan->own_cells;
         }
     }
     return TL_OK;
@@ -58,7 +61,7 @@ static void add_field(tl_record_shape *shape, uint8_t column, uint64_t serial, u
         shape->cells[column] = serial == SERIAL_ONE;
         if (serial < SERIAL_REAL) {
             shape->integers[shape->integer_count++] =
-                (struct tl_integer_field){offset, (uint16_t)(64 - 8 * field_size(serial)), column};
+                (tl_integer_field){offset, (uint16_t)(64 - 8 * field_size(serial)), column};
         }
     }
 }
@@ -95,6 +98,32 @@ static bool read_header(const tl_record_plan *plan, const uint8_t *record, size_
     return at <= header_end;
 }
 
+static void find_shared_bytes(const tl_record_plan *plan, const uint8_t *record, tl_record_shape *shape) {
+    shape->key_size = 0;
+    if (!plan->own_cells || shape->size > sizeof shape->shared) {
+        return;
+    }
+    uint8_t *shared = memset(shape->shared, 0, sizeof shape->shared);
+    uint64_t header_size;
+    tl_record_varint(record, &header_size);
+    memset(shared, 0xff, header_size);
+    size_t own = 0;
+    for (const tl_integer_field *field = shape->integers; field < shape->integers + shape->integer_count; field++) {
+        if (field->column < plan->own_cells) {
+            shape->own[field->column] = *field;
+            own++;
+        } else {
+            memset(shared + field->offset, 0xff, (64U - field->shift) / 8);
+        }
+    }
+    for (size_t column = 0; column < plan->column_count; column++) {
+        if (shape->types[column] > TL_INTEGER) {
+            memset(shared + (uint32_t)shape->cells[column], 0xff, (uint64_t)shape->cells[column] >> 32);
+        }
+    }
+    shape->key_size = own == plan->own_cells ? (shape->size + 15) / 16 * 2 : 0;
+}
+
 tl_status tl_record_learn_shape(tl_record_reader *reader, size_t place, const uint8_t *record, size_t size) {
     if (!reader->shapes[place]) {
         reader->shapes[place] = tl_alloc_zero(reader->memory, 1, sizeof(tl_record_shape));
@@ -107,6 +136,7 @@ tl_status tl_record_learn_shape(tl_record_reader *reader, size_t place, const ui
     if (!read_header(reader->plan, record, size, shape)) {
         return TL_ERROR_FORMAT;
     }
+    find_shared_bytes(reader->plan, record, shape);
     if (record[0] <= sizeof shape->header) {
         shape->header_size = record[0];
         shape->header[0] = tl_record_last_word(record, record[0]);

@@ -25,6 +25,7 @@ typedef struct tl_record_plan {
         bool is_real;
     } fixes[TL_MAX_SCAN_COLUMNS];
     size_t fix_count;
+    size_t own_cells; /* how many of the first a repeat does not share with its model; 0 if there are no repeats */
 } tl_record_plan;
 
 tl_status tl_record_plan_init(tl_record_plan *plan, const tl_scan *scan);
@@ -33,7 +34,13 @@ void tl_record_plan_free(tl_record_plan *plan);
 /* Cells are copied in blocks, so a row's arrays must have room for this many more than it has columns. */
 enum { TL_RECORD_BLOCK = 8 };
 
-enum { TL_SHAPE_KEY_WORDS = 8, TL_SHAPE_BITS = 8 };
+enum { TL_SHAPE_KEY_WORDS = 8, TL_SHAPE_BITS = 8, TL_MODEL_KEY_WORDS = 32 };
+
+typedef struct tl_integer_field {
+    uint32_t offset;
+    uint16_t shift;
+    uint16_t column;
+} tl_integer_field;
 
 typedef struct tl_record_shape {
     uint64_t header[TL_SHAPE_KEY_WORDS]; /* its last word, then the others */
@@ -41,12 +48,13 @@ typedef struct tl_record_shape {
     uint32_t size;                       /* the least that a record with this header has */
     uint32_t integer_count;
     bool has_others;
+    /* A model's key is the record's first `key_size` words, without the bytes that `shared` clears: those of `own` and
+     * of the fields that nobody wants. The size is 0 if records of this shape are never repeats. */
+    uint32_t key_size;
+    tl_integer_field own[TL_ID_CELL + 1];
+    uint64_t shared[TL_MODEL_KEY_WORDS];
     uint8_t types[TL_MAX_SCAN_COLUMNS];
-    struct tl_integer_field {
-        uint32_t offset;
-        uint16_t shift;
-        uint16_t column;
-    } integers[TL_MAX_SCAN_COLUMNS];
+    tl_integer_field integers[TL_MAX_SCAN_COLUMNS];
     int64_t cells[TL_MAX_SCAN_COLUMNS]; /* for a real, its offset; a text's offset counts from the record */
 } tl_record_shape;
 
@@ -83,12 +91,38 @@ TL_INLINE uint64_t tl_big_endian_64(const uint8_t *at) {
 #endif
 }
 
+TL_INLINE int64_t tl_record_integer(const uint8_t *record, tl_integer_field field) {
+    return (int64_t)tl_big_endian_64(record + field.offset) >> field.shift;
+}
+
 typedef struct tl_record {
     const uint8_t *bytes; /* what the offsets of a row's texts count from */
     size_t offset;
     size_t size;
     int64_t rowid;
 } tl_record;
+
+/* What is left of a leaf page. All places but `start` count from the page's first byte. */
+typedef struct tl_leaf {
+    const uint8_t *bytes;  /* what the offsets of a row's texts count from */
+    size_t start;          /* of the page in `bytes` */
+    uint32_t pointer;      /* to the next cell */
+    uint32_t pointers_end; /* where the cells may begin */
+    uint32_t usable;       /* where they end */
+} tl_leaf;
+
+/* The record of the cell at `offset`. Of a long one, only the start is there. */
+TL_INLINE tl_record tl_record_of_cell(const uint8_t *bytes, size_t offset) {
+    uint64_t size;
+    uint64_t rowid;
+    const uint8_t *start = tl_record_varint(tl_record_varint(bytes + offset, &size), &rowid);
+    return (tl_record){bytes, (size_t)(start - bytes), TL_MIN(size, SIZE_MAX), (int64_t)rowid};
+}
+
+/* The longest record that a leaf holds whole, as SQLite's format has it. */
+TL_INLINE uint32_t tl_max_local_size(uint32_t usable) {
+    return usable - 35;
+}
 
 /* Makes the shape at `place` that of the record. TL_ERROR_FORMAT if its header is corrupt. */
 tl_status tl_record_learn_shape(tl_record_reader *reader, size_t place, const uint8_t *record, size_t size);
@@ -143,9 +177,9 @@ TL_INLINE tl_status tl_record_decode(tl_record_reader *reader, tl_record record,
         memcpy(cells + column, shape->cells + column, TL_RECORD_BLOCK * sizeof *cells);
         __asm__(""); /* or the compiler makes one call of the loop, which costs more than the copying */
     }
-    const struct tl_integer_field *end = shape->integers + shape->integer_count;
-    for (const struct tl_integer_field *field = shape->integers; field < end; field++) {
-        cells[field->column] = (int64_t)tl_big_endian_64(start + field->offset) >> field->shift;
+    const tl_integer_field *end = shape->integers + shape->integer_count;
+    for (const tl_integer_field *field = shape->integers; field < end; field++) {
+        cells[field->column] = tl_record_integer(start, *field);
     }
     if (shape->has_others) {
         tl_record_finish(reader->plan, record, types, cells);

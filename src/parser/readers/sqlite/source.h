@@ -73,7 +73,7 @@ typedef struct tl_scan {
     const tl_source_column *columns[TL_MAX_SCAN_COLUMNS]; /* NULL where absent */
     size_t column_count;
     tl_row_visitor visit;
-    tl_run_visitor visit_run; /* or NULL */
+    tl_row_repeats repeats;
     void *context;
     /* Pages and rows that could not be read. */
     uint64_t losses;
@@ -104,8 +104,7 @@ tl_status tl_database_describe(tl_database *database, tl_source_table *table);
 
 tl_status tl_pages_scan(tl_scan *scan);
 
-/* Reads up to `most_pages` leaves, evenly spread, and scales their rows to all. */
-tl_status tl_pages_count(tl_scan *scan, size_t most_pages, uint64_t *rows, uint64_t *pages);
+tl_status tl_pages_count(tl_scan *scan, uint64_t *rows);
 
 /* ---- connection.c: SQLite ---- */
 

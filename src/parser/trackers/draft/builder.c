@@ -91,6 +91,7 @@ tl_status tl_build_issue(tl_builder *builder, tl_severity severity, const char *
     if (!count) {
         return TL_OK;
     }
+    builder->is_repeatable = false;
     tl_cache *cache = builder->cache;
     tl_string key;
     uint32_t *row;
@@ -124,28 +125,6 @@ tl_status tl_build_append_args(tl_builder *builder, const tl_u32_vector *words, 
         all->count += words->count;
     }
     return TL_OK;
-}
-
-tl_status tl_build_slice_room(tl_builder *builder, size_t count, tl_slice_run *run) {
-    tl_cache *cache = builder->cache;
-    TL_TRY(tl_table_reserve(&cache->tables[TL_TABLE_SLICE], count));
-    uint32_t first = TL_ROWS(cache, SLICE);
-    *run = (tl_slice_run){TL_I64S(cache, SLICE, TS) + first, TL_I64S(cache, SLICE, DUR) + first,
-                          TL_U32S(cache, SLICE, NAME) + first, TL_U32S(cache, SLICE, TRACK_ID) + first, first};
-    return TL_OK;
-}
-
-void tl_build_slice_run(tl_builder *builder, size_t count, tl_string category, tl_slice_kind kind) {
-    tl_cache *cache = builder->cache;
-    uint32_t first = TL_ROWS(cache, SLICE);
-    tl_string *categories = TL_U32S(cache, SLICE, CATEGORY) + first;
-    for (size_t i = 0; i < count; i++) {
-        categories[i] = category;
-    }
-    memset(TL_U32S(cache, SLICE, ARGS) + first, 0xff, count * sizeof(uint32_t));
-    memset(TL_U32S(cache, SLICE, ARG_COUNT) + first, 0, count * sizeof(uint32_t));
-    memset(TL_LABELS(cache, SLICE, KIND) + first, kind, count);
-    TL_ROWS(cache, SLICE) += (uint32_t)count;
 }
 
 static tl_status add_args(tl_builder *builder, uint32_t slice, tl_args args) {

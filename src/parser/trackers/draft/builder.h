@@ -26,6 +26,7 @@ typedef struct tl_builder {
     size_t chunk_size; /* how much tl_parse_chunks reads at once */
     tl_interner strings;
     tl_arg_writer args;
+    bool is_repeatable; /* cleared where adding an item did what its repeats would not (repeats.h), as by any issue */
 
     /* An export has been finished before. Its tables go here, and only this load's issues into the draft. */
     tl_cache restored;
@@ -153,19 +154,6 @@ TL_INLINE tl_status tl_build_slice(tl_builder *builder, const tl_slice *slice, u
     *id = row;
     return TL_OK;
 }
-
-/* Many slices without arguments at once. Room is made for some; the parser writes as many as it likes; and those are
- * added, with no other slice in between. */
-typedef struct tl_slice_run {
-    int64_t *ts;
-    int64_t *dur;
-    tl_string *name;
-    uint32_t *track;
-    uint32_t first_id;
-} tl_slice_run;
-
-tl_status tl_build_slice_room(tl_builder *builder, size_t count, tl_slice_run *run);
-void tl_build_slice_run(tl_builder *builder, size_t count, tl_string category, tl_slice_kind kind);
 
 /* Ends a slice that was added with no duration, and adds `args` to those that it has. An end before its start counts
  * as an issue, and gives it no length. */

@@ -3,6 +3,7 @@
 #ifndef TL_TRACKERS_DRAFT_DRAFT_H
 #define TL_TRACKERS_DRAFT_DRAFT_H
 
+#include "base/parallel.h"
 #include "cache/cache.h"
 
 typedef enum tl_track_flag {
@@ -59,7 +60,7 @@ typedef struct tl_draft {
     bool correlates_by_process; /* correlation ids count per process (a stream's ipid); otherwise per rank */
     /* Optional: the format's own pass, for what needs slices in order, nested and linked. It runs after all others, and
      * may fill cells and add rows in their final order. */
-    tl_status (*last_pass)(tl_cache *cache);
+    tl_status (*last_pass)(tl_cache *cache, tl_threads threads);
 } tl_draft;
 
 /* Whatever the outcome, tl_draft_free may follow. */

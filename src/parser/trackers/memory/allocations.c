@@ -128,7 +128,8 @@ static tl_status pair_all(pairing *self) {
                         "an address is allocated again with no release in between; the earlier block ends there");
 }
 
-tl_status tl_pair_memory_events(tl_cache *cache) {
+tl_status tl_pair_memory_events(tl_cache *cache, tl_threads threads) {
+    (void)threads;
     static const char *const keys[KEY_COUNT] = {"Bytes", "Addr", "Total Allocated", "Device Type", "Device Id"};
     const tl_pool *strings = &cache->pools->strings;
     pairing self = {cache, tl_pool_find(strings, TL_LITERAL("[memory]")), .start = INT64_MAX};

@@ -21,6 +21,6 @@ tl_status tl_add_allocation(tl_cache *cache, tl_allocation allocation, uint32_t 
 void tl_end_allocation(tl_cache *cache, uint32_t row, int64_t ts);
 
 /* A last pass for a trace of the PyTorch profiler: pairs its [memory] events. */
-tl_status tl_pair_memory_events(tl_cache *cache);
+tl_status tl_pair_memory_events(tl_cache *cache, tl_threads threads);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include "base/sort.h"
 
-/* A block fills one huge page, less the allocator's header. */
-enum { BLOCK_BYTES = (2 << 20) - 16, BLOCK_EVENTS = BLOCK_BYTES / sizeof(tl_event) };
+/* A block fills one huge page. */
+enum { BLOCK_BYTES = TL_LARGE_BLOCK, BLOCK_EVENTS = BLOCK_BYTES / sizeof(tl_event) };
 
 /* Makes room in the last block for some of `wanted` more events. The first block grows, for the sake of small traces.
  */
@@ -61,6 +61,11 @@ tl_status tl_event_log_append(tl_memory *memory, tl_event_log *log, const tl_eve
     return TL_OK;
 }
 
+tl_status tl_event_log_foresee(tl_memory *memory, tl_event_log *log, const tl_event *events, size_t count) {
+    log->last_ts = INT64_MIN;
+    return append_to_run(memory, &log->late, events, count);
+}
+
 TL_INLINE tl_event *event_at(const tl_event_run *run, uint32_t place) {
     return &run->blocks.items[place / BLOCK_EVENTS].events[place % BLOCK_EVENTS];
 }
@@ -110,23 +115,53 @@ static uint32_t count_in_order(const tl_event_run *run, int64_t limit) {
 }
 
 /* A late event comes after those in order that have its time: they were all there before the one that made it late. */
-tl_status tl_event_log_drain(tl_event_log *log, tl_event_visitor visit, void *context) {
+static int64_t time_of_next_late(const tl_event_log *log) {
+    return log->late.read < log->late.count ? event_at(&log->late, log->late_order[log->late.read])->ts : INT64_MAX;
+}
+
+static tl_status visit_next_late(tl_event_log *log, tl_event_visitor visit, void *context) {
     enum { AHEAD = 16 };
     tl_event_run *late = &log->late;
+    uint32_t place = log->late_order[late->read];
+    if (late->count - late->read > AHEAD) {
+        __builtin_prefetch(event_at(late, log->late_order[late->read + AHEAD]));
+    }
+    TL_TRY(visit(context, event_at(late, place), 1));
+    release(late, place, 1);
+    return TL_OK;
+}
+
+tl_status tl_event_log_drain(tl_event_log *log, tl_event_visitor visit, void *context) {
     tl_event_run *in_order = &log->in_order;
-    while (late->read < late->count || in_order->read < in_order->count) {
-        uint32_t place = late->read < late->count ? log->late_order[late->read] : TL_NONE;
-        uint32_t count = count_in_order(in_order, place == TL_NONE ? INT64_MAX : event_at(late, place)->ts);
+    while (log->late.read < log->late.count || in_order->read < in_order->count) {
+        uint32_t count = count_in_order(in_order, time_of_next_late(log));
         if (count) {
             TL_TRY(visit(context, event_at(in_order, in_order->read), count));
             release(in_order, in_order->read, count);
-            continue;
+        } else {
+            TL_TRY(visit_next_late(log, visit, context));
         }
-        if (late->count - late->read > AHEAD) {
-            __builtin_prefetch(event_at(late, log->late_order[late->read + AHEAD]));
+    }
+    return TL_OK;
+}
+
+tl_status tl_event_log_merge(tl_event_log *log, tl_event *events, size_t count, tl_event_visitor visit, void *context) {
+    for (size_t end = 0; end < count;) {
+        size_t start = end;
+        int64_t last = log->last_ts;
+        for (int64_t limit = time_of_next_late(log);
+             end < count && events[end].ts >= last && events[end].ts <= limit;) {
+            last = events[end++].ts;
         }
-        TL_TRY(visit(context, event_at(late, place), 1));
-        release(late, place, 1);
+        log->last_ts = last;
+        if (end > start) {
+            TL_TRY(visit(context, events + start, end - start));
+        } else if (events[end].ts < last) {
+            log->met++;
+            end++;
+        } else {
+            TL_TRY(visit_next_late(log, visit, context));
+        }
     }
     return TL_OK;
 }

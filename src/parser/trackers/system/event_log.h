@@ -28,7 +28,8 @@ typedef struct tl_event_log {
     tl_event_run in_order;
     tl_event_run late;
     uint32_t *late_order;
-    int64_t last_ts; /* of `in_order` */
+    int64_t last_ts; /* of the events in order */
+    uint64_t met;    /* late events that tl_event_log_merge has come across */
     size_t kind_counts[TL_EVENT_KINDS];
 } tl_event_log;
 
@@ -41,6 +42,11 @@ tl_status tl_event_log_sort(tl_memory *memory, tl_threads threads, tl_event_log 
 /* Visits all events in order of time, some at a time, and frees them. The visitor may change them. */
 typedef tl_status (*tl_event_visitor)(void *context, tl_event *events, size_t count);
 tl_status tl_event_log_drain(tl_event_log *log, tl_event_visitor visit, void *context);
+
+/* Instead of all that, where the late events are known before the others: they are foreseen and sorted, and the others
+ * are never kept. A merge visits those of `events` that are in order, with the late ones that belong between them. */
+tl_status tl_event_log_foresee(tl_memory *memory, tl_event_log *log, const tl_event *events, size_t count);
+tl_status tl_event_log_merge(tl_event_log *log, tl_event *events, size_t count, tl_event_visitor visit, void *context);
 
 void tl_event_log_free(tl_event_log *log);
 

@@ -60,7 +60,27 @@ void tl_system_expect_order(tl_system *system) {
 }
 
 bool tl_system_must_start_over(const tl_system *system) {
-    return system->must_start_over;
+    return system->must_start_over || (system->expects_order && system->events.met != system->events.late.count);
+}
+
+static tl_status track_some(void *system, tl_event *events, size_t count) {
+    return tl_track_events(system, events, count);
+}
+
+tl_status tl_system_foresee(tl_system *system, tl_system_batch *batch) {
+    size_t count = batch->events.count;
+    batch->events.count = 0;
+    return count < UINT32_MAX - system->events.late.count
+               ? tl_event_log_foresee(system->memory, &system->events, batch->events.items, count)
+               : TL_ERROR_LIMIT;
+}
+
+static tl_status track_with_foreseen(tl_system *system, tl_event_vector *events) {
+    if (!system->events.late_order) {
+        TL_TRY(begin_tracking(system));
+        TL_TRY(tl_event_log_sort(system->memory, TL_ONE_THREAD, &system->events));
+    }
+    return tl_event_log_merge(&system->events, events->items, events->count, track_some, system);
 }
 
 static bool is_in_order(const tl_event_vector *events, int64_t earliest) {
@@ -128,7 +148,8 @@ tl_status tl_system_commit(tl_system *system, tl_system_batch *batch) {
     if (!system->expects_order) {
         TL_TRY(tl_event_log_append(system->memory, &system->events, batch->events.items, batch->events.count));
     } else if (batch->events.count) {
-        TL_TRY(track_and_hold(system, &batch->events));
+        TL_TRY(system->events.late.count ? track_with_foreseen(system, &batch->events)
+                                         : track_and_hold(system, &batch->events));
     }
     if (batch->bad_events.count) {
         TL_TRY(tl_build_issue(builder, TL_SEVERITY_WARNING, "bad_event", batch->bad_events.count,
@@ -189,10 +210,6 @@ static tl_status reserve_rows(tl_system *system) {
     return tl_table_reserve(&tables[TL_TABLE_FTRACE_EVENT], counts[TL_EVENT_OTHER]);
 }
 
-static tl_status track_some(void *system, tl_event *events, size_t count) {
-    return tl_track_events(system, events, count);
-}
-
 static tl_status track_log(tl_system *system) {
     TL_TRY(begin_tracking(system));
     system->has_wakeups |= system->events.kind_counts[TL_EVENT_WAKEUP] > 0;
@@ -201,14 +218,26 @@ static tl_status track_log(tl_system *system) {
     return tl_event_log_drain(&system->events, track_some, system);
 }
 
+/* The scheduler's end touches nothing but thread_state, which the others leave alone. */
+static tl_status end_part(void *system, size_t part, unsigned worker) {
+    (void)worker;
+    if (part) {
+        tl_scheduler_end(system);
+        return TL_OK;
+    }
+    TL_TRY(tl_binder_end(system));
+    TL_TRY(tl_threads_end(system));
+    return tl_frames_end(system);
+}
+
 tl_status tl_system_finish(tl_system *system) {
     if (!system->event_count) {
         return TL_OK;
     }
-    TL_TRY(system->expects_order ? tl_track_events(system, system->held.items, system->held.count) : track_log(system));
-    tl_scheduler_end(system);
-    TL_TRY(tl_binder_end(system));
-    TL_TRY(tl_threads_end(system));
-    TL_TRY(tl_frames_end(system));
+    TL_TRY(system->expects_order ? TL_OK : track_log(system));
+    TL_TRY(system->held.count ? tl_track_events(system, system->held.items, system->held.count) : TL_OK);
+    enum { EVENTS_PER_THREAD = 1 << 14 };
+    TL_TRY(tl_parallel_for(tl_threads_at_most(system->builder->threads, system->event_count / EVENTS_PER_THREAD), 2,
+                           end_part, system));
     return tl_summarise(system);
 }

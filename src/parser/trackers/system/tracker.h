@@ -146,7 +146,7 @@ struct tl_system {
     int64_t monotonic_offset;
     int64_t clock_offset;
 
-    /* After tl_system_expect_order, there is no log. */
+    /* After tl_system_expect_order, the log has only what was foreseen. */
     bool expects_order;
     bool must_start_over;
     bool took_for_parked; /* a state that `has_old_states` would have made dead */

@@ -1,0 +1,159 @@
+#include "parser/readers/sqlite/row_repeats.h"
+
+enum { HALF_WORDS = 8, PATTERN_WORDS = 2 * HALF_WORDS };
+
+_Static_assert(TL_RECORD_PADDING >= PATTERN_WORDS * sizeof(uint64_t), "a pattern is compared whole");
+
+/* The cells of a page that repeat a model: a cell's bytes from its first on, which include its size and its header. */
+typedef struct tl_row_pattern {
+    const tl_model *model;
+    struct tl_row_pattern *next[2]; /* the more recent first */
+    uint32_t size;
+    uint32_t rowid_at;
+    tl_integer_field own[TL_ID_CELL + 1];
+    uint64_t bytes[PATTERN_WORDS];
+    uint64_t mask[PATTERN_WORDS];
+} pattern;
+
+void tl_row_predictor_free(tl_row_predictor *predictor) {
+    tl_arena_free(&predictor->arena);
+}
+
+TL_INLINE uint64_t difference_in_half(const pattern *known, const uint8_t *cell, size_t first) {
+    typedef uint64_t pair __attribute__((vector_size(16), aligned(1), may_alias));
+    pair difference = {0};
+    for (size_t i = first; i < first + HALF_WORDS; i += 2) {
+        difference |=
+            (*(const pair *)(cell + 8 * i) ^ *(const pair *)(known->bytes + i)) & *(const pair *)(known->mask + i);
+    }
+    return difference[0] | difference[1];
+}
+
+/* `room` is what is left of the page. */
+TL_INLINE bool fits(const pattern *known, const uint8_t *cell, size_t room) {
+    return known && known->size <= room && !difference_in_half(known, cell, 0) &&
+           (known->size <= HALF_WORDS * sizeof(uint64_t) || !difference_in_half(known, cell, HALF_WORDS));
+}
+
+TL_INLINE pattern *predict(pattern *last, const uint8_t *cell, size_t room) {
+    if (TL_UNLIKELY(!last)) {
+        return NULL;
+    }
+    return fits(last->next[0], cell, room) ? last->next[0] : fits(last->next[1], cell, room) ? last->next[1] : NULL;
+}
+
+/* `record` counts from its cell. Of a cell that is too long to be compared, only the pattern's other fields are of use.
+ */
+static void describe(pattern *known, const tl_model *model, tl_record record, const tl_record_shape *shape) {
+    uint64_t size;
+    *known = (pattern){model, .size = (uint32_t)(record.offset + record.size),
+                       .rowid_at = (uint32_t)(tl_record_varint(record.bytes, &size) - record.bytes)};
+    for (size_t cell = 0; cell < TL_COUNT(known->own); cell++) {
+        known->own[cell] = shape->own[cell];
+        known->own[cell].offset += (uint32_t)record.offset;
+    }
+    if (record.offset + shape->size > sizeof known->bytes) {
+        known->size = UINT32_MAX;
+        return;
+    }
+    uint8_t *mask = (uint8_t *)known->mask;
+    memcpy(known->bytes, record.bytes, sizeof known->bytes);
+    memset(mask, 0xff, known->rowid_at);
+    memset(mask + known->rowid_at, 0x80, record.offset - known->rowid_at); /* the bits that tell the rowid's length */
+    memcpy(mask + record.offset, shape->shared, shape->size);
+}
+
+typedef struct search {
+    tl_row_predictor *predictor;
+    tl_record_reader *reader;
+    tl_repeats *repeats;
+    size_t others;
+    uint32_t usable;
+} search;
+
+/* Finds the pattern by the cell's key. Leaves `found` NULL if the cell is no repeat. */
+static tl_status look_up(const search *self, const uint8_t *cell, size_t room, pattern **found) {
+    tl_record record = tl_record_of_cell(cell, 0);
+    const uint8_t *bytes = cell + record.offset;
+    const tl_record_shape *shape;
+    if (record.size > tl_max_local_size(self->usable) || record.offset + record.size > room) {
+        return TL_OK;
+    }
+    tl_status status = tl_record_shape_of(self->reader, bytes, record.size, &shape);
+    if (status != TL_OK || !shape->key_size || shape->size > record.size) {
+        return status == TL_ERROR_FORMAT ? TL_OK : status;
+    }
+    uint64_t words[TL_MODEL_KEY_WORDS];
+    tl_model_key key = {words, shape->key_size};
+    for (size_t i = 0; i < key.size; i++) {
+        words[i] = tl_load_u64(bytes + 8 * i) & shape->shared[i];
+    }
+    size_t place;
+    const tl_model *model = tl_find_model(self->repeats->models, key, &place);
+    if (!model) {
+        return tl_offer_model(self->repeats, self->others, key);
+    }
+    pattern **known = &self->predictor->patterns[place % (1 << TL_PATTERN_BITS)];
+    bool is_new = !*known;
+    *known = is_new ? tl_arena_alloc(self->reader->memory, &self->predictor->arena, sizeof **known) : *known;
+    if (!*known) {
+        return TL_ERROR_MEMORY;
+    }
+    if (is_new || (*known)->model != model || !fits(*known, cell, room)) {
+        describe(*known, model, record, shape);
+    }
+    *found = *known;
+    return TL_OK;
+}
+
+TL_INLINE int64_t id_of(const pattern *known, const uint8_t *cell, bool has_id_cell) {
+    uint64_t rowid;
+    if (has_id_cell) {
+        return tl_record_integer(cell, known->own[TL_ID_CELL]);
+    }
+    tl_record_varint(cell + known->rowid_at, &rowid);
+    return (int64_t)rowid;
+}
+
+tl_status tl_take_repeated_rows(tl_row_predictor *predictor, tl_record_reader *reader, tl_leaf *rest,
+                                tl_repeats *repeats, size_t others) {
+    const tl_leaf leaf = *rest;
+    const uint8_t *page = leaf.bytes + leaf.start;
+    bool has_id_cell = reader->plan->own_cells > TL_ID_CELL;
+    pattern *last = predictor->last;
+    uint32_t pointer = leaf.pointer;
+    TL_TRY(TL_RESERVE(reader->memory, &repeats->list, (leaf.pointers_end - pointer) / 2));
+    tl_repeat *next = repeats->list.items + repeats->list.count;
+    for (; pointer < leaf.pointers_end; pointer += 2) {
+        uint32_t offset = tl_big_endian_16(page + pointer);
+        if (TL_UNLIKELY(offset < leaf.pointers_end || offset >= leaf.usable)) {
+            break;
+        }
+        const uint8_t *cell = page + offset;
+        pattern *known = predict(last, cell, leaf.usable - offset);
+        if (TL_UNLIKELY(!known)) {
+            pattern *found = NULL;
+            TL_TRY(look_up(&(search){predictor, reader, repeats, others, leaf.usable}, cell, leaf.usable - offset,
+                           &found));
+            if (!found) {
+                break;
+            }
+            if (last) {
+                last->next[1] = last->next[0];
+                last->next[0] = found;
+            }
+            known = found;
+        }
+        int64_t start = tl_record_integer(cell, known->own[TL_START_CELL]);
+        int64_t end = tl_record_integer(cell, known->own[TL_END_CELL]);
+        if (TL_UNLIKELY(start < 0 || end < start)) {
+            break;
+        }
+        const tl_model *model = known->model;
+        *next++ = (tl_repeat){model, start, end - start, id_of(known, cell, has_id_cell), model->name, model->args};
+        last = known;
+    }
+    predictor->last = last;
+    rest->pointer = pointer;
+    return tl_add_repeats(repeats, others, (pointer - leaf.pointer) / 2);
+}

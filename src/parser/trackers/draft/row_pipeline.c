@@ -1,0 +1,176 @@
+#include "parser/trackers/draft/row_pipeline.h"
+
+/* What is not noted is fetched when it is written. */
+enum { MOST_NOTED_PAGES = 256 };
+
+/* From here on, a huge page for each column of its larger tables is little beside what a load takes anyway. */
+enum { LARGE_INPUT = 128 << 20 };
+
+typedef struct tl_row_slot {
+    tl_repeats repeats;
+    char apart[128]; /* so that no two threads write to one cache line */
+} row_slot;
+
+typedef struct growth {
+    size_t count;   /* after the last piece */
+    size_t planned; /* what the pages noted so far hold */
+} growth;
+
+typedef struct run {
+    const tl_pipeline *stages;
+    row_slot *slots;
+    tl_cache *cache;
+    size_t pieces_ahead;
+    bool is_large;
+    pthread_rwlock_t writers;
+    /* A ring, which the committer fills and the workers empty. */
+    atomic_size_t noted, fetched;
+    _Atomic(void *) pages[MOST_NOTED_PAGES];
+    growth growth[TL_TABLE_COUNT + 1]; /* the last is that of the words of arguments */
+} run;
+
+/* ---- Room for the rows to come ---- */
+
+/* How many more items to expect soon, at the last piece's pace; 0 if their pages have been noted. */
+static size_t expect_soon(const run *self, growth *of, size_t count) {
+    size_t more = count > of->count ? (count - of->count) * self->pieces_ahead : 0;
+    more = TL_MIN(more, TL_MIN(count, UINT32_MAX - count));
+    of->count = count;
+    of->planned = TL_MAX(of->planned, count);
+    return count + more > of->planned ? more : 0;
+}
+
+/* A small column is copied whenever it grows, and no rows can be written meanwhile. A large one never is. */
+static tl_status skip_small_sizes(const run *self, tl_table *table) {
+    enum { SOME_ROWS = 1 << 10, LARGE_ROWS = TL_LARGE_BLOCK / sizeof(uint32_t) };
+    const tl_memory *memory = table->memory;
+    if (!self->is_large || table->rows < SOME_ROWS || table->capacity >= LARGE_ROWS) {
+        return TL_OK;
+    }
+    bool is_affordable = !memory->limit || memory->used + LARGE_INPUT < memory->limit / 4;
+    return is_affordable ? tl_table_reserve(table, LARGE_ROWS - table->rows) : TL_OK;
+}
+
+static void note_pages(run *self, char *block, size_t from, size_t to) {
+    for (size_t page = tl_huge_page_from(block, from); page < to && self->noted - self->fetched < MOST_NOTED_PAGES;
+         page += TL_LARGE_BLOCK) {
+        self->pages[self->noted % MOST_NOTED_PAGES] = block + page;
+        self->noted++;
+    }
+}
+
+static tl_status plan_table(run *self, tl_table *table, growth *of) {
+    TL_TRY(skip_small_sizes(self, table));
+    size_t more = expect_soon(self, of, table->rows);
+    if (more) {
+        TL_TRY(tl_table_reserve(table, more));
+        for (unsigned column = 0; column < table->def->column_count; column++) {
+            size_t width = tl_table_width(table, column);
+            note_pages(self, width ? table->cells[column] : NULL, of->planned * width, (table->rows + more) * width);
+        }
+        of->planned = table->rows + more;
+    }
+    return TL_OK;
+}
+
+static tl_status plan_room(run *self) {
+    for (tl_table_id id = 0; id < TL_TABLE_COUNT; id++) {
+        tl_table *table = &self->cache->tables[id];
+        TL_TRY(table->rows == self->growth[id].count ? TL_OK : plan_table(self, table, &self->growth[id]));
+    }
+    tl_u32_vector *words = &self->cache->arg_words;
+    growth *of = &self->growth[TL_TABLE_COUNT];
+    size_t more = expect_soon(self, of, words->count);
+    if (more) {
+        TL_TRY(TL_RESERVE(self->cache->memory, words, more));
+        note_pages(self, (char *)words->items, of->planned * sizeof(uint32_t),
+                   (words->count + more) * sizeof(uint32_t));
+        of->planned = words->count + more;
+    }
+    return TL_OK;
+}
+
+static void fetch_pages(void *context) {
+    run *self = context;
+    for (size_t next = self->fetched; next < self->noted; next = self->fetched) {
+        void *page = self->pages[next % MOST_NOTED_PAGES];
+        if (atomic_compare_exchange_strong(&self->fetched, &next, next + 1)) {
+            tl_prefault(page);
+        }
+    }
+}
+
+/* ---- The stages ---- */
+
+static tl_status write_slot(void *context, size_t slot, unsigned worker) {
+    (void)worker;
+    run *self = context;
+    pthread_rwlock_rdlock(&self->writers);
+    tl_write_repeats(&self->slots[slot].repeats);
+    pthread_rwlock_unlock(&self->writers);
+    return TL_OK;
+}
+
+static tl_status fill(void *context, size_t slot, bool *filled) {
+    const run *self = context;
+    return self->stages->fill(self->stages->context, slot, filled);
+}
+
+static tl_status work(void *context, size_t slot, unsigned worker) {
+    const run *self = context;
+    write_slot(context, slot, worker);
+    return self->stages->work(self->stages->context, slot, worker);
+}
+
+static tl_status commit(void *context, size_t slot) {
+    run *self = context;
+    TL_TRY(self->stages->commit(self->stages->context, slot));
+    return plan_room(self);
+}
+
+static tl_status run_stages(const tl_row_pipeline *pipeline) {
+    tl_threads threads = pipeline->stages.threads;
+    tl_cache *cache = pipeline->builder->cache;
+    /* Pieces go on being committed while a page is fetched. */
+    run self = {&pipeline->stages, pipeline->slots, cache, threads.count > 1 ? 2 * tl_pipeline_slots(threads) : 0,
+                pipeline->input_size != UINT64_MAX && pipeline->input_size >= LARGE_INPUT};
+    pthread_rwlock_init(&self.writers, NULL);
+    for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
+        self.growth[table].count = cache->tables[table].rows;
+        cache->tables[table].writers = &self.writers;
+    }
+    self.growth[TL_TABLE_COUNT].count = cache->arg_words.count;
+    tl_status status = tl_pipeline_run(
+        &(tl_pipeline){&self, threads, pipeline->stages.own_fill_thread, fill, work, commit, fetch_pages});
+    tl_parallel_for(pipeline->finds_repeats ? threads : TL_ONE_THREAD, tl_pipeline_slots(threads), write_slot, &self);
+    for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
+        cache->tables[table].writers = NULL;
+    }
+    pthread_rwlock_destroy(&self.writers);
+    return status;
+}
+
+tl_status tl_row_pipeline_run(tl_row_pipeline *pipeline) {
+    tl_builder *builder = pipeline->builder;
+    size_t slot_count = tl_pipeline_slots(pipeline->stages.threads);
+    pipeline->slots = tl_alloc_zero(builder->memory, slot_count, sizeof(row_slot));
+    if (!pipeline->slots) {
+        return TL_ERROR_MEMORY;
+    }
+    tl_models *models = NULL;
+    tl_status status = pipeline->finds_repeats && !builder->plain ? tl_models_new(builder->memory, &models) : TL_OK;
+    for (size_t slot = 0; slot < slot_count; slot++) {
+        pipeline->slots[slot].repeats = (tl_repeats){builder, models};
+    }
+    status = status == TL_OK ? run_stages(pipeline) : status;
+    for (size_t slot = 0; slot < slot_count; slot++) {
+        tl_repeats_free(&pipeline->slots[slot].repeats);
+    }
+    tl_models_free(models);
+    tl_free(pipeline->slots);
+    return status;
+}
+
+tl_repeats *tl_repeats_of_slot(const tl_row_pipeline *pipeline, size_t slot) {
+    return &pipeline->slots[slot].repeats;
+}
