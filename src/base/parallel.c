@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "base/memory.h"
+
 unsigned tl_core_count(void) {
     long count = sysconf(_SC_NPROCESSORS_ONLN);
 #ifdef __linux__
@@ -186,4 +188,17 @@ static tl_status run_range(void *context, size_t task, unsigned worker_number) {
 tl_status tl_parallel_ranges(tl_threads threads, size_t count, size_t grain, tl_range_task task, void *context) {
     ranges all = {task, context, count, grain};
     return tl_parallel_for(threads, (count + grain - 1) / grain, run_range, &all);
+}
+
+static tl_status prefault_page(void *first, size_t page, unsigned worker) {
+    (void)worker;
+    tl_prefault((char *)first + page * TL_LARGE_BLOCK);
+    return TL_OK;
+}
+
+void tl_prefault_block(tl_threads threads, void *block, size_t size) {
+    size_t first = tl_huge_page_from(block, 0);
+    if (first < size && threads.count > 1) {
+        tl_parallel_for(threads, (size - first - 1) / TL_LARGE_BLOCK + 1, prefault_page, (char *)block + first);
+    }
 }

@@ -64,4 +64,8 @@ tl_status tl_parallel_for_nested(tl_threads threads, size_t count, tl_task task,
 typedef tl_status (*tl_range_task)(void *context, size_t begin, size_t end, unsigned worker);
 tl_status tl_parallel_ranges(tl_threads threads, size_t count, size_t grain, tl_range_task task, void *context);
 
+/* For a fresh block from tl_alloc: has the system provide its huge pages, each to one thread. Threads that write to a
+ * fresh page at once would each have a page cleared, and all but one in vain. */
+void tl_prefault_block(tl_threads threads, void *block, size_t size);
+
 #endif

@@ -7,7 +7,7 @@
 #include "base/vector.h"
 
 enum { SHORT_RUN = 16, BUCKET_TARGET = 8192, SAMPLES_PER_BUCKET = 8, MOST_BUCKETS = 1 << 15, DIGIT_BITS = 11 };
-enum { SPARE_MOVES = 1024, MOST_MERGED_RUNS = 8 };
+enum { SPARE_MOVES = 1024, MOST_MERGED_RUNS = 8, INSERTION_GRAIN = 1 << 16 };
 
 /* ---- By a comparison ---- */
 
@@ -167,6 +167,34 @@ static unsigned bit_length(uint64_t number) {
     return 64 - (unsigned)__builtin_clzll(number | 1);
 }
 
+static tl_status sort_ties(const sorter *self, uint32_t *order, size_t count) {
+    for (size_t first = 0, next = 1; self->compare_ties && next < count; first = next++) {
+        int64_t key = key_of(self, order[first]);
+        while (next < count && key_of(self, order[next]) == key) {
+            next++;
+        }
+        if (next - first > 1) {
+            TL_TRY(tl_sort_with(self->memory, order + first, next - first, self->compare_ties, self->context));
+        }
+    }
+    return TL_OK;
+}
+
+/* The same from sorted entries, which saves fetching the keys. */
+static tl_status sort_ties_of_entries(const sorter *self, const uint64_t *entries, unsigned item_bits, uint32_t *order,
+                                      size_t count) {
+    for (size_t next = 1; next < count; next++) {
+        if (TL_UNLIKELY(!((entries[next - 1] ^ entries[next]) >> item_bits))) {
+            size_t first = next - 1;
+            while (next < count && !((entries[first] ^ entries[next]) >> item_bits)) {
+                next++;
+            }
+            TL_TRY(tl_sort_with(self->memory, order + first, next - first, self->compare_ties, self->context));
+        }
+    }
+    return TL_OK;
+}
+
 /* An entry is one word: the item, and above it the key's distance from the run's least. Where that does not fit, its
  * low bits are sorted first, and then the rest. */
 static tl_status sort_run(sorter *self, uint32_t *order, size_t count, unsigned worker) {
@@ -180,7 +208,7 @@ static tl_status sort_run(sorter *self, uint32_t *order, size_t count, unsigned 
         most = TL_MAX(most, key);
     }
     if (sorted) {
-        return TL_OK;
+        return sort_ties(self, order, count);
     }
     TL_TRY(TL_RESERVE(self->memory, &self->scratch[worker], 2 * count));
     uint64_t *entries = self->scratch[worker].items;
@@ -197,21 +225,11 @@ static tl_status sort_run(sorter *self, uint32_t *order, size_t count, unsigned 
         for (size_t i = 0; i < count; i++) {
             order[i] = (uint32_t)(result[i] & (((uint64_t)1 << item_bits) - 1));
         }
-    }
-    return TL_OK;
-}
-
-static tl_status sort_ties(const sorter *self, uint32_t *order, size_t count) {
-    for (size_t first = 0, next = 1; self->compare_ties && next < count; first = next++) {
-        int64_t key = key_of(self, order[first]);
-        while (next < count && key_of(self, order[next]) == key) {
-            next++;
-        }
-        if (next - first > 1) {
-            TL_TRY(tl_sort_with(self->memory, order + first, next - first, self->compare_ties, self->context));
+        if (self->compare_ties && bits <= 64 - item_bits) {
+            return sort_ties_of_entries(self, result, item_bits, order, count);
         }
     }
-    return TL_OK;
+    return sort_ties(self, order, count);
 }
 
 TL_INLINE size_t bucket_of(const sorter *self, int64_t key) {
@@ -266,8 +284,7 @@ static tl_status sort_bucket(void *context, size_t bucket, unsigned worker) {
     sorter *self = context;
     uint32_t *order = self->order + self->starts[bucket];
     size_t count = self->starts[bucket + 1] - self->starts[bucket];
-    TL_TRY(sort_run(self, order, count, worker));
-    return sort_ties(self, order, count);
+    return sort_run(self, order, count, worker);
 }
 
 /* Bucket borders are quantiles of a sample, so bursts and outliers fill the buckets as evenly as a steady load. */
@@ -316,29 +333,53 @@ static tl_status sort_in_buckets(sorter *self, tl_threads threads) {
     return tl_parallel_for(threads, self->bucket_count, sort_bucket, self);
 }
 
-/* Insertion sort, for keys that are in order or nearly so. False as soon as they prove not to be. */
-static bool insert_all(const sorter *self) {
+/* Insertion sort, for keys that are in order or nearly so. It ends the job with TL_ERROR_CANCELLED if they are not. */
+static tl_status insert_range(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    const sorter *self = context;
     uint32_t *order = self->order;
     int64_t most = INT64_MIN;
     size_t moves = 0;
-    for (size_t i = 0, count = self->count; i < count; i++) {
+    for (size_t i = begin; i < end; i++) {
         int64_t key = key_of(self, i);
         size_t at = i;
         if (TL_UNLIKELY(key < most)) {
-            for (; at > 0 && key_of(self, order[at - 1]) > key; at--) {
+            for (; at > begin && key_of(self, order[at - 1]) > key; at--) {
                 order[at] = order[at - 1];
-                if (++moves > i / 2 + SPARE_MOVES) {
-                    return false;
+                if (++moves > (i - begin) / 2 + SPARE_MOVES) {
+                    return TL_ERROR_CANCELLED;
                 }
             }
         }
         most = TL_MAX(most, key);
         order[at] = (uint32_t)i;
     }
+    return TL_OK;
+}
+
+/* Goes on inserting where sorted ranges meet. False if too much would have to move. */
+static bool join_ranges(const sorter *self) {
+    uint32_t *order = self->order;
+    size_t moves = 0;
+    for (size_t border = INSERTION_GRAIN; border < self->count; border += INSERTION_GRAIN) {
+        for (size_t i = border;
+             i < TL_MIN(border + INSERTION_GRAIN, self->count) && key_of(self, order[i - 1]) > key_of(self, order[i]);
+             i++) {
+            uint32_t item = order[i];
+            size_t at = i;
+            for (; at > 0 && key_of(self, order[at - 1]) > key_of(self, item); at--) {
+                order[at] = order[at - 1];
+                if (++moves > self->count / 2) {
+                    return false;
+                }
+            }
+            order[at] = item;
+        }
+    }
     return true;
 }
 
-/* One thread would find out the same, but may get far before it does. */
+/* Inserting would find out the same, but may get far before it does. */
 static bool is_far_from_sorted(const sorter *self) {
     enum { SAMPLES = 64 };
     size_t stride = self->count / SAMPLES;
@@ -350,7 +391,8 @@ static bool is_far_from_sorted(const sorter *self) {
 }
 
 static tl_status sort_by_key(sorter *self, tl_threads threads) {
-    if (!is_far_from_sorted(self) && insert_all(self)) {
+    if (!is_far_from_sorted(self) &&
+        tl_parallel_ranges(threads, self->count, INSERTION_GRAIN, insert_range, self) == TL_OK && join_ranges(self)) {
         return sort_ties(self, self->order, self->count);
     }
     tl_status status;
@@ -359,7 +401,6 @@ static tl_status sort_by_key(sorter *self, tl_threads threads) {
             self->order[i] = (uint32_t)i;
         }
         status = sort_run(self, self->order, self->count, 0);
-        status = status == TL_OK ? sort_ties(self, self->order, self->count) : status;
     } else {
         status = sort_in_buckets(self, threads);
     }

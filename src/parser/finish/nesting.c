@@ -89,8 +89,11 @@ static void take_given_parents(tl_cache *cache, const tl_u32_vector *pairs) {
 
 tl_status tl_nest_slices(tl_finisher *finisher) {
     tl_table *slices = &finisher->cache->tables[TL_TABLE_SLICE];
-    TL_TRY(tl_table_add_column(slices, TL_SLICE_PARENT_ID));
-    TL_TRY(tl_table_add_column(slices, TL_SLICE_DEPTH));
+    const unsigned columns[] = {TL_SLICE_PARENT_ID, TL_SLICE_DEPTH};
+    for (size_t i = 0; i < TL_COUNT(columns); i++) {
+        TL_TRY(tl_table_add_column(slices, columns[i]));
+        tl_prefault_block(finisher->threads, slices->cells[columns[i]], slices->rows * sizeof(uint32_t));
+    }
     TL_TRY(nest_lasting(finisher));
     TL_TRY(tl_parallel_for(finisher->threads, finisher->periods.count, nest_period, finisher));
     if (finisher->draft->links.parents.count) {

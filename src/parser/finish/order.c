@@ -138,11 +138,16 @@ tl_status tl_reorder(tl_finisher *finisher, tl_table_id id, const uint32_t *orde
     void *spare = NULL;
     table->ready = table->capacity = table->rows;
     for (size_t i = 0; i < TL_COUNT(widths); i++) {
+        if (table->rows * widths[i] < TL_LARGE_BLOCK) { /* it would be copied */
+            tl_free(spare);
+            spare = NULL;
+        }
         void *resized = tl_realloc(table->memory, spare, table->rows, widths[i]);
         if (!resized) {
             tl_free(spare);
             return TL_ERROR_MEMORY;
         }
+        tl_prefault_block(finisher->threads, spare ? NULL : resized, table->rows * widths[i]);
         spare = resized;
         for (unsigned column = 0; column < table->def->column_count; column++) {
             void *cells = table->cells[column];
@@ -206,6 +211,7 @@ static tl_status order_by(tl_finisher *finisher, tl_table_id id, unsigned key, t
     if (!order) {
         return TL_ERROR_MEMORY;
     }
+    tl_prefault_block(finisher->threads, order, table->rows * sizeof *order);
     tl_status status = tl_sort_by_key_then(table->memory, finisher->threads, self.wide_keys, self.narrow_keys,
                                            table->rows, order, compare_ties, table);
     if (status == TL_OK) {

@@ -120,10 +120,10 @@ static void study_event(const tl_json_importer *importer, const tl_json_event *e
                         const uint32_t *record, tl_json_device_event *found) {
     tl_known_args known;
     tl_read_known_args(importer, record, &known);
-    memset(found, 0, sizeof *found); /* its bytes become a model's key */
     int64_t device = tl_known_integer(importer, &known, TL_WORD_DEVICE);
     found->device = device != TL_NULL_I64 ? device : tl_known_integer(importer, &known, TL_WORD_RAW_PID);
     found->stream = tl_known_integer(importer, &known, TL_WORD_STREAM);
+    found->onnx_operator = TL_NO_STRING;
     found->kind = kind_of(importer->builder->cache, event, category);
     found->is_on_host = (category == TL_WORD_COLLECTIVE || category == TL_WORD_XPU_SYNC) &&
                         !tl_known_has(&known, TL_WORD_DEVICE) && !tl_known_has(&known, TL_WORD_STREAM);
@@ -174,6 +174,7 @@ tl_status tl_json_import_device_slice(tl_json_importer *importer, const tl_json_
     tl_track_use use = row.kind == TL_KIND_SYNC    ? TL_FOR_WAITS
                        : row.kind == TL_KIND_OTHER ? TL_FOR_RANGES
                                                    : TL_FOR_WORK;
+    builder->is_repeatable &= use == TL_FOR_WORK && !found->onnx_operator;
     TL_TRY(tl_json_find_track(importer, event, use, found->device, found->stream, &row.track));
     if (TL_UNLIKELY(found->onnx_operator) && tl_cache_text(builder->cache, found->onnx_operator).length) {
         TL_TRY(add_operator_name(importer, found->onnx_operator, &row.args));

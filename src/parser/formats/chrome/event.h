@@ -43,6 +43,10 @@ TL_INLINE bool tl_phase_keeps_args(char phase) {
     return TL_LIKELY(phase == 'X') || (phase && strchr("BEiIRbenSTpF", phase));
 }
 
+TL_INLINE bool tl_phase_is_flow(char phase) {
+    return phase == 's' || phase == 't' || phase == 'f';
+}
+
 typedef struct tl_json_batch {
     TL_VECTOR(tl_json_event) events;
     TL_VECTOR(struct tl_json_device_event) device_events; /* from tl_json_study_device_events */

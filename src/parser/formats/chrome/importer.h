@@ -200,7 +200,7 @@ TL_INLINE tl_slice_kind tl_json_host_kind(const tl_json_importer *importer, cons
 
 /* ---- repeats.c ---- */
 
-/* Comes after tl_json_study_device_events, on any thread. */
+/* Comes before tl_json_study_device_events, on any thread. */
 tl_status tl_json_take_repeats(const tl_json_importer *importer, tl_json_batch *batch, tl_repeats *repeats);
 
 /* ---- threads.c ---- */

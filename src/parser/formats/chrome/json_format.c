@@ -247,8 +247,8 @@ static tl_status parse_chunk(void *context, const tl_chunk *chunk, void *state) 
         self->is_ready = true;
     }
     TL_TRY(tl_json_read_events(&self->reader, chunk->text, chunk->is_last, chunk->batch));
-    TL_TRY(tl_json_study_device_events(importer, chunk->batch));
-    return chunk->repeats->models ? tl_json_take_repeats(importer, chunk->batch, chunk->repeats) : TL_OK;
+    TL_TRY(chunk->repeats->models ? tl_json_take_repeats(importer, chunk->batch, chunk->repeats) : TL_OK);
+    return tl_json_study_device_events(importer, chunk->batch);
 }
 
 static void free_batch(void *batch) {

@@ -123,7 +123,7 @@ static tl_status remember_array(tl_json_predictor *self, tl_json_known_array arr
         TL_TRY(forget_arrays(self, is_crowded ? TL_MIN((self->array_mask + 1) * 8, (size_t)MOST_ARRAYS)
                                               : self->array_mask + 1));
     }
-    array.text = tl_arena_copy(self->memory, &self->array_texts, array.text, array.length);
+    array.text = tl_arena_copy(self->memory, &self->array_texts, array.text, array.length + TL_VECTOR_BYTES);
     if (!array.text) {
         return TL_ERROR_MEMORY;
     }

@@ -29,7 +29,9 @@ TL_SIMD TL_INLINE uint64_t non_digits(const char *at) {
 }
 
 TL_INLINE bool ends_number(char c) {
-    return c == ',' || c == '}' || (unsigned char)c <= ' ';
+    static const bool ends[256] = {
+        [','] = true, ['}'] = true, [' '] = true, ['\n'] = true, ['\r'] = true, ['\t'] = true, ['\0'] = true};
+    return ends[(unsigned char)c];
 }
 
 TL_SIMD TL_INLINE const char *read_integer(const char *at, int64_t *value) {
@@ -106,26 +108,48 @@ TL_INLINE const char *read_letter(const char *at, char *letter) {
     return TL_LIKELY(at[0] == '"' && at[2] == '"' && tl_lower(at[1]) >= 'a' && tl_lower(at[1]) <= 'z') ? at + 3 : NULL;
 }
 
-/* Up to the end of the next key or object. */
-TL_SIMD TL_INLINE tl_text text_around_array(const char *at) {
+/* Up to the end of the next key or object. The hash only chooses a known array to compare with, so it may be weak. */
+TL_SIMD TL_INLINE tl_text text_around_array(const char *at, uint64_t seed, uint64_t *hash) {
+    typedef uint64_t words __attribute__((vector_size(TL_VECTOR_BYTES), aligned(1), may_alias));
+    static const int64_t ones_then_zeros[8] = {-1, -1, -1, -1};
+    words sum = {0};
     size_t length = 0;
     for (; length < LONGEST_ARRAY; length += TL_VECTOR_BYTES) {
         tl_bytes bytes = tl_bytes_at(at + length);
         uint32_t stops = (tl_bytes_are(bytes, '"') & tl_bytes_are(tl_bytes_at(at + length + 1), ':')) |
                          tl_bytes_are(bytes, '}') | tl_bytes_are(bytes, 0);
+        sum = (sum << 5) - sum;
         if (stops) {
-            return (tl_text){at, length + (size_t)__builtin_ctz(stops)};
+            size_t rest = (size_t)__builtin_ctz(stops);
+            sum += *(const words *)(at + length) &
+                   *(const words *)((const char *)ones_then_zeros + TL_VECTOR_BYTES - rest);
+            length += rest;
+            break;
         }
+        sum += *(const words *)(at + length);
     }
+    *hash = tl_fold_multiply(sum[0] ^ seed, sum[1] ^ 0x9e3779b97f4a7c15U) +
+            tl_fold_multiply(sum[2] + seed, sum[3] ^ 0xd6e8feb86659fd93U);
     return (tl_text){at, length};
+}
+
+/* Both are followed by a vector of readable bytes. */
+TL_SIMD TL_INLINE bool is_same_text(const char *a, const char *b, size_t length) {
+    uint32_t differences = 0;
+    size_t done = 0;
+    for (; done + TL_VECTOR_BYTES <= length; done += TL_VECTOR_BYTES) {
+        differences |= ~tl_bytes_equal(tl_bytes_at(a + done), tl_bytes_at(b + done));
+    }
+    return !(differences |
+             (~tl_bytes_equal(tl_bytes_at(a + done), tl_bytes_at(b + done)) & ((1U << (length - done)) - 1)));
 }
 
 TL_SIMD TL_INLINE const char *read_array(tl_json_reader *reader, tl_string key, const char *at) {
     const tl_json_predictor *self = reader->predictor;
-    tl_text text = text_around_array(at);
-    uint64_t hash = tl_hash_bytes(text.data, text.length, self->seed + 2 * (uint64_t)key);
+    uint64_t hash;
+    tl_text text = text_around_array(at, self->seed + 2 * (uint64_t)key, &hash);
     const tl_json_known_array *known = &self->arrays[hash & self->array_mask];
-    if (TL_LIKELY(known->length == text.length && known->key == key && tl_same_bytes(known->text, at, text.length))) {
+    if (TL_LIKELY(known->length == text.length && known->key == key && is_same_text(known->text, at, text.length))) {
         return tl_json_check(&reader->scanner, tl_arg_add_group(&reader->args, known->group)) == TL_JSON_OK
                    ? at + known->array_length
                    : NULL;

@@ -28,7 +28,7 @@ typedef struct tl_json_gap {
 
 /* An array that was an argument before. `text` runs on to the next key, whose end is quicker found than the array's. */
 typedef struct tl_json_known_array {
-    const char *text;
+    const char *text; /* padded by a vector */
     uint32_t length;
     uint32_t array_length;
     tl_string key;

@@ -2,17 +2,12 @@
  * flows that would be dropped. */
 #include "parser/formats/chrome/importer.h"
 
-enum { HOST_KEY = 4, DEVICE_KEY = HOST_KEY + (sizeof(tl_json_device_event) + 15) / 16 * 2 };
+enum { HOST_KEY = 4, MOST_DEVICE_WORDS = 32 };
 
 /* A whole slice, with nothing to repair or to link. */
 TL_INLINE bool is_usual(const tl_json_event *event) {
     return event->phase == 'X' && event->ts != TL_NULL_I64 && event->dur >= 0 &&
            !(event->flags & (TL_EVENT_FLOW_IN | TL_EVENT_FLOW_OUT));
-}
-
-TL_INLINE bool is_usual_on_device(const tl_json_device_event *found) {
-    return (found->kind == TL_KIND_GPU || found->kind == TL_KIND_GPU_ANNOTATION) && !found->is_on_host &&
-           !found->onnx_operator;
 }
 
 /* `rest` is all that decides its rows beside its track and category. */
@@ -52,16 +47,34 @@ TL_INLINE tl_status take_host_slice(progress *self, const tl_json_event *event, 
     return TL_OK;
 }
 
-TL_INLINE tl_status take_device_slice(progress *self, const tl_json_event *event, tl_json_word category,
-                                      const tl_json_device_event *found, bool *is_taken) {
-    if (!is_usual_on_device(found)) {
+/* Copies from a record its shape and the values that the importer may read, with nested ones by their group. Gives how
+ * many words that is, which is above MOST_DEVICE_WORDS if they do not fit. */
+static size_t copy_known_args(const tl_json_importer *importer, const uint32_t *record, uint64_t *words) {
+    struct tl_arg_level level = tl_arg_level_of(importer->builder->cache->pools, record);
+    size_t count = 0;
+    words[count++] = record[0];
+    for (; level.field < level.end && count <= MOST_DEVICE_WORDS; level.field++) {
+        tl_arg_type type = *level.field & TL_ARG_TYPE_MASK;
+        unsigned size = tl_arg_words(type);
+        if (size && (type == TL_ARG_GROUP || tl_word_of(importer, *level.field >> TL_ARG_TYPE_BITS) >= TL_WORD_NAME)) {
+            words[count++] = size == 2 ? tl_load_u64(level.word) : *level.word;
+        }
+        level.word += size;
+    }
+    return count;
+}
+
+static tl_status take_device_slice(progress *self, const tl_json_importer *importer, const tl_json_batch *batch,
+                                   const tl_json_event *event, tl_json_word category, bool *is_taken) {
+    uint64_t words[HOST_KEY + MOST_DEVICE_WORDS + 2];
+    size_t count =
+        event->args.count ? copy_known_args(importer, batch->words.items + event->args.place, words + HOST_KEY) : 0;
+    if (count > MOST_DEVICE_WORDS) {
         return TL_OK;
     }
-    uint64_t words[DEVICE_KEY];
-    tl_model_key key = {words, DEVICE_KEY};
     begin_key(event, category, event->name, words);
-    words[DEVICE_KEY - 1] = 0;
-    memcpy(words + HOST_KEY, found, sizeof *found);
+    words[HOST_KEY + count] = 0;
+    tl_model_key key = {words, (HOST_KEY + count + 1) / 2 * 2};
     size_t place;
     const tl_model *model = tl_find_model(self->repeats->models, key, &place);
     if (TL_UNLIKELY(!model)) {
@@ -89,10 +102,9 @@ tl_status tl_json_take_repeats(const tl_json_importer *importer, tl_json_batch *
         if (is_usual(event)) {
             TL_TRY(
                 tl_is_device_category(category)
-                    ? take_device_slice(&self, event, category, &batch->device_events.items[event->device_event],
-                                        &is_taken)
+                    ? take_device_slice(&self, importer, batch, event, category, &is_taken)
                     : take_host_slice(&self, event, category, tl_json_host_kind(importer, event, category), &is_taken));
-        } else if (event->phase == 's' || event->phase == 't' || event->phase == 'f') {
+        } else if (tl_phase_is_flow(event->phase)) {
             is_taken =
                 drops_launch_flows && event->ts != TL_NULL_I64 && tl_json_is_launch_flow(importer, event, category);
         }

@@ -7,7 +7,8 @@ _Static_assert(TL_RECORD_PADDING >= PATTERN_WORDS * sizeof(uint64_t), "a pattern
 /* The cells of a page that repeat a model: a cell's bytes from its first on, which include its size and its header. */
 typedef struct tl_row_pattern {
     const tl_model *model;
-    struct tl_row_pattern *next[2]; /* the more recent first */
+    struct tl_row_pattern *next; /* what came after it last */
+    uint32_t place;              /* its model's */
     uint32_t size;
     uint32_t rowid_at;
     tl_integer_field own[TL_ID_CELL + 1];
@@ -33,13 +34,6 @@ TL_INLINE uint64_t difference_in_half(const pattern *known, const uint8_t *cell,
 TL_INLINE bool fits(const pattern *known, const uint8_t *cell, size_t room) {
     return known && known->size <= room && !difference_in_half(known, cell, 0) &&
            (known->size <= HALF_WORDS * sizeof(uint64_t) || !difference_in_half(known, cell, HALF_WORDS));
-}
-
-TL_INLINE pattern *predict(pattern *last, const uint8_t *cell, size_t room) {
-    if (TL_UNLIKELY(!last)) {
-        return NULL;
-    }
-    return fits(last->next[0], cell, room) ? last->next[0] : fits(last->next[1], cell, room) ? last->next[1] : NULL;
 }
 
 /* `record` counts from its cell. Of a cell that is too long to be compared, only the pattern's other fields are of use.
@@ -101,6 +95,7 @@ static tl_status look_up(const search *self, const uint8_t *cell, size_t room, p
     }
     if (is_new || (*known)->model != model || !fits(*known, cell, room)) {
         describe(*known, model, record, shape);
+        (*known)->place = (uint32_t)place;
     }
     *found = *known;
     return TL_OK;
@@ -121,6 +116,7 @@ tl_status tl_take_repeated_rows(tl_row_predictor *predictor, tl_record_reader *r
     const uint8_t *page = leaf.bytes + leaf.start;
     bool has_id_cell = reader->plan->own_cells > TL_ID_CELL;
     pattern *last = predictor->last;
+    uint32_t history = predictor->history;
     uint32_t pointer = leaf.pointer;
     TL_TRY(TL_RESERVE(reader->memory, &repeats->list, (leaf.pointers_end - pointer) / 2));
     tl_repeat *next = repeats->list.items + repeats->list.count;
@@ -130,20 +126,22 @@ tl_status tl_take_repeated_rows(tl_row_predictor *predictor, tl_record_reader *r
             break;
         }
         const uint8_t *cell = page + offset;
-        pattern *known = predict(last, cell, leaf.usable - offset);
-        if (TL_UNLIKELY(!known)) {
-            pattern *found = NULL;
-            TL_TRY(look_up(&(search){predictor, reader, repeats, others, leaf.usable}, cell, leaf.usable - offset,
-                           &found));
+        size_t room = leaf.usable - offset;
+        pattern **guess = &predictor->guesses[history % TL_COUNT(predictor->guesses)];
+        pattern *known = *guess;
+        if (TL_UNLIKELY(!fits(known, cell, room))) {
+            pattern *found = last && fits(last->next, cell, room) ? last->next : NULL;
+            TL_TRY(found ? TL_OK
+                         : look_up(&(search){predictor, reader, repeats, others, leaf.usable}, cell, room, &found));
             if (!found) {
                 break;
             }
+            *guess = known = found;
             if (last) {
-                last->next[1] = last->next[0];
-                last->next[0] = found;
+                last->next = found;
             }
-            known = found;
         }
+        history = history << 2 ^ known->place;
         int64_t start = tl_record_integer(cell, known->own[TL_START_CELL]);
         int64_t end = tl_record_integer(cell, known->own[TL_END_CELL]);
         if (TL_UNLIKELY(start < 0 || end < start)) {
@@ -154,6 +152,7 @@ tl_status tl_take_repeated_rows(tl_row_predictor *predictor, tl_record_reader *r
         last = known;
     }
     predictor->last = last;
+    predictor->history = history;
     rest->pointer = pointer;
     return tl_add_repeats(repeats, others, (pointer - leaf.pointer) / 2);
 }

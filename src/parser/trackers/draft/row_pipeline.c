@@ -34,7 +34,7 @@ typedef struct run {
 /* How many more items to expect soon, at the last piece's pace; 0 if their pages have been noted. */
 static size_t expect_soon(const run *self, growth *of, size_t count) {
     size_t more = count > of->count ? (count - of->count) * self->pieces_ahead : 0;
-    more = TL_MIN(more, TL_MIN(count, UINT32_MAX - count));
+    more = TL_MIN(more, TL_MIN(count + (self->is_large ? 1 << 15 : 0), UINT32_MAX - count));
     of->count = count;
     of->planned = TL_MAX(of->planned, count);
     return count + more > of->planned ? more : 0;
