@@ -228,10 +228,11 @@ static tl_status commit_chunk(void *context, const tl_chunk *chunk) {
 
 /* ---- Reading in parallel ---- */
 
+/* A whole chunk without a boundary is cut anywhere. */
 static size_t split_chunk(void *context, tl_text text) {
-    (void)context;
+    const document *self = context;
     const char *boundary = tl_json_last_boundary(text.data, text.data + text.length);
-    return boundary ? (size_t)(boundary - text.data) : text.length;
+    return boundary ? (size_t)(boundary - text.data) : text.length < self->builder->chunk_size ? 0 : text.length;
 }
 
 static tl_status parse_chunk(void *context, const tl_chunk *chunk, void *state) {

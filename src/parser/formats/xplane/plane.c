@@ -1,6 +1,7 @@
 #include "parser/formats/xplane/plane.h"
 
-enum { ENTRY_KEY = 1, ENTRY_VALUE, STAT_TYPE_NAME = 2, EVENT_STAT = 4 };
+enum { ENTRY_KEY = 1, ENTRY_VALUE, STAT_TYPE_NAME = 2 };
+enum { EVENT_TYPE = 1, EVENT_OFFSET, EVENT_DURATION, EVENT_STAT, EVENT_OCCURRENCES };
 enum { STAT_TYPE = 1, STAT_REAL, STAT_UNSIGNED, STAT_SIGNED, STAT_TEXT, STAT_BYTES, STAT_REFERENCE };
 
 /* Every event of a type has the type's stats, so their number multiplies the work of whatever reads arguments. */
@@ -95,7 +96,7 @@ tl_proto_field tl_plane_find_stat(const tl_plane *plane, tl_proto message, uint3
 }
 
 /* Bytes, which hold further messages, are NULL. */
-TL_INLINE tl_status read_stat(const tl_plane *plane, tl_proto message, tl_known_stat *stat) {
+TL_INLINE tl_status read_stat(const tl_plane *plane, tl_interner *strings, tl_proto message, tl_known_stat *stat) {
     tl_proto_field value;
     tl_xstat_type type = split_stat(plane, message, &value);
     tl_string text = TL_NO_STRING;
@@ -111,7 +112,7 @@ TL_INLINE tl_status read_stat(const tl_plane *plane, tl_proto message, tl_known_
         return TL_OK;
     }
     case STAT_TEXT:
-        TL_TRY(tl_build_string(plane->space->builder, value.bytes, &text));
+        TL_TRY(tl_intern(strings, value.bytes, &text));
         break;
     case STAT_REFERENCE:
         text = stat_type_of(plane, value.value).name;
@@ -150,7 +151,7 @@ static tl_status read_event_type(tl_plane *plane, tl_event_type *type) {
     for (tl_proto_field field; tl_proto_next(&message, &field);) {
         tl_known_stat stat;
         if (field.number == TL_EVENT_TYPE_STAT && count++ < MOST_TYPE_STATS) {
-            TL_TRY(read_stat(plane, tl_proto_enter(&message, &field), &stat));
+            TL_TRY(read_stat(plane, &builder->strings, tl_proto_enter(&message, &field), &stat));
             TL_TRY(add_argument(builder, stat.value));
             TL_TRY(stat.meaning ? TL_PUSH(builder->memory, &plane->known_stats, stat) : TL_OK);
         }
@@ -162,27 +163,39 @@ static tl_status read_event_type(tl_plane *plane, tl_event_type *type) {
     return tl_arg_finish_group(&builder->args, &type->stats);
 }
 
-tl_status tl_plane_read_stats(tl_plane *plane, uint64_t type_id, tl_proto event, const tl_event_type **type) {
-    tl_xla *xla = &plane->space->xla;
-    uint32_t place = place_of(&plane->event_places, type_id);
-    *type = NULL;
-    tl_xla_begin_event(xla);
-    if (place == TL_NONE) {
-        return TL_OK;
+tl_status tl_plane_decode_event(const tl_plane *plane, const char *field, tl_proto message, tl_xevent_batch *batch) {
+    const tl_builder *builder = plane->space->builder;
+    TL_TRY(batch->strings.recent ? TL_OK : tl_interner_init(&batch->strings, &builder->cache->pools->strings, true));
+    tl_xevent event = {field, .first_stat = batch->stats.count};
+    uint64_t type = 0;
+    for (tl_proto_field next; tl_proto_next(&message, &next);) {
+        if (next.number == EVENT_STAT) {
+            TL_TRY(TL_RESERVE(builder->memory, &batch->stats, 1));
+            TL_TRY(read_stat(plane, &batch->strings, tl_proto_enter(&message, &next),
+                             &batch->stats.items[batch->stats.count++]));
+            continue;
+        }
+        type = next.number == EVENT_TYPE ? next.value : type;
+        event.offset = next.number == EVENT_OFFSET ? (int64_t)next.value : event.offset;
+        event.duration = next.number == EVENT_DURATION ? (int64_t)next.value : event.duration;
+        event.is_total |= next.number == EVENT_OCCURRENCES;
     }
-    tl_event_type *own = &plane->event_types.items[place];
-    TL_TRY(own->is_read ? TL_OK : read_event_type(plane, own));
-    for (size_t i = own->first_known; i < own->first_known + own->known_count; i++) {
+    event.type = place_of(&plane->event_places, type);
+    event.stat_count = batch->stats.count - event.first_stat;
+    return TL_PUSH(builder->memory, &batch->events, event);
+}
+
+tl_status tl_plane_take_stats(tl_plane *plane, const tl_xevent_batch *batch, const tl_xevent *event) {
+    tl_xla *xla = &plane->space->xla;
+    tl_event_type *type = &plane->event_types.items[event->type];
+    tl_xla_begin_event(xla);
+    TL_TRY(type->is_read ? TL_OK : read_event_type(plane, type));
+    for (size_t i = type->first_known; i < type->first_known + type->known_count; i++) {
         tl_xla_note(xla, plane->known_stats.items[i].meaning, plane->known_stats.items[i].value);
     }
-    for (tl_proto_field field; tl_proto_next(&event, &field);) {
-        if (field.number == EVENT_STAT) {
-            tl_known_stat stat;
-            TL_TRY(read_stat(plane, tl_proto_enter(&event, &field), &stat));
-            TL_TRY(add_argument(xla->builder, stat.value));
-            tl_xla_note(xla, stat.meaning, stat.value);
-        }
+    for (size_t i = event->first_stat; i < event->first_stat + event->stat_count; i++) {
+        TL_TRY(add_argument(xla->builder, batch->stats.items[i].value));
+        tl_xla_note(xla, batch->stats.items[i].meaning, batch->stats.items[i].value);
     }
-    *type = own;
-    return tl_arg_add_group(&xla->builder->args, own->stats);
+    return tl_arg_add_group(&xla->builder->args, type->stats);
 }

@@ -39,6 +39,27 @@ typedef struct tl_id_index {
     tl_map others;
 } tl_id_index;
 
+/* XEvent. Its times are picoseconds from its line's start. */
+typedef struct tl_xevent {
+    const char *field; /* where it begins in the file */
+    uint32_t type;     /* a place in the plane's `event_types`; TL_NONE if the plane does not say what it is */
+    bool is_total;     /* of many events, with no time of its own */
+    int64_t offset;
+    int64_t duration;
+    size_t first_stat;
+    size_t stat_count;
+} tl_xevent;
+
+/* A piece of a line, decoded. All zero is one that has not been used. */
+typedef struct tl_xevent_batch {
+    tl_text bytes;
+    tl_interner strings;
+    TL_VECTOR(tl_xevent) events;
+    TL_VECTOR(tl_known_stat) stats;
+    bool is_damaged;
+    char apart[128]; /* so that no two threads write to one cache line */
+} tl_xevent_batch;
+
 /* What the planes of a file share. */
 typedef struct tl_space {
     tl_builder *builder;
@@ -50,6 +71,8 @@ typedef struct tl_space {
     int64_t earliest_line;
     tl_map graphs; /* how often each was offered to `hlo` */
     TL_VECTOR(tl_graph_kernel) graph_kernels;
+    TL_VECTOR(const char *) cuts; /* of the line at hand into pieces */
+    tl_xevent_batch *batches;     /* per slot of a pipeline, and one to look ahead with */
 } tl_space;
 
 typedef struct tl_plane {
@@ -70,11 +93,14 @@ void tl_plane_close(tl_plane *plane);
  * If there is none, its `number` is 0. */
 tl_proto_field tl_plane_find_stat(const tl_plane *plane, tl_proto message, uint32_t number, const char *key);
 
-/* Notes an event's stats in the tracker and adds them to the builder's arguments. `type` is NULL if the plane does not
- * say what the event is. */
-tl_status tl_plane_read_stats(tl_plane *plane, uint64_t type_id, tl_proto event, const tl_event_type **type);
+/* Adds an event to the batch. Any thread may call it. `field` is where the event begins. */
+tl_status tl_plane_decode_event(const tl_plane *plane, const char *field, tl_proto message, tl_xevent_batch *batch);
+
+/* Notes the stats of an event that has a type in the tracker, and adds them to the builder's arguments. */
+tl_status tl_plane_take_stats(tl_plane *plane, const tl_xevent_batch *batch, const tl_xevent *event);
 
 /* lines.c. `ipid` is the process of a host's plane. */
 tl_status tl_plane_load_line(tl_plane *plane, tl_proto line, uint32_t ipid);
+void tl_space_free_batches(tl_space *space);
 
 #endif

@@ -195,6 +195,7 @@ static tl_status parse(tl_builder *builder, tl_input *input) {
     tl_xla_free(&self.space.xla);
     tl_hlo_free(&self.space.hlo);
     tl_map_free(&self.space.graphs);
+    tl_space_free_batches(&self.space);
     TL_VECTOR_FREE(&self.space.graph_kernels);
     TL_VECTOR_FREE(&self.planes);
     TL_VECTOR_FREE(&bytes);

@@ -66,7 +66,7 @@ static tl_status read_end_of_chunk(reader *self, slot *next, size_t *length) {
     memset(bytes->items + bytes->count, 0, TL_PADDING);
     self->ended = end.length < end_size;
     size_t taken = self->ended ? end.length : self->parser->split(self->parser->context, end);
-    if (self->ended || (taken && taken < end.length)) {
+    if (self->ended || taken) {
         *length = gap.start + gap.size + taken;
         return TL_OK;
     }
