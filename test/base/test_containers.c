@@ -61,9 +61,14 @@ static int compare_keys(const void *keys, uint32_t a, uint32_t b) {
     return TL_COMPARE(((const int64_t *)keys)[a], ((const int64_t *)keys)[b]);
 }
 
+static int later_first(const void *context, uint32_t a, uint32_t b) {
+    (void)context;
+    return TL_COMPARE(b, a);
+}
+
 TL_TEST(radix_sort_equals_merge_sort)
 {
-    enum { KINDS = 7 };
+    enum { KINDS = 9 };
     const size_t sizes[] = {0, 1, 2, 17, 600, 40000, 150001};
     uint64_t random = 3;
     for (size_t round = 0; round < KINDS * TL_COUNT(sizes); round++) {
@@ -84,6 +89,9 @@ TL_TEST(radix_sort_equals_merge_sort)
                 any % 3 * (INT64_C(1) << 60) + (any >> 32) % 4,
                 (int64_t)((i * i) / (count * count / 5 + 1) * 7 +
                           (i * i) % (count * count / 5 + 1) / count), /* five runs */
+                /* Threads insert in ranges of 65,536 items, which overlap a little here, and then much. */
+                (int64_t)i - (i % 65536 < 30 ? 40 : 0),
+                (int64_t)i - (i % 65536 < 900 ? 800 : 0),
             };
             keys[i] = kinds[round % KINDS];
             plain[i] = (uint32_t)i;
@@ -93,6 +101,10 @@ TL_TEST(radix_sort_equals_merge_sort)
         CHECK(memcmp(fast, plain, count * sizeof *fast) == 0);
         for (size_t i = 1; i < count; i++) {
             CHECK(keys[fast[i - 1]] < keys[fast[i]] || (keys[fast[i - 1]] == keys[fast[i]] && fast[i - 1] < fast[i]));
+        }
+        CHECK_OK(tl_sort_by_key_then(tl_test_memory(), tl_test_threads(3), keys, NULL, count, fast, later_first, NULL));
+        for (size_t i = 1; i < count; i++) {
+            CHECK(keys[fast[i - 1]] < keys[fast[i]] || (keys[fast[i - 1]] == keys[fast[i]] && fast[i - 1] > fast[i]));
         }
     }
 }
