@@ -102,8 +102,8 @@ static size_t mapped_size(size_t size) {
 #if MAP_LARGE_BLOCKS
 static header *remap(header *old, size_t size) {
     size_t length = mapped_size(size);
-    if (old && mapped_size(old->size) == length) {
-        return old;
+    if (old && length <= mapped_size(old->size)) {
+        return length == mapped_size(old->size) || mremap(old, mapped_size(old->size), length, 0) == old ? old : NULL;
     }
     char *range = mmap(NULL, length + HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (range == MAP_FAILED) {

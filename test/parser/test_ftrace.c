@@ -285,8 +285,8 @@ TL_TEST(late_lines_are_read_before_the_others)
     static const struct {
         unsigned rarity;
         const char *middle;
-        unsigned readings;
-    } cases[] = {{40, "", 2}, {40, "a-1 [000] 7600.0: \n", 3}, {2, "", 1}};
+        unsigned readings; /* that parse all events */
+    } cases[] = {{40, "", 1}, {40, "a-1 [000] 7600.0: \n", 2}, {2, "", 1}};
     char *text = tl_test_alloc(LINES * LONGEST_LINE);
     for (size_t i = 0; i < TL_COUNT(cases); i++) {
         size_t length = 0;
@@ -304,7 +304,7 @@ TL_TEST(late_lines_are_read_before_the_others)
         tl_test_trace plain = tl_test_open_with(&path, 1, &(tl_open_options){sizeof options, .plain = true});
         tl_test_context("case %zu", i);
         tl_test_check_same(fast, plain, "");
-        CHECK(cases[i].readings == 1 || bytes / length == cases[i].readings);
+        CHECK_EQ(bytes / length, cases[i].readings);
         tl_test_close(fast);
         tl_test_close(plain);
     }

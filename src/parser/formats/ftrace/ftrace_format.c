@@ -105,6 +105,7 @@ static tl_status try_with_late_lines(stream *from, tl_input *input, bool *is_don
     if (from->builder->threads.count == 1 || !tl_input_file(input, &descriptor, &size)) {
         return TL_OK;
     }
+    tl_input_preview(input);
     TL_TRY(tl_foresee_late_lines(from->system, from->builder, input, size / FILE_PER_LATE_LINES, &found));
     TL_TRY(tl_input_rewind(input));
     return found ? try_in_order(from, input, is_done) : TL_OK;

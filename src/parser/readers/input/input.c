@@ -27,6 +27,7 @@ struct tl_input {
     /* From here on, all is zero before the first read. */
     bool has_byte_order_mark;
     bool file_ended;
+    bool is_preview;
     uint64_t position; /* in the file */
     tl_decoder *decoder;
     bool between_members;
@@ -55,8 +56,9 @@ static tl_status fail_with_errno(const tl_input *self) {
 }
 
 tl_status tl_input_advance(const tl_input *input, uint64_t bytes) {
-    return !input->watcher.advance || input->watcher.advance(input->watcher.context, bytes) ? TL_OK
-                                                                                            : TL_ERROR_CANCELLED;
+    return !input->watcher.advance || input->watcher.advance(input->watcher.context, input->is_preview ? 0 : bytes)
+               ? TL_OK
+               : TL_ERROR_CANCELLED;
 }
 
 static tl_status read_source(tl_input *self, char *buffer, size_t size, size_t *count) {
@@ -259,6 +261,10 @@ static void drop_stages(tl_input *self) {
 
 bool tl_input_can_rewind(const tl_input *input) {
     return input->is_regular;
+}
+
+void tl_input_preview(tl_input *input) {
+    input->is_preview = true;
 }
 
 tl_status tl_input_rewind(tl_input *input) {

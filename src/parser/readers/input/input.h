@@ -67,6 +67,9 @@ tl_status tl_input_advance(const tl_input *input, uint64_t bytes);
 bool tl_input_can_rewind(const tl_input *input);
 tl_status tl_input_rewind(tl_input *input);
 
+/* What is read from now until the input is rewound does not count as progress. */
+void tl_input_preview(tl_input *input);
+
 bool tl_input_is_compressed(const tl_input *input);
 
 /* Why the stream ended early, and at which unpacked byte; NULL if it did not. */

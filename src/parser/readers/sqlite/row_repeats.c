@@ -36,8 +36,7 @@ TL_INLINE bool fits(const pattern *known, const uint8_t *cell, size_t room) {
            (known->size <= HALF_WORDS * sizeof(uint64_t) || !difference_in_half(known, cell, HALF_WORDS));
 }
 
-/* `record` counts from its cell. Of a cell that is too long to be compared, only the pattern's other fields are of use.
- */
+/* `record` counts from its cell. If that is too long to be compared, the pattern fits nothing. */
 static void describe(pattern *known, const tl_model *model, tl_record record, const tl_record_shape *shape) {
     uint64_t size;
     *known = (pattern){model, .size = (uint32_t)(record.offset + record.size),
@@ -79,8 +78,9 @@ static tl_status look_up(const search *self, const uint8_t *cell, size_t room, p
     }
     uint64_t words[TL_MODEL_KEY_WORDS];
     tl_model_key key = {words, shape->key_size};
-    for (size_t i = 0; i < key.size; i++) {
+    for (size_t i = 0; i < key.size; i += 2) {
         words[i] = tl_load_u64(bytes + 8 * i) & shape->shared[i];
+        words[i + 1] = tl_load_u64(bytes + 8 * i + 8) & shape->shared[i + 1];
     }
     size_t place;
     const tl_model *model = tl_find_model(self->repeats->models, key, &place);

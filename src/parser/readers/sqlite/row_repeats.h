@@ -24,9 +24,9 @@ typedef struct tl_row_predictor {
 
 void tl_row_predictor_free(tl_row_predictor *predictor);
 
-/* Moves `leaf->pointer` over the cells that are repeats. The one that it stops at will be item `others` of the piece.
+/* Moves `rest->pointer` over the cells that are repeats. The one that it stops at will be item `others` of the piece.
  */
-tl_status tl_take_repeated_rows(tl_row_predictor *predictor, tl_record_reader *reader, tl_leaf *leaf,
+tl_status tl_take_repeated_rows(tl_row_predictor *predictor, tl_record_reader *reader, tl_leaf *rest,
                                 tl_repeats *repeats, size_t others);
 
 #endif
