@@ -72,16 +72,18 @@ static void redirect_links(tl_pending_links *links, tl_table_id table, const uin
     }
 }
 
-static bool refers_to(const tl_table *table, unsigned column, tl_table_id target) {
-    const tl_column_def *def = &table->def->columns[column];
-    return (def->flags & TL_REFERENCE) && def->target == target && table->rows && table->cells[column];
+/* It looks at a table only if that can refer to the target: another lane of passes may be writing the others. */
+static bool refers_to(const tl_cache *cache, tl_table_id id, unsigned column, tl_table_id target) {
+    const tl_column_def *def = &tl_table_def_of(id)->columns[column];
+    return (def->flags & TL_REFERENCE) && def->target == target && cache->tables[id].rows &&
+           cache->tables[id].cells[column];
 }
 
 static bool is_referred_to(const tl_cache *cache, tl_table_id target) {
     bool found = target == TL_TABLE_SLICE || target == TL_TABLE_TRACK; /* by the pending links */
-    for (const tl_table *table = cache->tables; table < cache->tables + TL_TABLE_COUNT; table++) {
-        for (unsigned column = 0; column < table->def->column_count; column++) {
-            found |= refers_to(table, column, target);
+    for (tl_table_id id = 0; id < TL_TABLE_COUNT; id++) {
+        for (unsigned column = 0; column < tl_table_def_of(id)->column_count; column++) {
+            found |= refers_to(cache, id, column, target);
         }
     }
     return found;
@@ -91,11 +93,11 @@ static bool is_referred_to(const tl_cache *cache, tl_table_id target) {
 static void redirect_references(tl_finisher *finisher, tl_table_id target, const uint32_t *order, uint32_t *new_row) {
     const tl_table *tables = finisher->cache->tables;
     tl_parallel_ranges(finisher->threads, tables[target].rows, GRAIN, invert, &(move){order, .to = new_row});
-    for (const tl_table *table = tables; table < tables + TL_TABLE_COUNT; table++) {
-        for (unsigned column = 0; column < table->def->column_count; column++) {
-            if (refers_to(table, column, target)) {
-                tl_parallel_ranges(finisher->threads, table->rows, GRAIN, redirect,
-                                   &(move){new_row, .to = table->cells[column]});
+    for (tl_table_id id = 0; id < TL_TABLE_COUNT; id++) {
+        for (unsigned column = 0; column < tl_table_def_of(id)->column_count; column++) {
+            if (refers_to(finisher->cache, id, column, target)) {
+                tl_parallel_ranges(finisher->threads, tables[id].rows, GRAIN, redirect,
+                                   &(move){new_row, .to = tables[id].cells[column]});
             }
         }
     }
