@@ -106,14 +106,20 @@ static tl_status add_wait(void *context, const tl_row *row) {
     return tl_build_wait(nsys->builder, work.slice, work.correlation);
 }
 
+typedef struct wait_naming {
+    tl_cache *cache;
+    tl_string category;
+} wait_naming;
+
 static tl_status name_some_waits(void *context, size_t begin, size_t end, unsigned worker) {
     (void)worker;
-    tl_cache *cache = context;
-    tl_string category = tl_pool_find(&cache->pools->strings, TL_LITERAL(WAITS_TABLE));
+    const wait_naming *naming = context;
+    tl_cache *cache = naming->cache;
+    tl_string category = naming->category;
     const uint8_t *kinds = TL_LABELS(cache, SLICE, KIND);
     const uint32_t *targets = TL_U32S(cache, FLOW, SLICE_IN);
     uint32_t *names = TL_U32S(cache, SLICE, NAME);
-    for (size_t flow = begin; category && flow < end; flow++) {
+    for (size_t flow = begin; flow < end; flow++) {
         uint32_t wait = targets[flow];
         if (kinds[wait] == TL_KIND_SYNC && TL_U32S(cache, SLICE, CATEGORY)[wait] == category) {
             names[wait] = names[TL_U32S(cache, FLOW, SLICE_OUT)[flow]];
@@ -125,7 +131,8 @@ static tl_status name_some_waits(void *context, size_t begin, size_t end, unsign
 /* A wait has one arrow, which comes from a call. */
 tl_status tl_nsys_name_waits(tl_cache *cache, tl_threads threads) {
     enum { GRAIN = 1 << 15 };
-    return tl_parallel_ranges(threads, TL_ROWS(cache, FLOW), GRAIN, name_some_waits, cache);
+    wait_naming naming = {cache, tl_pool_find(&cache->pools->strings, TL_LITERAL(WAITS_TABLE))};
+    return naming.category ? tl_parallel_ranges(threads, TL_ROWS(cache, FLOW), GRAIN, name_some_waits, &naming) : TL_OK;
 }
 
 tl_status tl_nsys_read_gpu_work(tl_nsys *nsys) {

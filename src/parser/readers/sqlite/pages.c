@@ -38,7 +38,7 @@ typedef struct decoder {
     const batch *committing;
     tl_record_reader *readers;        /* per worker, and one for long records */
     tl_avx512_reader *avx512_readers; /* per worker */
-    tl_row_predictor *predictors;     /* likewise */
+    tl_row_predictor *predictors;     /* likewise, if the scan looks for repeats */
     unsigned workers;
     tl_buffer long_record;
 } decoder;
@@ -249,9 +249,10 @@ static tl_status run_pipeline(decoder *self) {
         {self, threads, false, fill, work, commit}, builder, self->plan.own_cells && batches > 1, self->database->size};
     self->readers = tl_alloc_zero(self->database->memory, self->workers + 1, sizeof(tl_record_reader));
     self->avx512_readers = tl_alloc_zero(self->database->memory, self->workers, sizeof(tl_avx512_reader));
-    self->predictors = tl_alloc_zero(self->database->memory, self->workers, sizeof(tl_row_predictor));
+    unsigned predictors = self->pipeline.finds_repeats ? self->workers : 0;
+    self->predictors = predictors ? tl_alloc_zero(self->database->memory, predictors, sizeof(tl_row_predictor)) : NULL;
     tl_status status = TL_ERROR_MEMORY;
-    if (self->batches && self->readers && self->avx512_readers && self->predictors) {
+    if (self->batches && self->readers && self->avx512_readers && (self->predictors || !predictors)) {
         for (unsigned reader = 0; reader <= self->workers; reader++) {
             self->readers[reader].plan = &self->plan;
             self->readers[reader].memory = self->database->memory;
@@ -267,6 +268,8 @@ static tl_status run_pipeline(decoder *self) {
         }
         for (unsigned worker = 0; worker < self->workers; worker++) {
             tl_avx512_reader_free(&self->avx512_readers[worker]);
+        }
+        for (unsigned worker = 0; worker < predictors; worker++) {
             tl_row_predictor_free(&self->predictors[worker]);
         }
     }
