@@ -111,4 +111,15 @@ TL_INLINE uint64_t tl_digits_at(const char *at, unsigned count) {
 #define tl_simd_is_usable() false
 #endif
 
+#if TL_HAVE_SIMD
+/* A vector as four words, for hashing. It may be read from any address. */
+typedef uint64_t tl_vector_words __attribute__((vector_size(TL_VECTOR_BYTES), aligned(1), may_alias));
+
+/* Keeps the first `count` bytes of a vector, from none to all. */
+TL_INLINE const tl_vector_words *tl_vector_mask(size_t count) {
+    static const int64_t ones_then_zeros[8] = {-1, -1, -1, -1};
+    return (const tl_vector_words *)((const char *)ones_then_zeros + TL_VECTOR_BYTES - count);
+}
+#endif
+
 #endif

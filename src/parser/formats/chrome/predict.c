@@ -110,9 +110,7 @@ TL_INLINE const char *read_letter(const char *at, char *letter) {
 
 /* Up to the end of the next key or object. The hash only chooses a known array to compare with, so it may be weak. */
 TL_SIMD TL_INLINE tl_text text_around_array(const char *at, uint64_t seed, uint64_t *hash) {
-    typedef uint64_t words __attribute__((vector_size(TL_VECTOR_BYTES), aligned(1), may_alias));
-    static const int64_t ones_then_zeros[8] = {-1, -1, -1, -1};
-    words sum = {0};
+    tl_vector_words sum = {0};
     size_t length = 0;
     for (; length < LONGEST_ARRAY; length += TL_VECTOR_BYTES) {
         tl_bytes bytes = tl_bytes_at(at + length);
@@ -121,12 +119,11 @@ TL_SIMD TL_INLINE tl_text text_around_array(const char *at, uint64_t seed, uint6
         sum = (sum << 5) - sum;
         if (stops) {
             size_t rest = (size_t)__builtin_ctz(stops);
-            sum += *(const words *)(at + length) &
-                   *(const words *)((const char *)ones_then_zeros + TL_VECTOR_BYTES - rest);
+            sum += *(const tl_vector_words *)(at + length) & *tl_vector_mask(rest);
             length += rest;
             break;
         }
-        sum += *(const words *)(at + length);
+        sum += *(const tl_vector_words *)(at + length);
     }
     *hash = tl_fold_multiply(sum[0] ^ seed, sum[1] ^ 0x9e3779b97f4a7c15U) +
             tl_fold_multiply(sum[2] + seed, sum[3] ^ 0xd6e8feb86659fd93U);

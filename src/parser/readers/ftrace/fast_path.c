@@ -176,13 +176,12 @@ TL_SIMD TL_INLINE tl_status read_columns(tl_line_reader *reader, memos *known, t
 
 /* Of 32 bytes each from its start, its middle and its end. Never 0. */
 TL_SIMD TL_INLINE uint32_t hash_event(tl_text text) {
-    typedef uint64_t words __attribute__((vector_size(TL_VECTOR_BYTES), aligned(1), may_alias));
-    static const int64_t ones_then_zeros[8] = {-1, -1, -1, -1};
     size_t width = TL_MIN(text.length, (size_t)TL_VECTOR_BYTES);
     size_t last = text.length - width;
-    words mask = *(const words *)((const char *)ones_then_zeros + TL_VECTOR_BYTES - width);
-    words sum = (*(const words *)text.data & mask) + ((*(const words *)(text.data + last / 2) & mask) << 1) +
-                ((*(const words *)(text.data + last) & mask) << 2);
+    tl_vector_words mask = *tl_vector_mask(width);
+    tl_vector_words sum = (*(const tl_vector_words *)text.data & mask) +
+                          ((*(const tl_vector_words *)(text.data + last / 2) & mask) << 1) +
+                          ((*(const tl_vector_words *)(text.data + last) & mask) << 2);
     uint64_t hash = tl_fold_multiply(sum[0] ^ TL_MEMO_SEED, sum[1] ^ ~TL_MEMO_SEED) +
                     tl_fold_multiply(sum[2] + TL_MEMO_SEED, sum[3] - TL_MEMO_SEED);
     return (uint32_t)(hash ^ hash >> 32) | 1U << 31;
