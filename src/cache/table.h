@@ -19,8 +19,8 @@ typedef struct tl_table {
     uint32_t capacity;
     uint64_t absent;   /* a bit per stored column that has no cells: a later stage derives it, or has used it up */
     uint64_t borrowed; /* a bit per column whose cells belong to someone else */
-    pthread_rwlock_t
-        *writers; /* optional: other threads hold it as readers while they write cells, which then stay put */
+    /* Optional: other threads hold it as readers while they write cells, which then stay put. */
+    pthread_rwlock_t *writers;
     void *cells[TL_MAX_COLUMNS];
 } tl_table;
 

@@ -59,7 +59,9 @@ static const stage draft_stages[] = {
         },
     }},
     {{{
-        run_format_pass, tl_warn_of_doubts, /* missing GPU work, and impossible times */
+        run_format_pass,
+        /* Missing GPU work, and impossible times. */
+        tl_warn_of_doubts,
     }}},
 };
 

@@ -132,11 +132,11 @@ typedef struct tl_json_importer {
     uint64_t event_count;
     const char *path;
     struct tl_restore *restore; /* while reading one of our own exports */
-    /* Of the event at hand. */
+    /* Of the batch and the event at hand. */
     const tl_json_batch *batch;
     uint64_t batch_offset;
     uint32_t args_base;     /* where the batch's `words` begin among all */
-    const uint32_t *record; /* its arguments, or NULL */
+    const uint32_t *record; /* the event's arguments, or NULL */
     int64_t offset;
 } tl_json_importer;
 

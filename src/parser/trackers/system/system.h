@@ -57,7 +57,7 @@ void tl_system_expect_order(tl_system *system);
 bool tl_system_must_start_over(const tl_system *system);
 
 /* Optional, before tl_system_expect_order: takes in advance, in their order, all events that will come after a later
- * one. They must be committed again when they come, and no other may be late. If fewer come, it must start over. */
+ * one. They must be committed again when they come, and no other may be late. Otherwise it must start over. */
 tl_status tl_system_foresee(tl_system *system, tl_system_batch *batch);
 
 /* How many events have been committed. */
