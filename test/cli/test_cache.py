@@ -2,21 +2,46 @@
 
 import json
 import os
+import random
 import resource
 import shutil
 import signal
+import struct
 import subprocess
+from pathlib import Path
 
 from support import PROGRAM, ROOT, TestCase, run
 
 DATA = ROOT / "test" / "data"
 EVERYTHING = """SELECT * FROM slice; SELECT * FROM slice_arg; SELECT * FROM gpu_kernel; SELECT * FROM collective;
                 SELECT * FROM sched_slice; SELECT * FROM counter; SELECT * FROM load_issue; SELECT * FROM trace"""
+BOOT = Path("/proc/sys/kernel/random/boot_id")
 NAMES = "SELECT group_concat(name) FROM slice"
 
 
 def events(*names):
     return json.dumps([{"ph": "X", "name": name, "pid": 1, "tid": 1, "ts": 1, "dur": 1} for name in names])
+
+
+def flip(path, offset):
+    """Changes one bit, and puts the times back as far as a program can."""
+    before = path.stat()
+    with path.open("r+b") as file:
+        (byte,) = os.pread(file.fileno(), 1, offset)
+        os.pwrite(file.fileno(), bytes([byte ^ 1 << offset % 8]), offset)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def hide_change(image):
+    """Gives the seal the image's time of change, as if the disk had changed the bytes by itself."""
+    with image.with_suffix(".seal").open("r+b") as seal:
+        os.pwrite(seal.fileno(), struct.pack("=2q", *divmod(image.stat().st_ctime_ns, 10**9)), 24)
+
+
+def reboot(image):
+    """Gives the seal the id of another boot."""
+    seal = image.with_suffix(".seal")
+    flip(seal, seal.read_bytes().index(BOOT.read_bytes()))
 
 
 class Cache(TestCase):
@@ -108,6 +133,42 @@ class Cache(TestCase):
             self.assertEqual(self.names(self.trace), "one")
             self.assertNotEqual(self.images()[image], before)
             self.assertEqual((image.lstat().st_mode, self.trace.read_text()), (0o100600, events("one")))
+
+    def test_one_wrong_bit_anywhere_is_caught(self):
+        trace, generator = DATA / "nsys", random.Random(1)
+        expected = self.ask(trace, sql=EVERYTHING).stdout
+        (image,) = self.images()
+        size = image.stat().st_size
+        for number, offset in enumerate([0, 40, 48, size - 1, *generator.sample(range(size), 40)]):
+            flip(image, offset)
+            if number % 4 != 1:
+                hide_change(image)
+            damaged = self.images()
+            self.assertEqual(self.ask(trace, sql=EVERYTHING).stdout, expected, offset)
+            self.assertNotEqual(self.images(), damaged, offset)
+        for offset in range(0, 48, 7):
+            flip(image.with_suffix(".seal"), offset)
+            before = self.images()
+            self.assertEqual(self.ask(trace, sql=EVERYTHING).stdout, expected, offset)
+            self.assertNotEqual(self.images(), before, offset)
+
+    def test_a_large_image_is_read_once_after_a_boot(self):
+        self.trace.write_text(events(*(f"{number:01000000}" for number in range(18))))
+        sql = "SELECT sum(length(ltrim(name, '0'))) FROM slice"
+        expected = self.ask(self.trace, sql=sql).stdout
+        (image,) = self.images()
+        self.assertGreater(image.stat().st_size, 16 << 20)
+        hide_change(image)
+        reboot(image)
+        sound = self.images()
+        self.assertEqual((self.ask(self.trace, sql=sql).stdout, self.images()), (expected, sound))
+        self.assertIn(BOOT.read_bytes(), image.with_suffix(".seal").read_bytes())
+        for is_silent in (False, True):
+            flip(image, image.stat().st_size // 2)
+            if is_silent:
+                hide_change(image)
+                reboot(image)
+            self.assertEqual(self.ask(self.trace, sql=sql).stdout, expected)
 
     def test_runs_at_once_agree(self):
         command = [PROGRAM, ROOT / "examples/training", "--cache", self.cache, "-e", "SELECT sum(dur) FROM slice"]

@@ -6,11 +6,17 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/replacement.h"
 #include "cache/image/image.h"
 
-enum { ALIGNMENT = 64 };
+enum {
+    ALIGNMENT = 64,
+    PIECE = 1 << 16,       /* is summed while the CPU has it in its cache */
+    LARGE_PIECE = 1 << 20, /* for writing, where each call costs more */
+    SMALL_IMAGE = 1 << 24, /* takes a few milliseconds to check */
+};
 
 typedef struct header {
     tl_fingerprint name;
@@ -25,13 +31,34 @@ typedef struct place {
 
 /* Any write to a file sets both its times. An image's time of modification is 0, so even one within the same tick
  * shows. */
-typedef struct seal {
+typedef struct identity {
     int64_t inode, size, modified, changed_seconds, changed_nanoseconds;
+} identity;
+
+/* The kernel's random name for this run of this machine. Empty if it is not known. */
+typedef struct boot {
+    char id[40];
+} boot;
+
+typedef struct seal {
+    identity file;
+    uint64_t checksum; /* CRC-32 of all its bytes */
+    boot checked;      /* in which they were written, or last found right */
 } seal;
 
-static seal seal_of(const struct stat *status) {
-    return (seal){(int64_t)status->st_ino, status->st_size, status->st_mtim.tv_sec, status->st_ctim.tv_sec,
-                  status->st_ctim.tv_nsec};
+static identity identity_of(const struct stat *status) {
+    return (identity){(int64_t)status->st_ino, status->st_size, status->st_mtim.tv_sec, status->st_ctim.tv_sec,
+                      status->st_ctim.tv_nsec};
+}
+
+static boot this_boot(void) {
+    boot found = {0};
+    int descriptor = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        found = read(descriptor, found.id, sizeof found.id) > 0 ? found : (boot){0};
+        close(descriptor);
+    }
+    return found;
 }
 
 static bool name_file(const tl_image_key *key, const char *suffix, char path[PATH_MAX]) {
@@ -41,15 +68,25 @@ static bool name_file(const tl_image_key *key, const char *suffix, char path[PAT
 
 /* ---- Writing ---- */
 
-static int write_at(int descriptor, const void *bytes, size_t size, uint64_t offset) {
-    for (size_t done = 0; done < size;) {
-        ssize_t count = pwrite(descriptor, (const char *)bytes + done, size - done, (off_t)(offset + done));
-        if (count < 0 && errno != EINTR) {
-            return errno;
+typedef struct writer {
+    int descriptor;
+    int cause; /* the first errno */
+    uint64_t size;
+    uLong checksum;
+} writer;
+
+static void append(writer *self, const void *bytes, size_t size) {
+    for (size_t done = 0; done < size && !self->cause;) {
+        const Bytef *next = (const Bytef *)bytes + done;
+        ssize_t count = write(self->descriptor, next, TL_MIN(size - done, (size_t)LARGE_PIECE));
+        if (count >= 0) {
+            self->checksum = crc32_z(self->checksum, next, (size_t)count);
+            done += (size_t)count;
+        } else if (errno != EINTR) {
+            self->cause = errno;
         }
-        done += count > 0 ? (size_t)count : 0;
     }
-    return 0;
+    self->size += size;
 }
 
 static uint64_t aligned(uint64_t offset) {
@@ -64,19 +101,19 @@ static uint64_t size_of(const tl_block *blocks, size_t count) {
     return size;
 }
 
-static int write_blocks(int descriptor, const tl_image_key *key, const tl_block *blocks, size_t count) {
-    int cause = write_at(descriptor, &(header){key->name, key->content, count}, sizeof(header), 0);
+static int write_blocks(writer *out, const tl_image_key *key, const tl_block *blocks, size_t count) {
+    static const char padding[ALIGNMENT];
+    append(out, &(header){key->name, key->content, count}, sizeof(header));
     place at = {sizeof(header) + count * sizeof(place), 0};
-    for (size_t block = 0; block < count && !cause; block++) {
+    for (size_t block = 0; block < count; block++) {
         at = (place){aligned(at.offset + at.size), blocks[block].size};
-        cause = write_at(descriptor, &at, sizeof at, sizeof(header) + block * sizeof at);
-        cause = cause ? cause : write_at(descriptor, blocks[block].bytes, at.size, at.offset);
+        append(out, &at, sizeof at);
     }
-    if (cause || ftruncate(descriptor, (off_t)(at.offset + at.size)) != 0 ||
-        futimens(descriptor, (struct timespec[2]){{0}, {0}}) != 0) {
-        return cause ? cause : errno;
+    for (size_t block = 0; block < count; block++) {
+        append(out, padding, aligned(out->size) - out->size);
+        append(out, blocks[block].bytes, blocks[block].size);
     }
-    return 0;
+    return out->cause || futimens(out->descriptor, (struct timespec[2]){{0}, {0}}) == 0 ? out->cause : errno;
 }
 
 /* Whatever has the name goes first: it may be a link, which must not be followed. */
@@ -94,6 +131,16 @@ static int end_file(tl_replacement *file) {
     return cause ? cause : tl_replacement_commit(file);
 }
 
+static int write_seal(const tl_image_key *key, const seal *whole) {
+    tl_replacement file = {0};
+    int cause = begin_file(&file, key, TL_SEAL_SUFFIX);
+    writer out = {file.descriptor, cause};
+    append(&out, whole, sizeof *whole);
+    cause = out.cause ? out.cause : end_file(&file);
+    tl_replacement_discard(&file);
+    return cause;
+}
+
 /* Of two runs that write at once, one's seal may end up beside the other's image. That only costs a later load. */
 int tl_image_write(const tl_image_key *key, const tl_block *blocks, size_t count) {
     if (size_of(blocks, count) > key->folder_limit) {
@@ -103,18 +150,14 @@ int tl_image_write(const tl_image_key *key, const tl_block *blocks, size_t count
     struct stat status;
     int cause = begin_file(&file, key, TL_IMAGE_SUFFIX);
     tl_image_make_room(key, size_of(blocks, count));
-    cause = cause ? cause : write_blocks(file.descriptor, key, blocks, count);
+    writer out = {file.descriptor};
+    cause = cause ? cause : write_blocks(&out, key, blocks, count);
     cause = cause ? cause : end_file(&file);
     tl_replacement_discard(&file);
     if (cause || stat(file.target, &status) != 0) {
         return cause == 0 && errno == ENOENT ? 0 : cause ? cause : errno;
     }
-    seal whole = seal_of(&status);
-    cause = begin_file(&file, key, TL_SEAL_SUFFIX);
-    cause = cause ? cause : write_at(file.descriptor, &whole, sizeof whole, 0);
-    cause = cause ? cause : end_file(&file);
-    tl_replacement_discard(&file);
-    return cause;
+    return write_seal(key, &(seal){identity_of(&status), out.checksum, this_boot()});
 }
 
 /* ---- Reading ---- */
@@ -131,19 +174,44 @@ static int open_own(const tl_image_key *key, const char *suffix, struct stat *st
     return descriptor;
 }
 
-static bool is_sealed(const tl_image_key *key, const struct stat *image) {
+static bool read_seal(const tl_image_key *key, seal *found) {
     struct stat status;
-    seal expected = seal_of(image);
-    seal found;
     int descriptor = open_own(key, TL_SEAL_SUFFIX, &status);
     if (descriptor < 0) {
         return false;
     }
-    bool is_whole = status.st_size == sizeof found && read(descriptor, &found, sizeof found) == sizeof found &&
-                    memcmp(&found, &expected, sizeof found) == 0 && !found.modified;
+    bool is_whole = status.st_size == sizeof *found && read(descriptor, found, sizeof *found) == sizeof *found;
     futimens(descriptor, NULL);
     close(descriptor);
     return is_whole;
+}
+
+/* Reading adds no pages to the process, and a sector that cannot be read is an error and not a signal. */
+static bool has_checksum(int descriptor, uint64_t expected) {
+    Bytef piece[PIECE];
+    uLong checksum = 0;
+    ssize_t count;
+    while ((count = read(descriptor, piece, sizeof piece)) > 0 || (count < 0 && errno == EINTR)) {
+        checksum = crc32_z(checksum, piece, count > 0 ? (size_t)count : 0);
+    }
+    return count == 0 && checksum == expected;
+}
+
+static bool is_undamaged(const tl_image_key *key, int descriptor, const struct stat *status) {
+    seal found;
+    identity file = identity_of(status);
+    if (!read_seal(key, &found) || memcmp(&found.file, &file, sizeof file) != 0 || file.modified) {
+        return false;
+    }
+    boot now = this_boot();
+    bool is_checked = *now.id && memcmp(&found.checked, &now, sizeof now) == 0;
+    if ((!is_checked || file.size <= SMALL_IMAGE) && !has_checksum(descriptor, found.checksum)) {
+        return false;
+    }
+    if (!is_checked) {
+        (void)write_seal(key, &(seal){file, found.checksum, now});
+    }
+    return true;
 }
 
 static const place *places_of(const tl_image *image) {
@@ -167,8 +235,9 @@ bool tl_image_map(const tl_image_key *key, size_t block_count, tl_image *image) 
     if (descriptor < 0) {
         return false;
     }
-    void *bytes = is_sealed(key, &status) ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0)
-                                          : MAP_FAILED;
+    void *bytes = is_undamaged(key, descriptor, &status)
+                      ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0)
+                      : MAP_FAILED;
     close(descriptor);
     if (bytes != MAP_FAILED) {
         *image = (tl_image){bytes, (size_t)status.st_size, block_count};

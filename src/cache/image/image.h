@@ -2,9 +2,11 @@
  * Images: what a load has built, kept in a folder as files that the next run maps.
  *
  * An image is disposable, and no stored format. Its name comes from what was asked for: the paths, the options and the
- * build. Its header has a fingerprint of the inputs as they were, and lists its blocks. Reading all of it to check it
- * would cost what it saves, so a small seal beside it says how the file system described it when it was whole. An image
- * that fails any of these is ignored, and then replaced. The seal's time is that of the last use.
+ * build. Its header has a fingerprint of the inputs as they were, and lists its blocks. A small seal beside it guards
+ * against damage. It says how the file system described the image when it was whole, which any write changes. It also
+ * has a checksum, for what changes below the file system, as in a crash. Reading a large image would cost much of what
+ * it saves, so that is compared once per boot. An image that fails any of these is ignored, and then replaced. The
+ * seal's time is that of the last use.
  */
 #ifndef TL_CACHE_IMAGE_IMAGE_H
 #define TL_CACHE_IMAGE_IMAGE_H
