@@ -2,6 +2,7 @@
  * First, every relation that can be reached by its id is joined so, which needs no index. Of the others, the one that
  * seems largest is scanned, since scans are spread over the threads and take no memory. The rest follow one by one: the
  * best connected first, and among those the smallest. Each condition is tested as soon as its relations are there.
+ * A FULL JOIN leaves no choice: its two sides come first, and no filter comes before it.
  */
 #include "query/join_order.h"
 
@@ -110,10 +111,27 @@ static bool join_by_id(planner *self, unsigned number, const reach *found) {
     return true;
 }
 
+static bool join_all_by_id(planner *self, const reach *found, unsigned known) {
+    bool fits = true;
+    for (unsigned added = found->relations & ~known; fits && added; added &= added - 1) {
+        fits = join_by_id(self, (unsigned)__builtin_ctz(added), found);
+    }
+    return fits;
+}
+
 /* Again and again takes the relation that reaches the most others, and among those the smallest. Those on the right of
  * a LEFT JOIN are taken last, and so is none that could be reached. */
-static bool find_id_joins(planner *self, unsigned known) {
+static bool find_id_joins(planner *self) {
     const tl_plan *plan = self->plan;
+    unsigned known = 0;
+    if (tl_plan_has_full_join(plan)) {
+        unsigned sides = 1U | 1U << TL_FULL_RELATION;
+        reach found = reach_from(self, sides, 0);
+        if (!join_all_by_id(self, &found, sides)) {
+            return false;
+        }
+        known = found.relations;
+    }
     while (known != self->of_from) {
         reach best = {0};
         unsigned start = 0;
@@ -129,10 +147,8 @@ static bool find_id_joins(planner *self, unsigned known) {
                 start = number;
             }
         }
-        for (unsigned added = best.relations & ~known & ~(1U << start); added; added &= added - 1) {
-            if (!join_by_id(self, (unsigned)__builtin_ctz(added), &best)) {
-                return false;
-            }
+        if (!join_all_by_id(self, &best, known | 1U << start)) {
+            return false;
         }
         known = best.relations;
     }
@@ -156,7 +172,7 @@ static tl_conditions ready_conditions(planner *self, unsigned relations, bool re
 static int try_join(planner *self, unsigned joined, unsigned number) {
     tl_relation *relation = &self->plan->relations[number];
     unsigned all = joined | 1U << number;
-    tl_conditions conditions = relation->role == TL_ROLE_LEFT ? relation->on : ready_conditions(self, all, false);
+    tl_conditions conditions = tl_role_is_outer(relation->role) ? relation->on : ready_conditions(self, all, false);
     for (size_t i = 0; i < conditions.count; i++) {
         if (self->reads[conditions.nodes[i]] & ~all) {
             return -1;
@@ -183,16 +199,17 @@ static unsigned choose_root(const planner *self, unsigned candidates) {
 
 static bool join_in_order(planner *self, unsigned left) {
     tl_plan *plan = self->plan;
-    unsigned root = choose_root(self, left);
+    bool is_full = tl_plan_has_full_join(plan);
+    unsigned root = is_full ? 0 : choose_root(self, left);
     unsigned joined = 1U << root;
-    tl_conditions own = ready_conditions(self, joined, true);
+    tl_conditions own = is_full ? (tl_conditions){0} : ready_conditions(self, joined, true);
     tl_plan_join(plan, root, &own);
     plan->joins[plan->join_count++] = (uint8_t)root;
     plan->rows = self->rows[root];
     while (left &= ~joined) {
         unsigned best = 0;
         int best_score = -1;
-        for (unsigned rest = left; rest; rest &= rest - 1) {
+        for (unsigned rest = is_full && plan->join_count == 1 ? 1U << TL_FULL_RELATION : left; rest; rest &= rest - 1) {
             unsigned number = (unsigned)__builtin_ctz(rest);
             int score = try_join(self, joined, number);
             if (score > best_score || (score == best_score && self->rows[number] < self->rows[best])) {
@@ -206,9 +223,9 @@ static bool join_in_order(planner *self, unsigned left) {
         joined |= 1U << best;
         plan->joins[plan->join_count++] = (uint8_t)best;
         own = ready_conditions(self, joined, true);
-        plan->relations[best].join.after = plan->relations[best].role == TL_ROLE_LEFT ? own : (tl_conditions){0};
+        plan->relations[best].join.after = tl_role_is_outer(plan->relations[best].role) ? own : (tl_conditions){0};
     }
-    return plan->relations[root].role == TL_ROLE_INNER;
+    return plan->relations[root].role == TL_ROLE_INNER && !(is_full && plan->is_recursive);
 }
 
 bool tl_plan_order_joins(const tl_cache *cache, const tl_tree *tree, tl_plan *plan) {
@@ -218,7 +235,7 @@ bool tl_plan_order_joins(const tl_cache *cache, const tl_tree *tree, tl_plan *pl
         self.rows[number] = rows_of(cache, tree, &plan->relations[number]);
     }
     tl_plan_find_reads(plan, self.reads);
-    if (!find_id_joins(&self, 0)) {
+    if (!find_id_joins(&self)) {
         return false;
     }
     tl_plan_find_reads(plan, self.reads);

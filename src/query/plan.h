@@ -229,7 +229,7 @@ typedef struct tl_join {
     uint8_t sorted;
     tl_inequality bounds[TL_BOUNDS]; /* the first two are on `sorted` */
     tl_conditions residual;          /* on each pair that the index gives */
-    tl_conditions after;             /* of a LEFT JOIN: on its result */
+    tl_conditions after;             /* of an outer join: on its result */
 } tl_join;
 
 static inline unsigned tl_join_bound_count(const tl_join *join) {
@@ -239,10 +239,15 @@ static inline unsigned tl_join_bound_count(const tl_join *join) {
 typedef enum tl_role {
     TL_ROLE_INNER,
     TL_ROLE_LEFT,   /* the right side of a LEFT JOIN; from here on it has `on` */
+    TL_ROLE_FULL,   /* that of a FULL JOIN; it is the second relation, and the first is the root */
     TL_ROLE_EXISTS, /* from here on, a subquery's */
     TL_ROLE_FIRST,  /* `call.first` of the first row in `order` */
     TL_ROLE_AGGREGATE,
 } tl_role;
+
+static inline bool tl_role_is_outer(tl_role role) {
+    return role == TL_ROLE_LEFT || role == TL_ROLE_FULL;
+}
 
 typedef enum tl_origin {
     TL_FROM_TABLE,
@@ -333,6 +338,12 @@ bool tl_tree_has_sqlite_input(const tl_tree *tree);
 
 /* A node that has the affinity of an output, and may be text where that may. */
 tl_node tl_plan_output(const tl_plan *plan, unsigned output);
+
+enum { TL_FULL_RELATION = 1 };
+
+static inline bool tl_plan_has_full_join(const tl_plan *plan) {
+    return plan->relation_count > TL_FULL_RELATION && plan->relations[TL_FULL_RELATION].role == TL_ROLE_FULL;
+}
 
 static inline size_t tl_plan_width(const tl_plan *plan) {
     return (size_t)plan->key_count + plan->aggregate_count;

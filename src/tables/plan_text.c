@@ -265,6 +265,7 @@ static void write_plan(const writer *self, bool is_input) {
         const tl_relation *relation = &plan->relations[number];
         sqlite3_str_appendall(self->text, !number                          ? " FROM "
                                           : relation->role == TL_ROLE_LEFT ? " LEFT JOIN "
+                                          : relation->role == TL_ROLE_FULL ? " FULL JOIN "
                                                                            : " JOIN ");
         write_relation(self, number);
         /* The plus keeps a test from being offered to the left table: see sql/outer_join.h. */
@@ -324,6 +325,7 @@ static void describe_relation(const writer *self, unsigned number, int depth) {
     const char *way = is_root                           ? "scan"
                       : relation->role == TL_ROLE_INNER ? "join"
                       : relation->role == TL_ROLE_LEFT  ? "left join"
+                      : relation->role == TL_ROLE_FULL  ? "full join"
                                                         : "subquery on";
     const char *name = relation->origin == TL_FROM_TABLE   ? tl_table_def_of(relation->table)->name
                        : relation->origin == TL_FROM_PLANS ? "input"

@@ -462,19 +462,52 @@ static const char *exact_aggregate(uint64_t *random, const char *a, const char *
     }
 }
 
+static const char *join_operator(uint64_t *random) {
+    return PICK("JOIN", "JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN");
+}
+
+/* USING and NATURAL. Each term has `k` and `name`, and one column of its own. */
+tl_test_statement tl_test_random_shared_join(uint64_t *random) {
+    const char *from = "";
+    for (const char *alias = "abc", *end = alias + 2 + one_in(random, 3); alias < end; alias++) {
+        const char *term = TEXT("(SELECT %s AS k, id AS %c_id, name FROM %s WHERE id %% 3 = %u) %c",
+                                PICK("k", "k", "k + 1", "arg(s, 'b')", "arg(s, 'zz')"), *alias, timed(random),
+                                tl_test_below(random, 2), *alias);
+        from = !*from ? term
+               : one_in(random, 2)
+                   ? TEXT("%s NATURAL %s %s", from, join_operator(random), term)
+                   : TEXT("%s %s %s USING (%s)", from, join_operator(random), term, PICK("k", "k", "name, k"));
+    }
+    const char *filter = one_in(random, 3) ? TEXT("WHERE k %s %s", comparison(random), literal(random)) : "";
+    switch (tl_test_below(random, 5)) {
+    case 0:
+        return (tl_test_statement){
+            TEXT("SELECT k, count(*), sum(a_id), count(b.k) FROM %s %s GROUP BY k", from, filter)};
+    case 1:
+        return (tl_test_statement){
+            TEXT("SELECT count(name), count(DISTINCT k), sum(b_id) FROM (SELECT * FROM %s) %s", from, filter)};
+    case 2:
+        return (tl_test_statement){TEXT("SELECT count(*), count(k), sum(a_id * 1000 + b_id), sum(s.id) FROM slice s %s "
+                                        "(SELECT * FROM %s) ON s.id = b_id + 1",
+                                        join_operator(random), from)};
+    default:
+        return (tl_test_statement){TEXT("SELECT %s FROM %s %s", PICK("*", "*", "a.*", "b.*, k, a.k"), from, filter)};
+    }
+}
+
 tl_test_statement tl_test_random_time_join(uint64_t *random) {
-    source second = qualified("b");
-    const char *from = one_in(random, 8) ? TEXT("%s a %s %s b USING (%s)", timed(random), PICK("JOIN", "LEFT JOIN"),
+    source second = qualified(PICK("a", "b", "b"));
+    const char *from = one_in(random, 8) ? TEXT("%s a %s %s b USING (%s)", timed(random), join_operator(random),
                                                 timed(random), PICK("k", "name", "k, name"))
-                       : one_in(random, 4)
+                       : one_in(random, 5)
                            ? TEXT("%s a, %s b WHERE %s", timed(random), timed(random), joining(random, "a", "b"))
-                           : TEXT("%s a %s %s b ON %s", timed(random), PICK("JOIN", "JOIN", "LEFT JOIN"), timed(random),
+                           : TEXT("%s a %s %s b ON %s", timed(random), join_operator(random), timed(random),
                                   joining(random, "a", "b"));
     bool has_where = strstr(from, " b WHERE ");
-    if (!has_where && one_in(random, 5)) {
+    if (!has_where && one_in(random, 4)) {
         from =
-            TEXT("%s %s %s", from, PICK("JOIN", "LEFT JOIN"),
-                 one_in(random, 2) ? "slice c ON c.id = b.k AND c.depth IS NOT 1"
+            TEXT("%s %s %s", from, join_operator(random),
+                 one_in(random, 2) ? PICK("slice c ON c.id = b.k AND c.depth IS NOT 1", "slice c ON c.id = a.k")
                                    : TEXT("%s c ON c.id = a.k + 1 AND %s", timed(random), joining(random, "b", "c")));
     }
     from = one_in(random, 5) ? TEXT("%s %s %s", from, has_where ? "AND" : "WHERE",
@@ -509,6 +542,8 @@ static const char *correlated(uint64_t *random, const char *outer, const char *i
         *inner == 'b' && one_in(random, 6)
             ? TEXT(PICK("JOIN slice j ON j.id = b.s AND j.id %% 5 != %s",
                         "LEFT JOIN slice j ON j.parent_id = b.id AND j.depth = %s",
+                        "RIGHT JOIN slice j ON j.parent_id = b.id AND j.depth = %s",
+                        "FULL JOIN slice j ON j.id = b.s + 1 AND j.depth <= %s",
                         "JOIN (SELECT id AS i, depth FROM slice) j ON j.i + 1 = b.s + 1 AND j.depth <= %s"),
                    PICK("1", "a.k"))
             : "";

@@ -87,7 +87,8 @@ typedef struct trial {
 /* TRACELITH_TEST_SEED tries other statements than the usual ones. Their results are compared roughly, because SQL
  * leaves open which of 3 and 3.0 stands for a group, and the last digits of sums. The copy then runs without SQLite's
  * optimisations, some of which give wrong rows for odd affinities and collations. Even so, a few seeds differ:
- * in rows that tie, or because SQLite takes `name = 7` to mean that '7' and '7.0' need no sorting. */
+ * in rows that tie, because SQLite takes `name = 7` to mean that '7' and '7.0' need no sorting, or because 3.40 gives
+ * no rows at all where a join before a RIGHT or FULL one has a constant condition that is false. */
 static trial begin(uint32_t slices, const char *tables) {
     const char *seed = getenv("TRACELITH_TEST_SEED");
     trial self = {.random = seed ? strtoull(seed, NULL, 10) : 1, .is_rough = seed != NULL};
@@ -193,10 +194,13 @@ static void check_trees(tl_test_statement (*make)(uint64_t *), unsigned count, c
 
 TL_TEST(joins_on_time_and_on_keys_match_plain_sqlite)
 {
-    check_trees(
-        tl_test_random_time_join, 1200,
-        "KEY_JOIN RANGE_JOIN INTERVAL_JOIN LEFT_JOIN INPUT APPEND ROWS MIXED_KEYS SQLITE_ROWS CAUTIOUS NARROWED_ROOT");
+    check_trees(tl_test_random_time_join, 1200,
+                "KEY_JOIN RANGE_JOIN INTERVAL_JOIN LEFT_JOIN INPUT APPEND ROWS MIXED_KEYS SQLITE_ROWS CAUTIOUS "
+                "NARROWED_ROOT FULL_JOIN");
 }
+
+TL_TEST(joins_on_shared_columns_match_plain_sqlite)
+{ check_trees(tl_test_random_shared_join, 400, "KEY_JOIN LEFT_JOIN FULL_JOIN MIXED_KEYS SQLITE_ROWS"); }
 
 TL_TEST(correlated_subqueries_match_plain_sqlite)
 {
@@ -221,6 +225,11 @@ TL_TEST(large_tables_match_plain_sqlite)
         "SELECT track_id, busy_time(ts, dur), sum(self_dur), max(self_dur(id)) FROM slice GROUP BY 1 ORDER BY 1",
         "SELECT DISTINCT dur, rank FROM slice",
         "SELECT p.name, sum(s.dur) FROM slice s JOIN slice p ON p.id = s.parent_id GROUP BY 1 ORDER BY 2, 1",
+        ("SELECT s.depth, count(*), median(p.dur) FROM slice s FULL JOIN (SELECT id, dur FROM slice WHERE id % 40000 = "
+         "7 "
+         "GROUP BY 1, 2) p ON p.id = s.parent_id GROUP BY 1"),
+        ("SELECT count(p.id), sum(s.id) FROM (SELECT * FROM slice WHERE id < 5) p FULL JOIN slice s ON p.id = "
+         "s.parent_id"),
         "SELECT id FROM slice ORDER BY dur DESC LIMIT 10",
         "SELECT id FROM slice ORDER BY parent_id DESC LIMIT 300",
         "SELECT id FROM slice WHERE depth > 0 ORDER BY name DESC, dur LIMIT 20000",

@@ -80,8 +80,6 @@ TL_TEST(what_is_not_certain_runs_the_plain_way)
     check(both, 0, "SELECT count(*) FROM slice WHERE rowid < 7");
     check(both, 0, "SELECT sum(DISTINCT depth) FROM slice");
     check(both, 0, "SELECT count(*) FROM (SELECT * FROM slice LIMIT 5)");
-    check(both, 0, "SELECT count(*) FROM slice a NATURAL JOIN slice b");
-    check(both, 0, "SELECT count(*) FROM flow RIGHT JOIN slice ON slice.id = slice_in");
     check(both, 0, "SELECT (SELECT sum(t.id) FROM slice) FROM track t");
     check(both, 0, "SELECT depth, (SELECT sum(s.depth)) FROM slice s GROUP BY depth");
     check(both, 0, "SELECT depth, (SELECT dur) FROM slice GROUP BY depth");

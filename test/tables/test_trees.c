@@ -25,6 +25,8 @@ TL_TEST(each_wording_of_a_join_on_time_finds_the_index)
     static const char *const forms[] = {
         "SELECT count(*) FROM slice a, gpu_kernel b WHERE %s",
         "SELECT a.id, b.name FROM slice a LEFT JOIN gpu_kernel b ON %s",
+        "SELECT a.id, b.name FROM gpu_kernel b RIGHT JOIN slice a ON %s",
+        "SELECT count(*) FROM slice a FULL JOIN gpu_kernel b ON %s",
         "SELECT id FROM slice a WHERE EXISTS (SELECT 1 FROM gpu_kernel b WHERE %s)",
         "SELECT group_concat(a.id) FROM slice a JOIN gpu_kernel b ON %s WHERE a.name || b.name != ''",
     };
@@ -50,6 +52,13 @@ TL_TEST(the_plan_tells_each_operator)
     check_way(trace, "\n    rows\n      scan input t1\n        window\n          scan slice t1\n",
               "SELECT * FROM (SELECT *, row_number() OVER w AS r FROM slice WINDOW w AS (PARTITION BY name ORDER BY "
               "dur)) WHERE r < 3");
+    check_way(trace, "scan slice t1\n      full join gpu_slice t2: hash arg(t2.slice_id, ?1)\n",
+              "SELECT a.id, b.id FROM slice a FULL JOIN gpu_slice b ON arg(a.id, 'b') = arg(b.slice_id, 'b')");
+    check_way(trace, "scan flow t1\n      left join input t2: hash t2.c1\n        rows\n",
+              "SELECT count(*) FROM slice a JOIN gpu_slice b ON b.launch_id = a.id RIGHT JOIN flow f ON f.id = a.ts");
+    check_way(trace, "join gpu_slice t2: hash arg(t2.slice_id, ?1)\n",
+              "SELECT * FROM (SELECT arg(id, 'b') AS b, id FROM slice) "
+              "NATURAL JOIN (SELECT arg(slice_id, 'b') AS b, ts FROM gpu_slice)");
     check_way(trace, " UNION SELECT ", "SELECT name FROM slice UNION SELECT name FROM gpu_kernel");
     check_way(trace, "scan last round",
               "WITH r(id) AS (SELECT id FROM slice WHERE id < 9 UNION ALL SELECT s.id FROM r, slice s WHERE "

@@ -132,8 +132,11 @@ static tl_status take_rows(void *context, size_t begin, size_t end, unsigned wor
 static tl_status pass(runner *self) {
     size_t rows = tl_root_scan(self->bound)->candidates.count;
     size_t grain = self->part ? self->part : tl_scan_and_join_grain(self->bound, self->bound->plan.joins[0]);
-    return self->share_count == 1 ? take_rows(self, 0, rows, 0)
-                                  : tl_parallel_ranges(self->threads, rows, grain, take_rows, self);
+    TL_TRY(self->share_count == 1 ? take_rows(self, 0, rows, 0)
+                                  : tl_parallel_ranges(self->threads, rows, grain, take_rows, self));
+    share *last = &self->shares[self->share_count - 1];
+    last->arrival = (int64_t)((rows + TL_BLOCK - 1) / TL_BLOCK << ARRIVAL_BITS);
+    return tl_join_unmatched(last->scanner, take_block, last);
 }
 
 /* Two passes must divide the rows in the same way; and where keys ascend, so do the groups of one part after another.

@@ -88,14 +88,25 @@ static tl_status keep_block(void *context, tl_evaluator *block) {
     return total >= self->wanted ? ENOUGH : TL_OK;
 }
 
+/* NULL when memory is out. */
+static tl_evaluator *scanner_of(collector *self, unsigned worker) {
+    tl_evaluator **scanner = &self->scanners[worker];
+    return *scanner = *scanner ? *scanner : tl_evaluator_create(self->bound, self->relation, NULL);
+}
+
 static tl_status take_rows(void *context, size_t begin, size_t end, unsigned worker) {
     collector *self = context;
-    tl_evaluator **scanner = &self->scanners[worker];
-    *scanner = *scanner ? *scanner : tl_evaluator_create(self->bound, self->relation, NULL);
-    for (task own = {self, begin}; *scanner && own.place < end; own.place += TL_BLOCK) {
-        TL_TRY(tl_scan_and_join(*scanner, own.place, self->pieces ? keep_block : place_block, &own));
+    tl_evaluator *scanner = scanner_of(self, worker);
+    for (task own = {self, begin}; scanner && own.place < end; own.place += TL_BLOCK) {
+        TL_TRY(tl_scan_and_join(scanner, own.place, self->pieces ? keep_block : place_block, &own));
     }
-    return *scanner ? TL_OK : TL_ERROR_MEMORY;
+    return scanner ? TL_OK : TL_ERROR_MEMORY;
+}
+
+static tl_status take_all_rows(collector *self, tl_threads threads, size_t candidates) {
+    TL_TRY(tl_parallel_ranges(threads, candidates, self->grain, take_rows, self));
+    tl_evaluator *scanner = scanner_of(self, 0);
+    return scanner ? tl_join_unmatched(scanner, keep_block, &(task){self, candidates}) : TL_ERROR_MEMORY;
 }
 
 static tl_status place_piece(void *context, size_t number, unsigned worker) {
@@ -133,7 +144,7 @@ static tl_status collect_in_pieces(collector *self, tl_threads threads, size_t c
     if (!self->pieces) {
         return TL_ERROR_MEMORY;
     }
-    tl_status status = tl_parallel_ranges(threads, candidates, self->grain, take_rows, self);
+    tl_status status = take_all_rows(self, threads, candidates);
     status = status == TL_OK || status == ENOUGH ? create_result(self, self->count) : status;
     for (size_t number = 1; number < piece_count; number++) {
         self->pieces[number].first = self->pieces[number - 1].first + self->pieces[number - 1].count;

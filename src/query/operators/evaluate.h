@@ -12,7 +12,7 @@ typedef struct tl_evaluator tl_evaluator;
 struct tl_evaluator {
     const tl_bound_plan *bound;
     unsigned relation;
-    tl_rows rows; /* TL_NONE where a LEFT JOIN finds none */
+    tl_rows rows; /* TL_NONE where an outer join finds none */
     tl_evaluator *outer;
     uint32_t places[TL_BLOCK];
     tl_status *status; /* the first failure here or in an evaluator within; values are wrong after it */

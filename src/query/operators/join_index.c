@@ -225,7 +225,8 @@ static void link_reaches(tl_reach *reaches, uint32_t count, uint32_t *depths) {
 static void narrow_root(const builder *self, size_t number) {
     const tl_plan *plan = &self->bound->plan;
     const tl_inequality *it = &self->index->join->bounds[number];
-    if (!self->index->has_bound[number] || !is_exact(self->bound, it) || !tl_node_is_sorted(plan, it->outer)) {
+    if (!self->index->has_bound[number] || !is_exact(self->bound, it) || !tl_node_is_sorted(plan, it->outer) ||
+        tl_plan_has_full_join(plan)) {
         return;
     }
     const int64_t *inner = number == TL_SECOND_BOUND ? self->reaches : self->sorted;
@@ -246,9 +247,19 @@ static void narrow_root(const builder *self, size_t number) {
     self->bound->engine->paths[TL_PATH_NARROWED_ROOT]++;
 }
 
+static tl_status prepare_marks(tl_bound_plan *bound, unsigned relation, tl_join_index *index) {
+    const tl_plan_result *input = bound->relations[relation].input;
+    index->row_count = input ? input->count : bound->engine->cache->tables[bound->plan.relations[relation].table].rows;
+    index->matched = tl_alloc_zero(bound->engine->memory, index->row_count, sizeof *index->matched);
+    bound->engine->paths[TL_PATH_FULL_JOIN]++;
+    return index->matched ? TL_OK : TL_ERROR_MEMORY;
+}
+
 static tl_status build(builder *self, unsigned relation) {
     tl_join_index *index = self->index;
     TL_TRY(choose_tests(self->bound, index));
+    TL_TRY(self->bound->plan.relations[relation].role == TL_ROLE_FULL ? prepare_marks(self->bound, relation, index)
+                                                                      : TL_OK);
     TL_TRY(collect_entries(self, relation));
     self->partitions = tl_alloc(self->bound->engine->memory, self->found->count + 1, 2 * sizeof(uint32_t));
     if (!self->partitions) {
@@ -291,6 +302,7 @@ void tl_join_index_free(tl_join_index *index) {
         tl_free(index->rows);
         tl_free(index->sorted);
         tl_free(index->reaches);
+        tl_free((void *)index->matched);
         tl_free(index->values);
         tl_free(index->running);
         tl_free(index);

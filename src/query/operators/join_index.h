@@ -47,6 +47,9 @@ struct tl_join_index {
     int64_t *sorted;
     tl_reach *reaches; /* the one after the last is the greatest of all */
 
+    size_t row_count;     /* of a FULL JOIN: all rows of the relation, whether they are entries or not, ... */
+    atomic_bool *matched; /* ... and which of them have been paired */
+
     int64_t *values;  /* per partition, of a subquery that has one per key; and last its value without rows */
     int64_t *running; /* of a running subquery: its value without rows, and then that up to each entry */
 };

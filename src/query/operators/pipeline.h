@@ -11,6 +11,9 @@ typedef tl_status (*tl_sink)(void *context, tl_evaluator *block);
  */
 tl_status tl_scan_and_join(tl_evaluator *scanner, size_t place, tl_sink sink, void *context);
 
+/* Once all candidates are done: passes on what comes of the rows on the right of a FULL JOIN that none has matched. */
+tl_status tl_join_unmatched(tl_evaluator *scanner, tl_sink sink, void *context);
+
 /* How a relation's candidates are best shared: among how many threads, and how many at a time. */
 tl_threads tl_scan_and_join_threads(const tl_bound_plan *bound, unsigned relation);
 size_t tl_scan_and_join_grain(const tl_bound_plan *bound, unsigned relation);

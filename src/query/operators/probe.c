@@ -9,7 +9,7 @@ tl_status tl_probe_of(tl_evaluator *outer, unsigned relation, tl_probe **probe) 
         }
         self->index = outer->bound->relations[relation].index;
         self->pairs = tl_evaluator_create(outer->bound, relation, outer);
-        self->is_left = outer->bound->plan.relations[relation].role == TL_ROLE_LEFT;
+        self->is_left = tl_role_is_outer(outer->bound->plan.relations[relation].role);
         self->tally = (tl_tally){0};
     }
     self->place = 0;
@@ -93,6 +93,15 @@ static void add_unmatched(tl_probe *self, size_t first) {
     tl_evaluator_set(pairs, (tl_rows){memcpy(pairs->passed, rows, count * sizeof *rows), 0, count});
 }
 
+/* Threads that only read a mark share its cache line. */
+static void mark_matched(atomic_bool *matched, tl_rows rows) {
+    for (size_t i = 0; i < rows.count; i++) {
+        if (!atomic_load_explicit(&matched[rows.list[i]], memory_order_relaxed)) {
+            atomic_store_explicit(&matched[rows.list[i]], true, memory_order_relaxed);
+        }
+    }
+}
+
 bool tl_probe_next(tl_probe *probe) {
     size_t first = probe->place;
     if (first == probe->count) {
@@ -100,6 +109,9 @@ bool tl_probe_next(tl_probe *probe) {
     }
     tl_evaluator_set(probe->pairs, (tl_rows){probe->pairs->passed, 0, take_candidates(probe)});
     tl_evaluator_filter(probe->pairs, &probe->index->residual);
+    if (probe->index->matched) {
+        mark_matched(probe->index->matched, probe->pairs->rows);
+    }
     if (probe->is_left) {
         add_unmatched(probe, first);
     }

@@ -2,7 +2,7 @@
 #ifndef TL_SQL_REWRITE_COMPILE_H
 #define TL_SQL_REWRITE_COMPILE_H
 
-#include "query/plan.h"
+#include "sql/rewrite/stars.h"
 #include "sql/rewrite/usage.h"
 
 typedef struct tl_term tl_term;
@@ -18,7 +18,8 @@ typedef struct tl_place {
  * - a table;
  * - a SELECT that only joins, filters and picks, and is seen through: it has `core` and `terms`;
  * - one with groups or windows, which another plan computes; the rest is seen through: `core` and `stage`;
- * - a query that other plans compute wholly, or anything that SQLite does: `arms`. */
+ * - a query that other plans compute wholly, or anything that SQLite does: `arms`;
+ * - one of several on a side of a RIGHT or FULL JOIN, which another plan joins: `side` and `in_side`. */
 struct tl_term {
     tl_item *item;
     uint8_t relation;
@@ -26,6 +27,9 @@ struct tl_term {
     tl_term *terms; /* of its FROM */
     tl_compiler *stage;
     tl_compiler *arms;
+    tl_compiler *side;
+    const tl_term *in_side;
+    bool is_optional;    /* an outer join may give a row without one of this */
     tl_place outer;      /* of a correlated subquery: where it stands */
     tl_compiler *joined; /* in place of its `terms`, if it has several: the plan that joins them */
     bool is_aggregated;  /* such a subquery, outside its aggregates, which each become a relation */
@@ -41,6 +45,7 @@ typedef struct tl_compilation {
     bool is_correlated; /* an operand names a column of an outer query */
     bool has_query_list;
     bool reads_query;
+    bool has_right_join;    /* or a FULL one */
     bool has_sqlite_inputs; /* SQLite computes each term of FROM that is not a table of ours */
     bool reads_all_rows;    /* so that an endless input would be endless row by row too */
     tl_compiler *compilers[TL_MAX_PLANS];
@@ -103,7 +108,7 @@ void tl_go_back(tl_compilation *all, const tl_mark *mark);
 bool tl_compile_from(tl_compiler *compiler);
 
 /* Its steps. The first adds the relations of a query's FROM, and the second its conditions. */
-bool tl_open_from(tl_compiler *compiler, tl_term *query, bool is_left);
+bool tl_open_from(tl_compiler *compiler, tl_term *query);
 bool tl_compile_conditions(tl_compiler *compiler, const tl_term *query, tl_conditions *conditions);
 bool tl_compile_clause(tl_compiler *compiler, const tl_term *query, tl_expr *clause, tl_conditions *conditions);
 bool tl_order_joins(tl_compiler *compiler);
@@ -114,7 +119,7 @@ int tl_add_relation(tl_compiler *compiler, tl_relation relation);
 /* ---- compile_input.c ---- */
 
 /* Makes the term, which has its item if it has any, stand for a query. */
-bool tl_open_query(tl_compiler *compiler, tl_term *term, const tl_query *query, bool is_left);
+bool tl_open_query(tl_compiler *compiler, tl_term *term, const tl_query *query);
 
 /* For a compiler of groups that has nothing yet: the distinct rows of a compound. */
 bool tl_compile_union(tl_compiler *compiler, const tl_query *query);
@@ -122,8 +127,12 @@ bool tl_compile_union(tl_compiler *compiler, const tl_query *query);
 /* Each gives a node, or TL_NO_NODE. */
 int tl_compile_column(tl_compiler *compiler, const tl_term *query, const tl_token *qualifier, tl_text name);
 int tl_compile_term_column(tl_compiler *compiler, const tl_term *term, tl_text name);
+int tl_compile_star_column(tl_compiler *compiler, const tl_term *query, const tl_term *term, tl_text name);
 int tl_compile_result(tl_compiler *compiler, const tl_term *query, const tl_result *result);
 int tl_compile_input(tl_compiler *compiler, unsigned relation, int output);
+
+/* The first of the two that is not NULL, as a FULL JOIN gives a column that both sides share. */
+int tl_compile_either(tl_compiler *compiler, int a, int b);
 
 /* Makes a node an output of a plan of rows. Gives the output, or TL_NO_NODE. */
 int tl_add_output(tl_compiler *compiler, int node);

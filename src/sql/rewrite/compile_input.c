@@ -8,7 +8,7 @@ static bool add_input(tl_compiler *self, const tl_compiler *first) {
     return first && tl_add_relation(self, (tl_relation){TL_FROM_PLANS, .input = first->number}) != TL_NO_NODE;
 }
 
-/* Not for the right of a LEFT JOIN, where a row that is missing must be NULL in every column. */
+/* Not for an optional term, where a row that is missing must be NULL in every column. */
 static bool open_core(tl_compiler *self, tl_term *term, tl_core *core) {
     tl_usage used = tl_usage_of_outputs(self->resolver, core);
     bool is_grouped = core->groups || core->having || used.has_aggregate;
@@ -18,7 +18,7 @@ static bool open_core(tl_compiler *self, tl_term *term, tl_core *core) {
         return false;
     }
     if (!is_grouped && !used.has_window && !core->is_distinct) {
-        return tl_open_from(self, term, false);
+        return tl_open_from(self, term);
     }
     tl_compiler *stage = term->stage = tl_add_plan(self->all, is_grouped        ? TL_PLAN_GROUPS
                                                               : used.has_window ? TL_PLAN_ROWS
@@ -105,23 +105,23 @@ static bool only_renames(const tl_core *core) {
     return does;
 }
 
-bool tl_open_query(tl_compiler *compiler, tl_term *term, const tl_query *query, bool is_left) {
+bool tl_open_query(tl_compiler *compiler, tl_term *term, const tl_query *query) {
     tl_core *core = query->cores;
     if (query == compiler->compound) {
         term->arms = compiler->first_arm;
         compiler->plan.is_recursive = true;
-        return !is_left &&
+        return !term->is_optional &&
                tl_add_relation(compiler, (tl_relation){TL_FROM_RECURSION, .input = term->arms->number}) != TL_NO_NODE;
     }
     if (query->order || query->limits) {
         return false;
     }
-    if (!core->next && !is_left) {
+    if (!core->next && !term->is_optional) {
         return open_core(compiler, term, core);
     }
     if (!core->next && only_renames(core)) {
         term->core = core;
-        return tl_open_from(compiler, term, true);
+        return tl_open_from(compiler, term);
     }
     bool is_distinct = core->next && is_union(query);
     term->arms = core->next && !is_distinct ? compile_arms(compiler->all, query, true)
@@ -177,18 +177,59 @@ int tl_compile_result(tl_compiler *compiler, const tl_term *query, const tl_resu
                                                                                                      : node;
 }
 
+int tl_compile_either(tl_compiler *compiler, int a, int b) {
+    return a == TL_NO_NODE || b == TL_NO_NODE
+               ? TL_NO_NODE
+               : tl_add_node(compiler, (tl_node){TL_NODE_COALESCE, .a = (uint8_t)a, .b = (uint8_t)b});
+}
+
+/* A name without a qualifier, of which `first` is the first term that has it. Where a later one shares it, a RIGHT JOIN
+ * gives that one's, and a FULL JOIN either. A side's plan lacks the terms after it. */
+static int compile_unqualified(tl_compiler *self, const tl_term *first, tl_text name) {
+    int node = tl_compile_term_column(self, first, name);
+    const tl_term *term = first;
+    for (tl_item *item = first->item->next; item; item = item->next) {
+        const tl_names *shared = item->is_right ? tl_shared_columns(self->resolver, item) : NULL;
+        term = term ? term->next : NULL;
+        if (item->is_right && (!shared || tl_names_have(shared, name))) {
+            int own = term && shared ? tl_compile_term_column(self, term, name) : TL_NO_NODE;
+            node = item->is_left ? tl_compile_either(self, node, own) : own;
+        }
+    }
+    return node;
+}
+
 /* In the first term that has the column, if that is certain. */
-static int compile_among(tl_compiler *self, const tl_term *term, const tl_token *qualifier, tl_text name,
+static int compile_among(tl_compiler *self, const tl_term *query, const tl_token *qualifier, tl_text name,
                          bool by_star) {
-    for (; term; term = term->next) {
+    for (const tl_term *term = query->terms; term; term = term->next) {
         tl_presence presence = tl_item_is_meant(term->item, qualifier)
                                    ? tl_item_column(self->resolver, term->item, name, by_star).presence
                                    : TL_ABSENT;
         if (presence != TL_ABSENT) {
-            return presence == TL_PRESENT ? tl_compile_term_column(self, term, name) : TL_NO_NODE;
+            return presence != TL_PRESENT ? TL_NO_NODE
+                   : by_star              ? tl_compile_star_column(self, query, term, name)
+                   : qualifier            ? tl_compile_term_column(self, term, name)
+                                          : compile_unqualified(self, term, name);
         }
     }
     return TL_NO_NODE;
+}
+
+/* Before a RIGHT or FULL JOIN, even `a.*` gives a shared column as its bare name does. */
+int tl_compile_star_column(tl_compiler *compiler, const tl_term *query, const tl_term *term, tl_text name) {
+    bool has_right_join = false;
+    bool is_shared = false;
+    for (tl_item *item = term->item->next; item; item = item->next) {
+        const tl_names *shared = tl_shared_columns(compiler->resolver, item);
+        if (!shared) {
+            return TL_NO_NODE;
+        }
+        has_right_join |= item->is_right;
+        is_shared |= tl_names_have(shared, name);
+    }
+    return has_right_join && is_shared ? compile_among(compiler, query, NULL, name, false)
+                                       : tl_compile_term_column(compiler, term, name);
 }
 
 /* The result may be a star that has the name. */
@@ -196,15 +237,18 @@ static int compile_named_result(tl_compiler *self, const tl_term *query, const t
     tl_compiler *stage = query->stage;
     if (result->expr || !stage) {
         return result->expr ? tl_compile_result(self, query, result)
-                            : compile_among(self, query->terms, result->qualifier, name, true);
+                            : compile_among(self, query, result->qualifier, name, true);
     }
-    return tl_compile_input(
-        self, query->relation,
-        tl_add_output(stage, compile_among(stage, stage->top.terms, result->qualifier, name, true)));
+    return tl_compile_input(self, query->relation,
+                            tl_add_output(stage, compile_among(stage, &stage->top, result->qualifier, name, true)));
 }
 
 int tl_compile_term_column(tl_compiler *compiler, const tl_term *term, tl_text name) {
     const tl_source *source = term->item->source;
+    if (term->side) {
+        return tl_compile_input(compiler, term->relation,
+                                tl_add_output(term->side, tl_compile_term_column(term->side, term->in_side, name)));
+    }
     if (term->arms && term->arms->plan.kind == TL_PLAN_SQLITE) {
         return tl_compile_input(compiler, term->relation, tl_add_sqlite_output(term->arms, name));
     }
@@ -217,10 +261,10 @@ int tl_compile_term_column(tl_compiler *compiler, const tl_term *term, tl_text n
         return TL_NO_NODE;
     }
     if (!term->arms) {
-        /* Where LEFT JOIN finds no row, even a constant is NULL. */
+        /* Where an outer join finds no row, even a constant is NULL. */
         int node = compile_named_result(compiler, term, result, name);
         bool is_constant = node != TL_NO_NODE && compiler->plan.nodes[node].kind < TL_NODE_COLUMN;
-        return is_constant && term->item->is_left ? TL_NO_NODE : node;
+        return is_constant && term->is_optional ? TL_NO_NODE : node;
     }
     int output =
         first->next ? 0 : tl_add_output(term->arms, compile_named_result(term->arms, &term->arms->top, result, name));
@@ -234,5 +278,5 @@ int tl_compile_column(tl_compiler *compiler, const tl_term *query, const tl_toke
     tl_compiler *joined = query->joined;
     return joined ? tl_compile_input(compiler, query->relation,
                                      tl_add_output(joined, tl_compile_column(joined, &joined->top, qualifier, name)))
-                  : compile_among(compiler, query->terms, qualifier, name, false);
+                  : compile_among(compiler, query, qualifier, name, false);
 }

@@ -45,7 +45,7 @@ static tl_term *open_subquery(tl_compiler *self, tl_place outer, tl_core *core, 
     }
     *query = (tl_term){.relation = plan->relation_count, .core = core, .outer = outer};
     tl_mark before = tl_mark_of(self->all);
-    if (!tl_open_from(self, query, false)) {
+    if (!tl_open_from(self, query)) {
         return NULL;
     }
     if (plan->relation_count != query->relation + 1) {

@@ -121,17 +121,20 @@ static tl_item *parse_item(tl_syntax_parser *self, tl_core *core, tl_expr ***oth
 static void parse_from(tl_syntax_parser *self, tl_core *core) {
     tl_item **tail = &core->items;
     tl_expr **others = &core->others;
-    bool is_left = false;
+    const tl_token *join = self->at;
     do {
+        const tl_token *first = self->at;
         tl_item *item = parse_item(self, core, &others);
         *tail = item;
         tail = &item->next;
-        item->is_left = is_left;
+        for (; join < first; join++) {
+            item->is_left |= tl_token_is_among(join, "LEFT FULL");
+            item->is_right |= tl_token_is_among(join, "RIGHT FULL");
+            item->is_natural |= tl_token_is(join, "NATURAL");
+        }
         item->on = tl_syntax_accept(self, "ON") ? tl_parse_expr(self) : NULL;
-        item->shared = tl_syntax_accept(self, "USING") ? parse_names(self) : (tl_span){0};
-        for (is_left = false; tl_token_is_among(self->at, "NATURAL LEFT RIGHT FULL INNER CROSS OUTER"); self->at++) {
-            is_left |= tl_token_is(self->at, "LEFT");
-            core->has_other_joins |= tl_token_is_among(self->at, "NATURAL RIGHT FULL");
+        item->using = tl_syntax_accept(self, "USING") ? parse_names(self) : (tl_span){0};
+        for (join = self->at; tl_token_is_among(self->at, "NATURAL LEFT RIGHT FULL INNER CROSS OUTER"); self->at++) {
         }
     } while (tl_syntax_accept(self, ",") || tl_syntax_accept(self, "JOIN"));
 }

@@ -119,6 +119,7 @@ struct tl_result {
 };
 
 typedef struct tl_source tl_source;
+typedef struct tl_names tl_names;
 
 /* A term of FROM. */
 typedef struct tl_item tl_item;
@@ -130,11 +131,14 @@ struct tl_item {
     const tl_token *alias;
     tl_query *select;
     bool is_call;
-    bool is_left; /* LEFT JOIN */
+    bool is_left; /* its join; a FULL one is both */
+    bool is_right;
+    bool is_natural;
     tl_expr *on;
-    tl_span shared; /* the names and commas of USING */
+    tl_span using; /* the names and commas */
     tl_core *core;
-    tl_source *source; /* once resolved */
+    tl_source *source;      /* once resolved */
+    const tl_names *shared; /* once listed: see stars.h */
     tl_item *next;
 };
 
@@ -147,8 +151,7 @@ struct tl_core {
     tl_span grouping;     /* GROUP BY and HAVING */
     tl_span windows;      /* the WINDOW clause */
     bool is_distinct;
-    bool has_other_joins; /* NATURAL, RIGHT or FULL */
-    tl_result *results;   /* none for VALUES */
+    tl_result *results; /* none for VALUES */
     tl_item *items;
     tl_expr *where;
     tl_expr *groups;

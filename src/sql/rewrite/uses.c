@@ -14,8 +14,6 @@ static bool gives_rows(const tl_uses *self) {
     return self->compiler->plan.kind == TL_PLAN_ROWS;
 }
 
-/* ---- Expressions ---- */
-
 /* A subquery's references stay as they are, and the outputs that they may mean keep their names. */
 static bool find_inner_uses(tl_uses *self, tl_expr *expr) {
     tl_compiler *compiler = self->compiler;
@@ -134,75 +132,13 @@ static bool find_use(tl_visitor *visitor, tl_expr *expr) {
     return gives_rows(self) ? find_use_of_rows(self, expr) : find_use_of_groups(self, expr);
 }
 
-/* ---- Stars ---- */
-
-typedef struct names {
-    size_t count;
-    tl_text items[TL_MAX_OUTPUTS];
-} names;
-
-/* SQLite renames a column whose name is taken. */
-static bool add_name(names *all, tl_text name) {
-    bool is_new = all->count < TL_MAX_OUTPUTS;
-    for (size_t i = 0; i < all->count; i++) {
-        is_new &= !tl_same_name(all->items[i], name);
-    }
-    if (is_new) {
-        all->items[all->count++] = name;
-    }
-    return is_new;
-}
-
-static bool list_columns(tl_resolver *resolver, tl_item *item, names *all);
-
-static bool list_results(tl_resolver *resolver, const tl_core *core, names *all) {
-    if (!tl_resolver_enter(resolver)) {
-        return false;
-    }
-    bool is_listed = core->results && !core->has_other_joins;
-    for (const tl_result *result = core->results; is_listed && result; result = result->next) {
-        is_listed = !result->expr || add_name(all, tl_result_label(result));
-        for (tl_item *inner = result->expr ? NULL : core->items; is_listed && inner; inner = inner->next) {
-            is_listed = !tl_item_is_meant(inner, result->qualifier) || list_columns(resolver, inner, all);
-        }
-    }
-    tl_resolver_leave(resolver);
-    return is_listed;
-}
-
-static bool list_columns(tl_resolver *resolver, tl_item *item, names *all) {
-    tl_source *source = tl_resolve_item(resolver, item);
-    const tl_definition *definition = &source->definition;
-    bool is_listed = true;
-    if (source->kind == TL_SOURCE_UNKNOWN) {
-        sqlite3_stmt *description = tl_describe_source(resolver, source);
-        for (int column = 0; is_listed && column < sqlite3_column_count(description); column++) {
-            const char *name = sqlite3_column_name(description, column);
-            is_listed = name && add_name(all, tl_text_of(name));
-        }
-        return is_listed && description;
-    }
-    if (source->kind == TL_SOURCE_TABLE) {
-        const tl_table_def *table = tl_table_def_of(source->table);
-        for (unsigned column = 0; column < tl_visible_columns(table); column++) {
-            is_listed &= add_name(all, tl_text_of(table->columns[column].name));
-        }
-        return is_listed;
-    }
-    for (const tl_token *name = definition->columns.first; name < definition->columns.end; name += 2) {
-        is_listed &= add_name(all, name->name);
-    }
-    return definition->columns.first ? is_listed : list_results(resolver, definition->select->cores, all);
-}
-
 static void find_uses_of_star(tl_uses *self, const tl_result *star) {
-    for (const tl_term *term = self->compiler->top.terms; term && !self->has_failed; term = term->next) {
-        names all = {0};
-        self->has_failed =
-            tl_item_is_meant(term->item, star->qualifier) &&
-            ((term->item->shared.first && !star->qualifier) || !list_columns(self->visitor.resolver, term->item, &all));
+    const tl_term *query = &self->compiler->top;
+    for (const tl_term *term = query->terms; term && !self->has_failed; term = term->next) {
+        tl_names all = {0};
+        self->has_failed = !tl_list_star(self->visitor.resolver, term->item, star->qualifier, &all);
         for (size_t i = 0; i < all.count && !self->has_failed; i++) {
-            int node = tl_compile_term_column(self->compiler, term, all.items[i]);
+            int node = tl_compile_star_column(self->compiler, query, term, all.items[i]);
             add_use(self, (tl_use){NULL, star, all.items[i], tl_add_output(self->compiler, node)});
         }
     }

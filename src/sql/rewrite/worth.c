@@ -66,7 +66,8 @@ static bool needs_sqlite_input(const tl_tree *tree, unsigned number) {
     return is_slow_in_sqlite(plan, number) && narrows(tree, relation) && !can_search_outer;
 }
 
-static bool are_rows_worth_it(const tl_tree *tree, bool spares_subqueries) {
+static bool are_rows_worth_it(const tl_compilation *all, bool spares_subqueries) {
+    const tl_tree *tree = &all->tree;
     const tl_plan *top = tree->plans[0];
     for (size_t join = 1; join < top->join_count; join++) {
         if (!narrows(tree, &top->relations[top->joins[join]])) {
@@ -76,7 +77,7 @@ static bool are_rows_worth_it(const tl_tree *tree, bool spares_subqueries) {
     if (spares_subqueries && top->relations[top->relation_count - 1].role >= TL_ROLE_EXISTS) {
         return false;
     }
-    bool helps = tl_tree_has_sqlite_input(tree);
+    bool helps = all->has_right_join || tl_tree_has_sqlite_input(tree);
     for (size_t number = 0; number < tree->plan_count; number++) {
         const tl_plan *plan = tree->plans[number];
         helps |= plan->window_count && !reads_only_groups(tree, plan);
@@ -96,9 +97,10 @@ bool tl_is_worth_it(const tl_compilation *all, bool spares_subqueries) {
     if (tl_tree_is_simple(tree)) {
         return is_simple_one_worth_it(all);
     }
-    bool helps = !tl_tree_has_sqlite_input(tree) && !reads_only_groups(tree, top);
+    /* SQLite builds no index for the right side of a RIGHT or FULL JOIN, and cannot take the sides in another order. */
+    bool helps = all->has_right_join || (!tl_tree_has_sqlite_input(tree) && !reads_only_groups(tree, top));
     for (unsigned relation = 0; tl_tree_has_sqlite_input(tree) && relation < top->relation_count; relation++) {
         helps |= needs_sqlite_input(tree, relation);
     }
-    return helps && !all->is_correlated && (top->kind != TL_PLAN_ROWS || are_rows_worth_it(tree, spares_subqueries));
+    return helps && !all->is_correlated && (top->kind != TL_PLAN_ROWS || are_rows_worth_it(all, spares_subqueries));
 }
