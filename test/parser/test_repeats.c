@@ -79,6 +79,26 @@ TL_TEST(json_events_that_differ_in_little)
     TL_VECTOR_FREE(&text);
 }
 
+/* A template remembers its model, until a number that decides it begins to vary. */
+TL_TEST(json_events_that_begin_to_differ_late)
+{
+    enum { NUMBERS = 6, EVENTS_EACH = 1500 };
+    tl_buffer text = {0};
+    for (unsigned number = 0; number < NUMBERS * EVENTS_EACH; number++) {
+        unsigned varying = number / EVENTS_EACH;
+        unsigned values[NUMBERS] = {0};
+        values[varying] = number % EVENTS_EACH > EVENTS_EACH / 2 ? number / 2 % 3 : 0;
+        CHECK_OK(
+            tl_buffer_printf(tl_test_memory(), &text,
+                             "%c{\"ph\":\"X\",\"cat\":\"%s\",\"name\":\"n%c\",\"pid\":%u,\"tid\":%u,\"ts\":%u,"
+                             "\"dur\":1,\"args\":{\"rank\":%u,\"stream\":%u,\"registers per thread\":%u,\"n\":%u}}",
+                             number ? ',' : '[', number % 2 ? "kernel" : "cpu_op", 'a' + varying, values[0], values[1],
+                             10000 + number, values[2], values[3], values[4], values[5]));
+    }
+    check_ways(tl_test_write("trace.json", (tl_text){text.items, text.count}), NUMBERS * EVENTS_EACH);
+    TL_VECTOR_FREE(&text);
+}
+
 TL_TEST(more_kinds_of_event_than_there_can_be_models)
 {
     tl_buffer text = {0};

@@ -210,7 +210,6 @@ static tl_json_result try_event(tl_json_reader *reader, tl_json_batch *batch, co
                                 bool is_lenient) {
     reader->scanner.at = brace;
     reader->scanner.is_lenient = is_lenient;
-    reader->sightings.count = 0;
     reader->is_learnable = !is_lenient && reader->predictor;
     tl_json_begin_event(reader, batch, offset);
     tl_json_result result = *brace == '{' ? read_object(reader) : TL_JSON_BAD;
@@ -270,6 +269,9 @@ tl_status tl_json_read_events(tl_json_reader *reader, tl_text text, bool is_last
     scanner->is_last = is_last;
     batch->events.count = batch->words.count = batch->passing_words.count = 0;
     memset(batch->repairs, 0, sizeof batch->repairs);
+    if (reader->predictor) {
+        tl_json_review_templates(&reader->predictor->templates);
+    }
     for (batch->result = TL_JSON_OK; batch->result == TL_JSON_OK;) {
         if (reader->predictor) {
             TL_TRY(tl_json_predict(reader, batch, text.data));

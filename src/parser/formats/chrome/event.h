@@ -25,8 +25,9 @@ typedef struct tl_json_event {
     int64_t tid;
     int64_t id;
     int64_t bind_id;
-    int64_t correlation; /* this and `rank` are copies of arguments that most events are asked for */
-    size_t offset;       /* of its opening brace, in the batch's text */
+    int64_t correlation;               /* this and `rank` are copies of arguments that most events are asked for */
+    size_t offset;                     /* of its opening brace, in the batch's text */
+    struct tl_json_template *template; /* if it was read by one; alive until its reader reads again */
     tl_string name;
     tl_string category;
     tl_string id_scope;
@@ -64,12 +65,13 @@ typedef struct tl_json_batch {
     tl_json_result result;
 } tl_json_batch;
 
-/* Where the plain reader found a value. The predictor learns the text between them. */
+/* Where a value was found. The predictor learns the text between them. */
 typedef struct tl_json_sighting {
     const char *begin;
     const char *end;
     tl_json_field field;
     tl_string key;
+    uint32_t word; /* where an argument begins in the record */
 } tl_json_sighting;
 
 typedef struct tl_json_reader {
@@ -82,7 +84,8 @@ typedef struct tl_json_reader {
     tl_string correlation_key, rank_key, thread_ts_key, thread_dur_key;
     TL_VECTOR(tl_json_sighting) sightings;
     bool is_learnable;
-    uint64_t predicted_events;           /* for tests: how many took the fast path */
+    uint64_t predicted_events;           /* for tests: how many took a fast path ... */
+    uint64_t templated_events;           /* ... and how many of those fitted a template */
     struct tl_json_predictor *predictor; /* NULL where there is no fast path */
 } tl_json_reader;
 
@@ -103,6 +106,7 @@ TL_INLINE void tl_json_begin_event(tl_json_reader *reader, tl_json_batch *batch,
     *reader->event = reader->blank;
     reader->event->offset = offset;
     reader->thread_ts = reader->thread_dur = TL_NULL_I64;
+    reader->sightings.count = 0;
     reader->scanner.repairs = 0;
     reader->scanner.strings.repairs = 0;
     tl_arg_reset(&reader->args);
@@ -116,12 +120,20 @@ TL_INLINE void tl_json_note_integer(const tl_json_reader *reader, tl_string key,
     }
 }
 
+TL_INLINE bool tl_json_keeps_thread_ts(const tl_json_reader *reader) {
+    return TL_UNLIKELY(reader->thread_ts != TL_NULL_I64) && reader->event->phase != 'E' && reader->event->phase != 'C';
+}
+
+TL_INLINE bool tl_json_keeps_thread_dur(const tl_json_reader *reader) {
+    return TL_UNLIKELY(reader->thread_dur != TL_NULL_I64) && reader->event->phase == 'X';
+}
+
 /* `shape` is as for tl_arg_finish_like. */
 TL_INLINE tl_status tl_json_end_event(tl_json_reader *reader, tl_json_batch *batch, tl_string *shape) {
-    if (TL_UNLIKELY(reader->thread_ts != TL_NULL_I64) && reader->event->phase != 'E' && reader->event->phase != 'C') {
+    if (tl_json_keeps_thread_ts(reader)) {
         TL_TRY(tl_arg_add_integer(&reader->args, reader->thread_ts_key, reader->thread_ts));
     }
-    if (TL_UNLIKELY(reader->thread_dur != TL_NULL_I64) && reader->event->phase == 'X') {
+    if (tl_json_keeps_thread_dur(reader)) {
         TL_TRY(tl_arg_add_integer(&reader->args, reader->thread_dur_key, reader->thread_dur));
     }
     batch->events.count++;

@@ -37,6 +37,7 @@ tl_status tl_json_predictor_new(tl_memory *memory, tl_pools *pools, tl_json_pred
     self->memory = memory;
     self->seed = tl_random_seed();
     TL_TRY(tl_arg_writer_init(&self->group_writer, memory, pools));
+    TL_TRY(tl_json_templates_init(&self->templates, memory));
     return forget_arrays(self, FEWEST_ARRAYS);
 }
 
@@ -45,6 +46,7 @@ void tl_json_predictor_free(tl_json_predictor *predictor) {
         tl_arena_free(&predictor->gaps);
         tl_arena_free(&predictor->array_texts);
         tl_arg_writer_free(&predictor->group_writer);
+        tl_json_templates_free(&predictor->templates);
         tl_free(predictor->arrays);
         tl_free(predictor);
     }

@@ -320,6 +320,7 @@ TL_SIMD TL_INLINE const char *read_event(tl_json_reader *reader, const char *at,
     event->offset += gap ? gap->brace : 0;
     for (; TL_LIKELY(gap); gap = match(reader->predictor, gap, gap->next, at)) {
         at += gap->length;
+        tl_json_sighting value = {at, NULL, gap->field, gap->key, (uint32_t)reader->args.words.count};
         if (gap->field == TL_FIELD_ARG) {
             at = read_arg(reader, gap, at);
         } else if (gap->field < TL_FIELD_ARG) {
@@ -328,7 +329,9 @@ TL_SIMD TL_INLINE const char *read_event(tl_json_reader *reader, const char *at,
             *last = gap;
             return TL_UNLIKELY(reader->scanner.repairs || reader->scanner.strings.repairs) ? NULL : at;
         }
-        if (TL_UNLIKELY(!at)) {
+        value.end = at;
+        if (TL_UNLIKELY(!at || tl_json_check(&reader->scanner, TL_PUSH(reader->scanner.memory, &reader->sightings,
+                                                                       value)) != TL_JSON_OK)) {
             break;
         }
     }
@@ -337,7 +340,11 @@ TL_SIMD TL_INLINE const char *read_event(tl_json_reader *reader, const char *at,
 
 TL_SIMD tl_status tl_json_predict(tl_json_reader *reader, tl_json_batch *batch, const char *text) {
     tl_json_review_gaps(reader->predictor);
+    tl_json_templates *templates = &reader->predictor->templates;
     for (const char *at = reader->scanner.at;;) {
+        bool uses_templates = !templates->pause;
+        templates->pause -= !uses_templates;
+        TL_TRY(uses_templates ? tl_json_use_templates(templates, reader, batch, text, &at) : TL_OK);
         TL_TRY(TL_RESERVE(reader->scanner.memory, &batch->events, 1));
         tl_json_begin_event(reader, batch, (size_t)(at - text));
         tl_json_gap *last;
@@ -347,6 +354,9 @@ TL_SIMD tl_status tl_json_predict(tl_json_reader *reader, tl_json_batch *batch, 
             return reader->scanner.status;
         }
         TL_TRY(tl_json_end_event(reader, batch, &last->last_id));
+        TL_TRY(uses_templates
+                   ? tl_json_learn_template(templates, reader, batch, tl_text_between(at, end), (size_t)(at - text))
+                   : TL_OK);
         reader->predicted_events++;
         at = end;
     }

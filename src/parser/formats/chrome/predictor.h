@@ -6,8 +6,7 @@
 #ifndef TL_FORMATS_CHROME_PREDICTOR_H
 #define TL_FORMATS_CHROME_PREDICTOR_H
 
-#include "base/simd.h"
-#include "parser/formats/chrome/event.h"
+#include "parser/formats/chrome/templates.h"
 
 /* The text before a value, and what that value is. */
 typedef struct tl_json_gap {
@@ -55,6 +54,7 @@ typedef struct tl_json_predictor {
     tl_arena array_texts;
     tl_arg_writer group_writer;
     uint64_t seed;
+    tl_json_templates templates;
 } tl_json_predictor;
 
 /* Gives NULL on a machine without vector instructions. */
