@@ -636,7 +636,13 @@ tl_test_statement tl_test_random_window(uint64_t *random) {
     const char *inner = TEXT("SELECT %s, %s AS v%s %s", PICK("id, k", "*"), window(random),
                              one_in(random, 3) ? TEXT(", 1 + %s", window(random)) : "", rows);
     tl_test_statement statement = {inner, .is_rounded = true};
-    switch (tl_test_below(random, 5)) {
+    switch (tl_test_below(random, 6)) {
+    case 3:
+        statement.sql = TEXT("SELECT * FROM (SELECT id, %s OVER (%s ORDER BY %s %s%s) AS v %s) WHERE v %s %u",
+                             PICK("rank()", "rank()", "dense_rank()"),
+                             PICK("", "PARTITION BY k", "PARTITION BY name, k"), PICK("dur", "x", "name"),
+                             PICK("", "DESC"), PICK("", ", id"), rows, comparison(random), tl_test_below(random, 5));
+        break;
     case 0:
         statement.sql = TEXT("SELECT * FROM (%s) WHERE v %s %s", inner, comparison(random), literal(random));
         break;

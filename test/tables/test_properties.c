@@ -209,7 +209,7 @@ TL_TEST(correlated_subqueries_match_plain_sqlite)
 }
 
 TL_TEST(windows_match_plain_sqlite)
-{ check_trees(tl_test_random_window, 1500, "WINDOW INPUT"); }
+{ check_trees(tl_test_random_window, 1500, "WINDOW INPUT TOP_RANKS"); }
 
 TL_TEST(compounds_match_plain_sqlite)
 { check_trees(tl_test_random_compound, 600, "APPEND RECURSION MIXED_KEYS"); }
@@ -230,6 +230,10 @@ TL_TEST(large_tables_match_plain_sqlite)
          "GROUP BY 1, 2) p ON p.id = s.parent_id GROUP BY 1"),
         ("SELECT count(p.id), sum(s.id) FROM (SELECT * FROM slice WHERE id < 5) p FULL JOIN slice s ON p.id = "
          "s.parent_id"),
+        ("SELECT sum(id * r) FROM (SELECT id, row_number() OVER (PARTITION BY name ORDER BY dur DESC, ts, id) r FROM "
+         "slice) WHERE r < 4"),
+        ("SELECT sum(id * r) FROM (SELECT id, rank() OVER (PARTITION BY id / 9 ORDER BY dur) r FROM slice) WHERE r < "
+         "30"),
         "SELECT id FROM slice ORDER BY dur DESC LIMIT 10",
         "SELECT id FROM slice ORDER BY parent_id DESC LIMIT 300",
         "SELECT id FROM slice WHERE depth > 0 ORDER BY name DESC, dur LIMIT 20000",

@@ -33,7 +33,8 @@ typedef struct tl_bound_plan {
     tl_bound_tree *tree;
     tl_plan plan;
     tl_bound_relation relations[TL_MAX_RELATIONS];
-    bool has_probes; /* of an index, for a join or a subquery */
+    size_t wanted_ranks; /* by its reader: see top_ranks.h */
+    bool has_probes;     /* of an index, for a join or a subquery */
     bool has_many_rows;
     bool has_code_column; /* every key follows from one column that has codes: */
     uint8_t code_relation;

@@ -2,6 +2,7 @@
 
 #include "query/operators/join_index.h"
 #include "query/operators/subquery.h"
+#include "query/operators/top_ranks.h"
 
 enum { GRAIN = 1 << 16 };
 
@@ -152,7 +153,9 @@ static tl_status run_arms(tl_bound_plan *reader, unsigned arm, results *parts) {
 static tl_status run_input(tl_bound_plan *reader, unsigned relation) {
     results parts = {0};
     tl_plan_result *input = NULL;
-    tl_status status = run_arms(reader, reader->plan.relations[relation].input, &parts);
+    unsigned first = reader->plan.relations[relation].input;
+    reader->tree->plans[first]->wanted_ranks = tl_wanted_ranks(reader, relation);
+    tl_status status = run_arms(reader, first, &parts);
     status = status == TL_OK ? concatenate(reader, &parts, relation == reader->plan.joins[0], &input) : status;
     reader->relations[relation].input = input;
     reader->engine->paths[TL_PATH_INPUT]++;

@@ -8,6 +8,7 @@
 #include "query/operators/execute.h"
 #include "query/operators/pipeline.h"
 #include "query/operators/tally.h"
+#include "query/operators/top_ranks.h"
 
 enum { GRAIN = 1 << 15, GATHERED = 256, ROWS_BETWEEN_CHECKS = 1 << 16 };
 
@@ -327,6 +328,7 @@ tl_status tl_run_rows(const tl_bound_plan *bound, tl_plan_result **result) {
     if (!plan->window_count) {
         return TL_OK;
     }
+    TL_TRY(tl_keep_top_ranks(bound, self.output_of, count, self.rows));
     self.starts = tl_alloc(bound->engine->memory, self.rows->count + 1, 1);
     tl_status status = self.starts ? compute_windows(&self) : TL_ERROR_MEMORY;
     tl_free(self.starts);
