@@ -141,17 +141,18 @@ static void read_through(const tl_column *column, unsigned hop, tl_rows places, 
 
 static void read_arguments(const tl_column *column, tl_rows rows, tl_arg_walker *walker, int64_t *keys) {
     const tl_cache *cache = column->cache;
-    for (size_t i = 0; i < rows.count; i++) {
-        uint32_t row = tl_row_at(rows, i);
-        if (TL_UNLIKELY(row == TL_NONE)) {
-            keys[i] = TL_NULL_I64;
-        } else if (column->number == TL_SLICE_ARG_SLICE_ID) {
-            keys[i] = tl_arg_walker_slice(walker, cache, row);
-        } else if (column->number == TL_SLICE_ARG_KEY) {
-            keys[i] = tl_arg_walker_arg(walker, cache, row).key;
-        } else {
-            keys[i] = tl_loose_key(tl_arg_value(cache->pools, tl_arg_walker_arg(walker, cache, row)));
+    if (column->number == TL_SLICE_ARG_SLICE_ID) {
+        for (size_t i = 0; i < rows.count; i++) {
+            uint32_t row = tl_row_at(rows, i);
+            keys[i] = TL_UNLIKELY(row == TL_NONE) ? TL_NULL_I64 : tl_arg_walker_slice(walker, cache, row);
         }
+        return;
+    }
+    tl_arg args[TL_BLOCK];
+    tl_arg_walker_read(walker, cache, rows, args);
+    for (size_t i = 0; i < rows.count; i++) {
+        keys[i] = column->number == TL_SLICE_ARG_KEY ? key_unless(args[i].key, TL_NO_STRING)
+                                                     : tl_loose_key(tl_arg_value(cache->pools, args[i]));
     }
 }
 

@@ -32,6 +32,22 @@ void tl_arg_walker_find_slice(tl_arg_walker *walker, const tl_cache *cache, uint
     walker->next = 0;
 }
 
+void tl_arg_walker_read(tl_arg_walker *walker, const tl_cache *cache, tl_rows rows, tl_arg *args) {
+    for (size_t i = 0; rows.list && i < rows.count; i++) {
+        args[i] = rows.list[i] == TL_NONE ? (tl_arg){0} : tl_arg_walker_arg(walker, cache, rows.list[i]);
+    }
+    /* After its first row, the rest of a slice's are read with a reader that stays in registers. */
+    for (uint32_t i = 0; !rows.list && i < rows.count;) {
+        args[i] = tl_arg_walker_arg(walker, cache, rows.first + i);
+        uint32_t end = TL_MIN(rows.count, walker->end - rows.first);
+        tl_arg_reader reader = walker->reader;
+        for (i++; i < end; i++) {
+            tl_arg_next(&reader, &args[i]);
+        }
+        walker->next = 0;
+    }
+}
+
 tl_value tl_arg_walker_value(tl_arg_walker *walker, const tl_cache *cache, unsigned column, uint32_t row) {
     if (column == TL_SLICE_ARG_SLICE_ID) {
         return (tl_value){TL_INTEGER, .integer = tl_arg_walker_slice(walker, cache, row)};

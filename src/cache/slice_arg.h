@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "cache/args.h"
+#include "cache/column.h"
 
 extern const tl_computed_def tl_slice_arg_slice;
 extern const tl_computed_def tl_slice_arg_key;
@@ -39,6 +40,9 @@ TL_INLINE tl_arg tl_arg_walker_arg(tl_arg_walker *walker, const tl_cache *cache,
     }
     return walker->arg;
 }
+
+/* The same for many rows. TL_NONE has no key, and is NULL. */
+void tl_arg_walker_read(tl_arg_walker *walker, const tl_cache *cache, tl_rows rows, tl_arg *args);
 
 tl_value tl_arg_walker_value(tl_arg_walker *walker, const tl_cache *cache, unsigned column, uint32_t row);
 

@@ -44,8 +44,15 @@ static bool matches_text(const tl_predicate *self, tl_text text) {
     }
 }
 
-static uint8_t test_text(const tl_predicate *self, int64_t key) {
-    uint8_t answer = 1 + (key > 0 && matches_text(self, tl_text_of_key(self->column, key)));
+/* The bits of an answer. */
+enum { PASSES = 1, IS_TESTED = 2 };
+
+static uint8_t test_text(const tl_predicate *self, uint32_t key) {
+    uint8_t answer = self->answers ? atomic_load_explicit(&self->answers[key], memory_order_relaxed) : 0;
+    if (answer) {
+        return answer;
+    }
+    answer = IS_TESTED | (key > 0 && matches_text(self, tl_text_of_key(self->column, key)));
     if (self->answers) {
         atomic_store_explicit(&self->answers[key], answer, memory_order_relaxed);
     }
@@ -53,16 +60,33 @@ static uint8_t test_text(const tl_predicate *self, int64_t key) {
 }
 
 /* `cells` are codes or keys. In 32 bits NULL is 0, which is no text's key. */
+TL_INLINE uint32_t key_at(const void *cells, bool are_codes, size_t place) {
+    return are_codes ? ((const uint32_t *)cells)[place] : (uint32_t)((const int64_t *)cells)[place];
+}
+
+/* Nearly always, all 64 texts of a word have been tested before, which one branch tells. */
+TL_INLINE bool recall_word(const _Atomic uint8_t *answers, const void *cells, bool are_codes, size_t at,
+                           uint64_t *word) {
+    uint64_t sum = 0;
+    uint64_t common = IS_TESTED;
+#pragma GCC unroll 16
+    for (size_t i = 64; i > 0; i--) {
+        uint64_t answer = atomic_load_explicit(&answers[key_at(cells, are_codes, at + i - 1)], memory_order_relaxed);
+        sum = sum * 2 + answer;
+        common &= answer;
+    }
+    *word = sum - IS_TESTED * UINT64_MAX;
+    return common;
+}
+
 TL_INLINE void test_texts(const tl_predicate *self, const void *cells, bool are_codes, size_t count, uint64_t *bitmap) {
-    const _Atomic uint8_t *answers = self->answers;
     for (size_t at = 0; at < count; at += 64) {
+        if (self->answers && at + 64 <= count && recall_word(self->answers, cells, are_codes, at, &bitmap[at / 64])) {
+            continue;
+        }
         uint64_t word = 0;
-#pragma GCC unroll 8
-        for (size_t i = TL_MIN(count - at, (size_t)64); i > 0; i--) {
-            uint32_t key =
-                are_codes ? ((const uint32_t *)cells)[at + i - 1] : (uint32_t)((const int64_t *)cells)[at + i - 1];
-            uint8_t answer = answers ? atomic_load_explicit(&answers[key], memory_order_relaxed) : 0;
-            word = word * 2 + (TL_LIKELY(answer) ? answer : test_text(self, key)) - 1;
+        for (size_t i = 0; i < TL_MIN(count - at, (size_t)64); i++) {
+            word |= (uint64_t)(test_text(self, key_at(cells, are_codes, at + i)) & PASSES) << i;
         }
         bitmap[at / 64] = word;
     }

@@ -52,7 +52,7 @@ typedef struct tl_predicate {
     bool passes_numerals;
     tl_buffer text;
     tl_regexp *regexp;
-    _Atomic uint8_t *answers; /* per key: 0 until tested, then 1 for no and 2 for yes */
+    _Atomic uint8_t *answers; /* per key; 0 until it is tested */
     size_t tested;
 } tl_predicate;
 

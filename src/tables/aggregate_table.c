@@ -294,9 +294,14 @@ static int read_cell(sqlite3_vtab_cursor *cursor, sqlite3_context *context, int 
     size_t output = (size_t)column / AFFINITIES;
     if (output < result->width && columns) {
         const tl_output *cells = &columns->outputs[output];
-        tl_value value =
-            tl_domain_value(&cells->domain, cells->keys[columns->order ? columns->order[self->row] : self->row]);
-        tl_value_to_sqlite(context, value, cells->domain.column ? SQLITE_STATIC : SQLITE_TRANSIENT);
+        const tl_domain *domain = &cells->domain;
+        int64_t key = cells->keys[columns->order ? columns->order[self->row] : self->row];
+        if (domain->kind == TL_KEYS_INTEGER && !domain->texts && key != TL_NULL_I64) {
+            sqlite3_result_int64(context, key);
+        } else {
+            tl_value_to_sqlite(context, tl_domain_value(domain, key),
+                               domain->column ? SQLITE_STATIC : SQLITE_TRANSIENT);
+        }
     } else if (output < result->width) {
         tl_value_to_sqlite(context, result->rows.cells.items[self->row * result->width + output], SQLITE_TRANSIENT);
     }

@@ -82,9 +82,10 @@ bool tl_read_args(const tl_cache *cache, tl_string key, const tl_arg_places *pla
 
 bool tl_read_arg_values(const tl_cache *cache, tl_rows rows, tl_arg_walker *walker, bool are_mixed, int64_t *keys) {
     bool fits = true;
+    tl_arg args[TL_BLOCK];
+    tl_arg_walker_read(walker, cache, rows, args);
     for (size_t i = 0; i < rows.count; i++) {
-        uint32_t row = tl_row_at(rows, i);
-        fits &= key_of_arg(row == TL_NONE ? (tl_arg){0} : tl_arg_walker_arg(walker, cache, row), are_mixed, &keys[i]);
+        fits &= key_of_arg(args[i], are_mixed, &keys[i]);
     }
     return fits;
 }
