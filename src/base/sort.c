@@ -7,7 +7,7 @@
 #include "base/vector.h"
 
 enum { SHORT_RUN = 16, BUCKET_TARGET = 8192, SAMPLES_PER_BUCKET = 8, MOST_BUCKETS = 1 << 15, DIGIT_BITS = 11 };
-enum { SPARE_MOVES = 1024, MOST_MERGED_RUNS = 8, INSERTION_GRAIN = 1 << 16 };
+enum { SPARE_MOVES = 1024, MOST_MERGED_RUNS = 8, FEWEST_PARTS = 32, INSERTION_GRAIN = 1 << 16 };
 
 /* ---- By a comparison ---- */
 
@@ -74,7 +74,7 @@ typedef struct sorter {
     const void *context;
     size_t bucket_count; /* a power of two */
     int64_t *lowest;     /* per bucket, the least key that it takes */
-    size_t part_size;    /* the input is counted and scattered in parts, one per thread */
+    size_t part_size;    /* the input is counted and scattered in parts */
     uint32_t *cursors;   /* per part and bucket: first a count, then where its next item goes */
     uint32_t *starts;    /* per bucket, and one more */
     entry_vector scratch[TL_MAX_THREADS];
@@ -309,10 +309,11 @@ static tl_status sort_in_buckets(sorter *self, tl_threads threads) {
     while (self->bucket_count * BUCKET_TARGET < self->count && self->bucket_count < MOST_BUCKETS) {
         self->bucket_count *= 2;
     }
-    self->part_size = self->count / threads.count + 1;
+    size_t parts = threads.count > 1 ? TL_MAX(threads.count, (size_t)FEWEST_PARTS) : 1;
+    self->part_size = self->count / parts + 1;
     self->lowest = tl_alloc(self->memory, self->bucket_count + 1, sizeof *self->lowest);
     self->starts = tl_alloc(self->memory, self->bucket_count + 1, sizeof *self->starts);
-    self->cursors = tl_alloc_zero(self->memory, threads.count * self->bucket_count, sizeof *self->cursors);
+    self->cursors = tl_alloc_zero(self->memory, parts * self->bucket_count, sizeof *self->cursors);
     if (!self->lowest || !self->starts || !self->cursors) {
         return TL_ERROR_MEMORY;
     }
@@ -321,7 +322,7 @@ static tl_status sort_in_buckets(sorter *self, tl_threads threads) {
     uint32_t total = 0;
     for (size_t bucket = 0; bucket < self->bucket_count; bucket++) {
         self->starts[bucket] = total;
-        for (size_t part = 0; part < threads.count; part++) {
+        for (size_t part = 0; part < parts; part++) {
             uint32_t *cursor = &self->cursors[part * self->bucket_count + bucket];
             uint32_t size = *cursor;
             *cursor = total;

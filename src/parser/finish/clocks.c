@@ -1,7 +1,7 @@
 /* A trace's own clock, and its span on it. */
 #include "parser/finish/finish.h"
 
-enum { GRAIN = 1 << 18 };
+enum { GRAIN = 1 << 16 };
 
 /* A clock past this (1985) counts from 1970: no machine has been up for that long. */
 #define EARLIEST_UNIX_TIME INT64_C(500000000000000000)
@@ -81,12 +81,19 @@ static tl_status shift_times(void *context, size_t begin, size_t end, unsigned w
     return TL_OK;
 }
 
+static tl_status shift_points(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    const tl_finisher *finisher = context;
+    tl_flow_point *points = finisher->draft->links.points.items;
+    for (size_t i = begin; i < end; i++) {
+        points[i].ts = tl_moved_time(points[i].ts, finisher->draft->base_time, finisher->keeps_zero);
+    }
+    return TL_OK;
+}
+
 static tl_status add_base_time(tl_finisher *finisher) {
     shift events = {NULL, finisher->draft->base_time, finisher->keeps_zero};
-    for (size_t i = 0; i < finisher->draft->links.points.count; i++) {
-        tl_flow_point *point = &finisher->draft->links.points.items[i];
-        point->ts = tl_moved_time(point->ts, events.by, events.keeps_zero);
-    }
+    TL_TRY(tl_parallel_ranges(finisher->threads, finisher->draft->links.points.count, GRAIN, shift_points, finisher));
     for (tl_table *table = finisher->cache->tables; table < finisher->cache->tables + TL_TABLE_COUNT; table++) {
         for (unsigned column = 0; table->rows && column < table->def->column_count; column++) {
             if (table->def->columns[column].flags & TL_TIMESTAMP) {

@@ -8,13 +8,20 @@ static tl_status run_format_pass(tl_finisher *finisher) {
     return finisher->draft->last_pass ? finisher->draft->last_pass(finisher->cache, finisher->threads) : TL_OK;
 }
 
-static tl_status trim_tables(tl_finisher *finisher) {
-    tl_cache *cache = finisher->cache;
-    for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
+static tl_status trim_table(void *context, size_t table, unsigned worker) {
+    (void)worker;
+    tl_cache *cache = context;
+    if (table < TL_TABLE_COUNT) {
         tl_table_trim(&cache->tables[table]);
+    } else {
+        tl_trim(cache->arg_words.items, cache->arg_words.count * sizeof *cache->arg_words.items);
     }
-    tl_trim(cache->arg_words.items, cache->arg_words.count * sizeof *cache->arg_words.items);
     return TL_OK;
+}
+
+static tl_status trim_tables(tl_finisher *finisher) {
+    tl_threads threads = tl_threads_at_most(finisher->threads, finisher->cache->memory->used / TL_LARGE_BLOCK / 8);
+    return tl_parallel_for(threads, TL_TABLE_COUNT + 1, trim_table, finisher->cache);
 }
 
 /* Lanes of one stage run side by side, so that one's serial work hides behind another's. None of them may write what

@@ -57,12 +57,26 @@ static tl_status redirect(void *context, size_t begin, size_t end, unsigned work
     return TL_OK;
 }
 
-static void redirect_links(tl_pending_links *links, tl_table_id table, const uint32_t *new_row) {
-    for (size_t i = 0; i < links->points.count; i++) {
-        tl_flow_point *point = &links->points.items[i];
-        if (table == (point->binding == TL_BIND_SLICE ? TL_TABLE_SLICE : TL_TABLE_TRACK)) {
-            redirect(&(move){new_row, .to = &point->slice}, 0, 1, 0);
+typedef struct point_move {
+    tl_flow_point *points;
+    tl_table_id table;
+    const uint32_t *new_row;
+} point_move;
+
+static tl_status redirect_points(void *context, size_t begin, size_t end, unsigned worker) {
+    const point_move self = *(const point_move *)context;
+    for (tl_flow_point *point = self.points + begin; point < self.points + end; point++) {
+        if (self.table == (point->binding == TL_BIND_SLICE ? TL_TABLE_SLICE : TL_TABLE_TRACK)) {
+            redirect(&(move){self.new_row, .to = &point->slice}, 0, 1, worker);
         }
+    }
+    return TL_OK;
+}
+
+static void redirect_links(tl_threads threads, tl_pending_links *links, tl_table_id table, const uint32_t *new_row) {
+    if (table == TL_TABLE_SLICE || table == TL_TABLE_TRACK) {
+        tl_parallel_ranges(threads, links->points.count, GRAIN, redirect_points,
+                           &(point_move){links->points.items, table, new_row});
     }
     if (table == TL_TABLE_SLICE) {
         for (size_t i = 0; i < links->waits.count; i++) {
@@ -102,7 +116,7 @@ static void redirect_references(tl_finisher *finisher, tl_table_id target, const
         }
     }
     if (finisher->draft) {
-        redirect_links(&finisher->draft->links, target, new_row);
+        redirect_links(finisher->threads, &finisher->draft->links, target, new_row);
     }
 }
 

@@ -42,12 +42,20 @@ static tl_status text_of(tl_builder *builder, tl_value value, tl_string *id) {
 }
 
 static tl_status describe(tl_builder *builder, uint32_t slice, const tl_string keys[KEY_COUNT]) {
-    tl_value args[KEY_COUNT];
-    for (size_t key = 0; key < KEY_COUNT; key++) {
-        args[key] = tl_arg_find(builder->cache->pools, tl_slice_record(builder->cache, slice), keys[key]);
-        if (args[OPERATION].type != TL_TEXT) {
-            return TL_OK;
+    const tl_pools *pools = builder->cache->pools;
+    tl_value args[KEY_COUNT] = {0};
+    unsigned seen = 0;
+    tl_arg_reader reader = tl_arg_read(pools, tl_slice_record(builder->cache, slice));
+    for (tl_arg arg; tl_arg_next(&reader, &arg);) {
+        for (unsigned key = 0; key < KEY_COUNT; key++) {
+            if (arg.key == keys[key] && !(seen >> key & 1)) {
+                args[key] = tl_arg_value(pools, arg);
+                seen |= 1U << key;
+            }
         }
+    }
+    if (args[OPERATION].type != TL_TEXT) {
+        return TL_OK;
     }
     tl_collective_facts facts = tl_unknown_collective();
     int64_t elements = TL_MAX(count_of(args[INPUT]), count_of(args[OUTPUT]));

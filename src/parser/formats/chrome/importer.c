@@ -196,12 +196,13 @@ tl_status tl_json_import(tl_json_importer *importer, tl_json_batch *batch, uint6
     }
     importer->batch = batch;
     importer->batch_offset = offset;
-    TL_TRY(tl_build_append_args(importer->builder, &batch->words, &importer->args_base));
     if (!batch->repeats) {
+        TL_TRY(tl_build_append_args(importer->builder, &batch->words, &importer->args_base));
         return import_events(importer, 0, batch->events.count);
     }
     importer->event_count += batch->taken_events;
-    batch->repeats->args_base = importer->args_base;
+    TL_TRY(tl_commit_args(batch->repeats, &batch->words));
+    importer->args_base = batch->repeats->args_base;
     return tl_commit_repeats(batch->repeats, batch->events.count, import_events, importer);
 }
 

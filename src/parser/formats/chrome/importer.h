@@ -96,11 +96,22 @@ typedef struct tl_json_flow {
     int64_t id;
     uint32_t scope;
     uint32_t thread;
-    uint32_t chain; /* at the end */
     uint8_t binding;
     uint8_t role;
     bool is_launch;
 } tl_json_flow;
+
+/* All that decides a flow event's scope and thread. */
+typedef struct tl_json_flow_key {
+    int64_t pid;
+    int64_t tid;
+    tl_string category;
+    tl_string name;
+    tl_string id_scope;
+    uint32_t flags; /* plus one, so that no key is all zero */
+} tl_json_flow_key;
+
+enum { TL_RECENT_FLOW_BITS = 6 };
 
 /* An allocation or release in a trace that gives no totals. */
 typedef struct tl_memory_change {
@@ -121,6 +132,11 @@ typedef struct tl_json_importer {
         tl_json_track_key key;
         uint32_t track;
     } recent_tracks[TL_RECENT_TRACKS];
+    struct tl_recent_flow {
+        tl_json_flow_key key;
+        uint32_t scope;
+        uint32_t thread;
+    } recent_flows[1 << TL_RECENT_FLOW_BITS];
     tl_spans thread_spans;
     tl_spans async_spans;
     TL_VECTOR(tl_json_flow) flows;

@@ -68,7 +68,7 @@ static bool is_source_page(tl_text head) {
 
 static tl_match detect(tl_text head) {
     tl_csv_dialect dialect;
-    if (find_header(head, &dialect).length || is_source_page(head)) {
+    if (find_header(tl_csv_before_binary(head), &dialect).length || is_source_page(head)) {
         return TL_MATCH_EXACT;
     }
     /* The program's own output may be longer than the head. */

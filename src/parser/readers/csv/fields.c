@@ -110,7 +110,13 @@ size_t tl_csv_place(const tl_csv_header *header, const char *names) {
     }
 }
 
+tl_text tl_csv_before_binary(tl_text head) {
+    const char *zeros = head.length ? memmem(head.data, head.length, "\0\0", 2) : NULL;
+    return zeros ? tl_text_between(head.data, zeros) : head;
+}
+
 bool tl_csv_find_header(tl_text head, bool (*is_header)(const tl_csv_header *header), tl_csv_header *header) {
+    head = tl_csv_before_binary(head);
     header->dialect.line_end = memchr(head.data, '\n', head.length) ? '\n' : '\r';
     header->part = NULL;
     tl_text rest = head;

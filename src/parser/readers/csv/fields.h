@@ -13,6 +13,9 @@ const char *tl_csv_take_field(char delimiter, const char *at, const char *end, t
 /* Only letters and digits count, in any case. */
 bool tl_csv_is_same_name(tl_text a, tl_text b);
 
+/* Up to the first two zero bytes in a row, after which no header is looked for. */
+tl_text tl_csv_before_binary(tl_text head);
+
 typedef struct tl_csv_record {
     tl_text fields[TL_CSV_MAX_COLUMNS]; /* without their outer blanks and quotes; inner quotes are still doubled */
     size_t count;                       /* fields past the limit are counted, but not kept */

@@ -97,17 +97,12 @@ static tl_status describe_on_scratch(tl_database *database, tl_source_table *tab
         sqlite3_set_authorizer(database->scratch, refuse_queries, NULL);
     }
     sqlite3_stmt *create = NULL;
-    int code = sqlite3_exec(database->scratch, "BEGIN", NULL, NULL, NULL);
-    if (code == SQLITE_OK) {
-        code = sqlite3_prepare_v2(database->scratch, table->definition, -1, &create, NULL);
-    }
+    int code = sqlite3_prepare_v2(database->scratch, table->definition, -1, &create, NULL);
     if (create) {
         code = sqlite3_step(create);
         sqlite3_finalize(create);
     }
-    tl_status status = code == SQLITE_DONE ? describe_on(database->scratch, database, table) : tl_database_status(code);
-    sqlite3_exec(database->scratch, "ROLLBACK", NULL, NULL, NULL);
-    return status;
+    return code == SQLITE_DONE ? describe_on(database->scratch, database, table) : tl_database_status(code);
 }
 
 tl_status tl_database_describe(tl_database *database, tl_source_table *table) {

@@ -113,16 +113,33 @@ tl_status tl_build_issue(tl_builder *builder, tl_severity severity, const char *
 
 /* ---- Slices ---- */
 
-tl_status tl_build_append_args(tl_builder *builder, const tl_u32_vector *words, uint32_t *base) {
+tl_status tl_build_grow_args(tl_builder *builder, size_t extra) {
+    pthread_rwlock_t *writers = builder->cache->tables[TL_TABLE_SLICE].writers;
+    if (writers) {
+        pthread_rwlock_wrlock(writers);
+    }
+    tl_status status = TL_RESERVE(builder->memory, tl_build_arg_words(builder), extra);
+    if (writers) {
+        pthread_rwlock_unlock(writers);
+    }
+    return status;
+}
+
+tl_status tl_build_extend_args(tl_builder *builder, size_t count, uint32_t *base) {
     tl_u32_vector *all = tl_build_arg_words(builder);
     *base = (uint32_t)all->count;
-    if (all->count + words->count >= TL_NONE) {
+    if (all->count + count >= TL_NONE) {
         return tl_fail(builder->error, TL_ERROR_LIMIT, "its arguments pass the limit of 16 GiB");
     }
+    TL_TRY(tl_build_reserve_args(builder, count));
+    all->count += count;
+    return TL_OK;
+}
+
+tl_status tl_build_append_args(tl_builder *builder, const tl_u32_vector *words, uint32_t *base) {
+    TL_TRY(tl_build_extend_args(builder, words->count, base));
     if (words->count) {
-        TL_TRY(TL_RESERVE(builder->memory, all, words->count));
-        memcpy(all->items + all->count, words->items, words->count * sizeof *words->items);
-        all->count += words->count;
+        memcpy(tl_build_arg_words(builder)->items + *base, words->items, words->count * sizeof *words->items);
     }
     return TL_OK;
 }

@@ -129,10 +129,22 @@ TL_INLINE tl_u32_vector *tl_build_arg_words(const tl_builder *builder) {
     return &builder->cache->arg_words;
 }
 
+tl_status tl_build_grow_args(tl_builder *builder, size_t extra);
+
+/* Makes room for `extra` more words. Workers may be writing earlier ones (repeats.h), so nothing else may move them. */
+TL_INLINE tl_status tl_build_reserve_args(tl_builder *builder, size_t extra) {
+    const tl_u32_vector *all = tl_build_arg_words(builder);
+    return TL_LIKELY(extra <= all->capacity - all->count) ? TL_OK : tl_build_grow_args(builder, extra);
+}
+
 /* Finishes what was added to builder->args. */
 TL_INLINE tl_status tl_build_args(tl_builder *builder, tl_args *args) {
+    TL_TRY(tl_build_reserve_args(builder, builder->args.words.count));
     return tl_arg_finish(&builder->args, tl_build_arg_words(builder), args);
 }
+
+/* Appends `count` words that are yet to be written; `base` is the place of the first. */
+tl_status tl_build_extend_args(tl_builder *builder, size_t count, uint32_t *base);
 
 /* Appends a worker's records; `base` is what to add to their places. */
 tl_status tl_build_append_args(tl_builder *builder, const tl_u32_vector *words, uint32_t *base);

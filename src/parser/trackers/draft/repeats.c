@@ -160,6 +160,12 @@ static tl_status reserve_rows(tl_cache *cache, tl_repeat_run *run) {
     return TL_OK;
 }
 
+tl_status tl_commit_args(tl_repeats *self, const tl_u32_vector *words) {
+    TL_TRY(tl_build_extend_args(self->builder, words->count, &self->args_base));
+    self->args = words->count ? words : NULL;
+    return TL_OK;
+}
+
 tl_status tl_commit_repeats(tl_repeats *self, size_t others, tl_item_adder add, void *context) {
     progress next = {add, context};
     for (size_t run = 0; run < self->runs.count; run++) {
@@ -271,6 +277,11 @@ static void write_run(const tl_repeats *self, const tl_repeat_run *run) {
 }
 
 void tl_write_repeats(tl_repeats *self) {
+    if (self->args) {
+        memcpy(tl_build_arg_words(self->builder)->items + self->args_base, self->args->items,
+               self->args->count * sizeof *self->args->items);
+        self->args = NULL;
+    }
     for (size_t run = 0; self->is_committed && run < self->runs.count; run++) {
         write_run(self, &self->runs.items[run]);
     }

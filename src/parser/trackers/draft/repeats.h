@@ -86,7 +86,8 @@ typedef struct tl_repeats {
     TL_VECTOR(tl_repeat) list;
     TL_VECTOR(tl_repeat_run) runs;
     TL_VECTOR(uint64_t) offers; /* per item that may become a model: its number, its key's size, and its key */
-    uint32_t args_base;         /* for the format to set before it commits: what to add to the places of arguments */
+    const tl_u32_vector *args;  /* from tl_commit_args; or NULL */
+    uint32_t args_base;         /* what to add to the places of arguments */
     bool is_committed;
 } tl_repeats;
 
@@ -123,6 +124,10 @@ tl_status tl_add_repeats(tl_repeats *self, size_t others, size_t count);
 tl_status tl_offer_model(tl_repeats *self, size_t item, tl_model_key key);
 
 /* ---- In turn ---- */
+
+/* Before the repeats, for a piece whose worker has written records of arguments. Gives them their place, at
+ * `args_base`. They are copied there with the repeats' rows, and must last until then. */
+tl_status tl_commit_args(tl_repeats *self, const tl_u32_vector *words);
 
 /* Has `add` add the `others` items, some at a time, and reserves the repeats' rows between them. */
 typedef tl_status (*tl_item_adder)(void *context, size_t begin, size_t end);

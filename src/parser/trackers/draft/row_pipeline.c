@@ -19,6 +19,7 @@ typedef struct growth {
 typedef struct run {
     const tl_pipeline *stages;
     row_slot *slots;
+    tl_builder *builder;
     tl_cache *cache;
     size_t pieces_ahead;
     bool is_large;
@@ -82,7 +83,7 @@ static tl_status plan_room(run *self) {
     growth *of = &self->growth[TL_TABLE_COUNT];
     size_t more = expect_soon(self, of, words->count);
     if (more) {
-        TL_TRY(TL_RESERVE(self->cache->memory, words, more));
+        TL_TRY(tl_build_reserve_args(self->builder, more));
         note_pages(self, (char *)words->items, of->planned * sizeof(uint32_t),
                    (words->count + more) * sizeof(uint32_t));
         of->planned = words->count + more;
@@ -132,7 +133,7 @@ static tl_status run_stages(const tl_row_pipeline *pipeline) {
     tl_threads threads = pipeline->stages.threads;
     tl_cache *cache = pipeline->builder->cache;
     /* Pieces go on being committed while a page is fetched. */
-    run self = {&pipeline->stages, pipeline->slots, cache, threads.count > 1 ? 2 * tl_pipeline_slots(threads) : 0,
+    run self = {&pipeline->stages, pipeline->slots, pipeline->builder, cache, threads.count > 1 ? 2 * tl_pipeline_slots(threads) : 0,
                 pipeline->input_size != UINT64_MAX && pipeline->input_size >= LARGE_INPUT};
     pthread_rwlock_init(&self.writers, NULL);
     for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
