@@ -1,5 +1,6 @@
 #include "parser/readers/input/chunks.h"
 
+#include "parser/readers/input/blocks.h"
 #include "parser/trackers/draft/row_pipeline.h"
 
 /* No two threads write to one cache line, or to its neighbour, which is fetched with it. */
@@ -9,12 +10,7 @@ typedef struct slot {
     tl_chunk chunk;
     tl_buffer bytes;
     bool is_too_long;
-    /* The part of `bytes` that is left for the chunk's worker to read. */
-    struct gap {
-        size_t start;
-        size_t size;
-        uint64_t offset;
-    } gap;
+    uint64_t block;
 } slot;
 
 typedef struct reader {
@@ -23,10 +19,15 @@ typedef struct reader {
     const tl_chunk_parser *parser;
     slot *slots;
     char *workers;
-    tl_buffer carried; /* the start of the next chunk */
     tl_row_pipeline pipeline;
-    uint64_t offset;
     bool ended;
+    uint64_t committed; /* the bytes in chunks so far */
+    /* For a stream. */
+    tl_buffer carried; /* the start of the next chunk */
+    uint64_t offset;
+    /* For a file whose blocks the workers read. */
+    tl_blocks blocks;
+    uint64_t next_block;
 } reader;
 
 static size_t stride_of(size_t size) {
@@ -42,44 +43,10 @@ size_t tl_split_lines(void *context, tl_text text) {
     return length;
 }
 
-static tl_status read_gap(const reader *self, slot *next) {
-    struct gap gap = next->gap;
-    TL_TRY(tl_input_read_at(self->input, gap.offset, next->bytes.items + gap.start, gap.size));
-    next->gap.size = 0;
-    return tl_input_advance(self->input, gap.size);
-}
-
-/* Reads only the end of a chunk, which is enough to tell where it is cut. Where it is not, `length` is 0, and all has
- * been read. */
-static tl_status read_end_of_chunk(reader *self, slot *next, size_t *length) {
-    tl_buffer *bytes = &next->bytes;
-    size_t end_size = TL_MIN(self->builder->chunk_size / 2, (size_t)2048);
-    struct gap gap = {bytes->count, self->builder->chunk_size - end_size};
-    TL_TRY(TL_RESERVE(self->builder->memory, bytes, gap.size + end_size + TL_PADDING));
-    if (!tl_input_skip(self->input, gap.size, &gap.offset)) {
-        return TL_OK;
-    }
-    next->gap = gap;
-    tl_text end = {bytes->items + gap.start + gap.size};
-    TL_TRY(tl_input_read(self->input, bytes->items + gap.start + gap.size, end_size, &end.length));
-    bytes->count += gap.size + end.length;
-    memset(bytes->items + bytes->count, 0, TL_PADDING);
-    self->ended = end.length < end_size;
-    size_t taken = self->ended ? end.length : self->parser->split(self->parser->context, end);
-    if (self->ended || taken) {
-        *length = gap.start + gap.size + taken;
-        return TL_OK;
-    }
-    TL_TRY(read_gap(self, next));
-    *length = self->parser->split(self->parser->context, (tl_text){bytes->items, bytes->count});
-    return TL_OK;
-}
-
 /* Reads until `split` takes something, and gives how much. */
 static tl_status read_chunk(reader *self, slot *next, size_t *length) {
     tl_buffer *bytes = &next->bytes;
     *length = 0;
-    TL_TRY(self->parser->splits_by_end && !self->builder->plain ? read_end_of_chunk(self, next, length) : TL_OK);
     while (!*length && !self->ended) {
         if (bytes->count > TL_MAX_STRING) {
             next->is_too_long = self->ended = true;
@@ -98,7 +65,7 @@ static tl_status read_chunk(reader *self, slot *next, size_t *length) {
     return TL_OK;
 }
 
-static tl_status fill(void *context, size_t number, bool *filled) {
+static tl_status cut_stream(void *context, size_t number, bool *filled) {
     reader *self = context;
     tl_memory *memory = self->builder->memory;
     slot *next = &self->slots[number];
@@ -124,12 +91,25 @@ static tl_status fill(void *context, size_t number, bool *filled) {
     return TL_OK;
 }
 
+static tl_status deal_block(void *context, size_t number, bool *filled) {
+    reader *self = context;
+    slot *next = &self->slots[number];
+    *filled = !self->ended;
+    next->block = self->next_block++;
+    self->ended |= self->next_block == tl_block_count(&self->blocks);
+    next->chunk.is_last = self->ended;
+    next->chunk.repeats = tl_repeats_of_slot(&self->pipeline, number);
+    return TL_OK;
+}
+
 static tl_status work(void *context, size_t number, unsigned worker) {
     const reader *self = context;
     const tl_chunk_parser *parser = self->parser;
     slot *next = &self->slots[number];
-    TL_TRY(next->gap.size ? read_gap(self, next) : TL_OK);
-    return next->is_too_long
+    if (self->blocks.size) {
+        TL_TRY(tl_read_block(&self->blocks, next->block, &next->bytes, &next->chunk));
+    }
+    return next->is_too_long || !next->chunk.text.data
                ? TL_OK
                : parser->parse(parser->context, &next->chunk, self->workers + worker * stride_of(parser->worker_size));
 }
@@ -137,11 +117,14 @@ static tl_status work(void *context, size_t number, unsigned worker) {
 static tl_status commit(void *context, size_t number) {
     reader *self = context;
     slot *next = &self->slots[number];
-    if (next->is_too_long) {
+    bool has_chunk = next->chunk.text.data;
+    uint64_t passed = next->block * self->blocks.size;
+    if (next->is_too_long || (!has_chunk && passed - self->committed > TL_MAX_STRING)) {
         return tl_fail(self->builder->error, TL_ERROR_LIMIT, "the line or record at byte %s passes the limit of 64 MiB",
-                       TL_GROUPED(next->chunk.offset));
+                       TL_GROUPED(self->committed));
     }
-    return self->parser->commit(self->parser->context, &next->chunk);
+    self->committed += next->chunk.text.length;
+    return has_chunk ? self->parser->commit(self->parser->context, &next->chunk) : TL_OK;
 }
 
 /* Threads cost more than they give on a few chunks. Each holds about six chunks' worth of memory, and together they
@@ -164,10 +147,14 @@ tl_status tl_parse_chunks(tl_builder *builder, tl_input *input, const tl_chunk_p
                    parser,
                    .slots = tl_alloc_zero(builder->memory, slot_count, sizeof(slot)),
                    .workers = tl_alloc_zero(builder->memory, threads.count, stride_of(parser->worker_size)),
-                   .pipeline = {{&self, threads, tl_input_is_compressed(input), fill, work, commit},
+                   .pipeline = {{&self, threads, tl_input_is_compressed(input), cut_stream, work, commit},
                                 builder,
                                 parser->finds_repeats && size > builder->chunk_size,
                                 size}};
+    if (parser->splits_by_end && !builder->plain && tl_input_take_rest(input, &self.blocks.span)) {
+        self.blocks = (tl_blocks){builder->memory, input, parser, self.blocks.span, builder->chunk_size};
+        self.pipeline.stages.fill = deal_block;
+    }
     char *batches = tl_alloc_zero(builder->memory, slot_count, stride_of(parser->batch_size));
     tl_status status = TL_ERROR_MEMORY;
     if (self.slots && self.workers && batches) {

@@ -16,7 +16,7 @@ typedef struct tl_chunk {
 typedef struct tl_chunk_parser {
     void *context;
     /* How much of `text` makes a chunk; the rest starts the next one. With 0, it is asked again with more text, up to
-     * the limit of TL_MAX_STRING. It is called one at a time and in order. */
+     * the limit of TL_MAX_STRING. It is called one at a time and in order, but see `splits_by_end`. */
     size_t (*split)(void *context, tl_text text);
     /* Batches start zeroed, and are used again for later chunks. So are workers' states, one per thread. */
     size_t batch_size;
@@ -27,7 +27,8 @@ typedef struct tl_chunk_parser {
     /* Optional. Called for each batch and worker at the end, used or not. */
     void (*free_batch)(void *batch);
     void (*free_worker)(void *worker);
-    /* Whether `split` keeps no state, and may be shown only the end of a text. A file is then read side by side too. */
+    /* Whether `split` keeps no state, and may be shown only the end of a text, on any thread. A file is then cut and
+     * read side by side too (blocks.h). */
     bool splits_by_end;
     bool finds_repeats;
 } tl_chunk_parser;

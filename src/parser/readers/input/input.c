@@ -329,13 +329,17 @@ tl_status tl_input_read_at(const tl_input *input, uint64_t offset, void *buffer,
     return TL_OK;
 }
 
-bool tl_input_skip(tl_input *input, size_t size, uint64_t *offset) {
-    *offset = input->unpacked;
-    bool can_skip = input->is_regular && !input->decoder && !input->converts && !input->first.left.length &&
-                    *offset + size <= input->size;
-    input->position += can_skip ? size : 0;
-    input->unpacked += can_skip ? size : 0;
-    return can_skip;
+/* The size of a file that the kernel makes up, such as a live trace, says nothing. */
+bool tl_input_take_rest(tl_input *input, tl_file_span *span) {
+    bool has_its_size = input->file_ended ? input->position == input->size : input->position <= input->size;
+    if (!input->is_regular || input->decoder || input->converts || !has_its_size) {
+        return false;
+    }
+    *span = (tl_file_span){input->position - input->first.left.length, input->position, input->size};
+    input->first.left.length = 0;
+    input->unpacked = input->position = input->size;
+    input->file_ended = true;
+    return true;
 }
 
 bool tl_input_is_compressed(const tl_input *input) {

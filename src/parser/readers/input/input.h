@@ -56,9 +56,15 @@ bool tl_input_file(const tl_input *input, int *descriptor, uint64_t *size);
 /* Reads that file at `offset`, from any thread. TL_ERROR_IO, with no message, if it does not give all. */
 tl_status tl_input_read_at(const tl_input *input, uint64_t offset, void *buffer, size_t size);
 
-/* Moves the stream on by `size` bytes, which the caller will take with tl_input_read_at from `offset`. False, with
- * nothing done, unless they lie in the file as they are. */
-bool tl_input_skip(tl_input *input, size_t size, uint64_t *offset);
+typedef struct tl_file_span {
+    uint64_t start;
+    uint64_t counted; /* progress has been reported up to here */
+    uint64_t end;
+} tl_file_span;
+
+/* Ends the stream, whose rest the caller will take with tl_input_read_at. False, with nothing done, unless that lies in
+ * the file as it is. */
+bool tl_input_take_rest(tl_input *input, tl_file_span *span);
 
 /* Whoever reads the descriptor reports progress here, from any thread. TL_ERROR_CANCELLED asks them to stop. */
 tl_status tl_input_advance(const tl_input *input, uint64_t bytes);

@@ -3,6 +3,8 @@
 /* What is not noted is fetched when it is written. */
 enum { MOST_NOTED_PAGES = 256 };
 
+enum { PIECES_PER_PLAN = 4 };
+
 /* From here on, a huge page for each column of its larger tables is little beside what a load takes anyway. */
 enum { LARGE_INPUT = 128 << 20 };
 
@@ -12,7 +14,7 @@ typedef struct tl_row_slot {
 } row_slot;
 
 typedef struct growth {
-    size_t count;   /* after the last piece */
+    size_t count;   /* at the last plan */
     size_t planned; /* what the pages noted so far hold */
 } growth;
 
@@ -21,8 +23,9 @@ typedef struct run {
     row_slot *slots;
     tl_builder *builder;
     tl_cache *cache;
-    size_t pieces_ahead;
+    size_t plans_ahead;
     bool is_large;
+    size_t pieces;
     pthread_rwlock_t writers;
     /* A ring, which the committer fills and the workers empty. */
     atomic_size_t noted, fetched;
@@ -32,9 +35,9 @@ typedef struct run {
 
 /* ---- Room for the rows to come ---- */
 
-/* How many more items to expect soon, at the last piece's pace; 0 if their pages have been noted. */
+/* How many more items to expect soon, at the pace since the last plan; 0 if their pages have been noted. */
 static size_t expect_soon(const run *self, growth *of, size_t count) {
-    size_t more = count > of->count ? (count - of->count) * self->pieces_ahead : 0;
+    size_t more = count > of->count ? (count - of->count) * self->plans_ahead : 0;
     more = TL_MIN(more, TL_MIN(count + (self->is_large ? 1 << 15 : 0), UINT32_MAX - count));
     of->count = count;
     of->planned = TL_MAX(of->planned, count);
@@ -42,10 +45,10 @@ static size_t expect_soon(const run *self, growth *of, size_t count) {
 }
 
 /* A small column is copied whenever it grows, and no rows can be written meanwhile. A large one never is. */
-static tl_status skip_small_sizes(const run *self, tl_table *table) {
+static tl_status skip_small_sizes(tl_table *table) {
     enum { SOME_ROWS = 1 << 10, LARGE_ROWS = TL_LARGE_BLOCK / sizeof(uint32_t) };
     const tl_memory *memory = table->memory;
-    if (!self->is_large || table->rows < SOME_ROWS || table->capacity >= LARGE_ROWS) {
+    if (table->rows < SOME_ROWS || table->capacity >= LARGE_ROWS) {
         return TL_OK;
     }
     bool is_affordable = !memory->limit || memory->used + LARGE_INPUT < memory->limit / 4;
@@ -61,7 +64,6 @@ static void note_pages(run *self, char *block, size_t from, size_t to) {
 }
 
 static tl_status plan_table(run *self, tl_table *table, growth *of) {
-    TL_TRY(skip_small_sizes(self, table));
     size_t more = expect_soon(self, of, table->rows);
     if (more) {
         TL_TRY(tl_table_reserve(table, more));
@@ -126,14 +128,17 @@ static tl_status work(void *context, size_t slot, unsigned worker) {
 static tl_status commit(void *context, size_t slot) {
     run *self = context;
     TL_TRY(self->stages->commit(self->stages->context, slot));
-    return plan_room(self);
+    for (tl_table_id id = 0; self->is_large && id < TL_TABLE_COUNT; id++) {
+        TL_TRY(skip_small_sizes(&self->cache->tables[id]));
+    }
+    return ++self->pieces % PIECES_PER_PLAN ? TL_OK : plan_room(self);
 }
 
 static tl_status run_stages(const tl_row_pipeline *pipeline) {
     tl_threads threads = pipeline->stages.threads;
     tl_cache *cache = pipeline->builder->cache;
     /* Pieces go on being committed while a page is fetched. */
-    run self = {&pipeline->stages, pipeline->slots, pipeline->builder, cache, threads.count > 1 ? 2 * tl_pipeline_slots(threads) : 0,
+    run self = {&pipeline->stages, pipeline->slots, pipeline->builder, cache, threads.count > 1 ? 2 * tl_pipeline_slots(threads) / PIECES_PER_PLAN + 1 : 0,
                 pipeline->input_size != UINT64_MAX && pipeline->input_size >= LARGE_INPUT};
     pthread_rwlock_init(&self.writers, NULL);
     for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {

@@ -2,7 +2,7 @@
  * A pipeline (base/pipeline.h) whose `commit` adds rows to a draft. It moves two things out of turn:
  *
  *  - Writing the rows of repeats (repeats.h). A worker does that before it works on the slot's next piece.
- *  - Having the system clear fresh pages, which takes longer than writing rows. After each piece, the pages that the
+ *  - Having the system clear fresh pages, which takes longer than writing rows. Every few pieces, the pages that the
  *    next few will need are noted, and workers fetch them between pieces.
  */
 #ifndef TL_TRACKERS_DRAFT_ROW_PIPELINE_H
