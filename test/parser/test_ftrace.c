@@ -228,6 +228,11 @@ TL_TEST(the_fast_path_agrees_with_the_plain_one_on_lines_that_resemble_each_othe
         "a-1 [000] .... 7.000001: clk_set_rate: name=a rate=1\n",
         "a-1 [000] .... 7.000001: workqueue_execute_start: a=function b=1\n",
         "a-1 [000] .... 7.000001: sched_wakeup: comm=b pid=2 prio=1\n",
+        ("a-1 [000] .... 7.000001: sched_switch: prev_comm=a prev_pid=1 prev_prio=2 prev_state=S ==> next_comm=b c "
+         "next_pid=2 next_prio=3 next_info=f,1\r\n"),
+        ("a-1 [000] .... 7.000001: sched_switch: prev_comm=<a> ==> next_comm=b next_pid=7 next_prio=1 prev_pid=1 "
+         "prev_state=64 ==> next_comm=x=y next_pid=2 next_prio=3\n"),
+        "a-1 [000] .... 7.000001: print: S|1|H:[a,b,c]#name|12|I33|x\n",
     };
     char *text = tl_test_alloc((LINES + 1) * LONGEST_LINE);
     for (uint64_t seed = 0; seed < TL_COUNT(lines); seed++) {
@@ -241,7 +246,6 @@ TL_TEST(the_fast_path_agrees_with_the_plain_one_on_lines_that_resemble_each_othe
     }
 }
 
-/* Events are tracked while later ones are parsed. A line may prove at any point that this was too early. */
 TL_TEST(a_late_line_changes_nothing_however_late_it_is)
 {
     enum { LINES = 40000, LONGEST_LINE = 128 };
@@ -269,44 +273,6 @@ TL_TEST(a_late_line_changes_nothing_however_late_it_is)
         gzFile file = gzopen(packed, "wb1");
         CHECK(gzwrite(file, text, (unsigned)length) > 0 && gzclose(file) == Z_OK);
         check_paths_agree(packed);
-    }
-}
-
-static bool count_bytes(void *total, uint64_t done, uint64_t size) {
-    (void)size;
-    *(uint64_t *)total = done;
-    return true;
-}
-
-TL_TEST(late_lines_are_read_before_the_others)
-{
-    enum { LINES = 60000, LONGEST_LINE = 96 };
-    /* One line in `rarity` is late. The time of a line that is no event makes others seem late that are not. */
-    static const struct {
-        unsigned rarity;
-        const char *middle;
-        unsigned readings; /* that parse all events */
-    } cases[] = {{40, "", 1}, {40, "a-1 [000] 7600.0: \n", 2}, {2, "", 1}};
-    char *text = tl_test_alloc(LINES * LONGEST_LINE);
-    for (size_t i = 0; i < TL_COUNT(cases); i++) {
-        size_t length = 0;
-        uint64_t random = 5;
-        for (unsigned line = 0; line < LINES; line++) {
-            bool is_late = tl_random_next(&random) % cases[i].rarity == 0;
-            unsigned ts = is_late ? (unsigned)(tl_random_next(&random) % (line / 4 + 1)) : line / 4;
-            length += (size_t)snprintf(text + length, LONGEST_LINE, "t%u-1 [000] %u.0: print: %s|1|n|%u\n%s", line % 3,
-                                       ts, line % 500 ? "C" : "?", line, line == LINES / 2 ? cases[i].middle : "");
-        }
-        const char *path = tl_test_write("late", (tl_text){text, length});
-        uint64_t bytes = 0;
-        tl_open_options options = {sizeof options, .threads = 2, .progress = count_bytes, .progress_context = &bytes};
-        tl_test_trace fast = tl_test_open_with(&path, 1, &options);
-        tl_test_trace plain = tl_test_open_with(&path, 1, &(tl_open_options){sizeof options, .plain = true});
-        tl_test_context("case %zu", i);
-        tl_test_check_same(fast, plain, "");
-        CHECK_EQ(bytes / length, cases[i].readings);
-        tl_test_close(fast);
-        tl_test_close(plain);
     }
 }
 

@@ -1,6 +1,5 @@
 /* ftrace text: hitrace, bytrace, atrace, tracefs, `trace-cmd report` and systrace pages. */
 #include "parser/formats/format.h"
-#include "parser/readers/ftrace/late_lines.h"
 #include "parser/readers/ftrace/text.h"
 #include "parser/readers/input/chunks.h"
 
@@ -74,58 +73,11 @@ static tl_status read_whole(stream *from, tl_input *input, size_t zlib_start) {
     return status;
 }
 
-static tl_status open_system(stream *from) {
-    TL_TRY(tl_system_open(from->builder, &from->system));
-    tl_system_follow_trace_streamer(from->system);
-    return TL_OK;
-}
-
-static tl_status start_over(stream *from, tl_input *input) {
-    tl_system_close(from->system);
-    from->system = NULL;
-    TL_TRY(tl_builder_clear(from->builder));
-    TL_TRY(tl_input_rewind(input));
-    return open_system(from);
-}
-
-/* Tracks the events while later ones are parsed. Unless `is_done`, that failed, and all is as at the start. */
-static tl_status try_in_order(stream *from, tl_input *input, bool *is_done) {
-    tl_system_expect_order(from->system);
-    tl_status status = read_stream(from, input);
-    *is_done = !tl_system_must_start_over(from->system) || (status != TL_OK && status != TL_ERROR_CANCELLED);
-    return *is_done ? status : start_over(from, input);
-}
-
-/* Reading a file's times takes far less than tracking it, and is shared among threads. */
-static tl_status try_with_late_lines(stream *from, tl_input *input, bool *is_done) {
-    enum { FILE_PER_LATE_LINES = 8 };
-    int descriptor;
-    uint64_t size;
-    bool found;
-    if (from->builder->threads.count == 1 || !tl_input_file(input, &descriptor, &size)) {
-        return TL_OK;
-    }
-    tl_input_preview(input);
-    TL_TRY(tl_foresee_late_lines(from->system, from->builder, input, size / FILE_PER_LATE_LINES, &found));
-    TL_TRY(tl_input_rewind(input));
-    return found ? try_in_order(from, input, is_done) : TL_OK;
-}
-
-/* The kernel prints its events in order of time, so that is tried first. If a few lines prove to be late, they are read
- * before the others. Failing that, all events are kept and sorted. */
 static tl_status read_events(stream *from, tl_input *input) {
-    TL_TRY(open_system(from));
+    TL_TRY(tl_open_text_system(from->builder, &from->system));
     tl_text head = tl_input_head(input);
     size_t zlib_start = tl_atrace_stream_start(head);
-    if (zlib_start || tl_is_html(head)) {
-        return read_whole(from, input, zlib_start);
-    }
-    bool is_done = false;
-    if (!from->builder->plain && tl_input_can_rewind(input)) {
-        TL_TRY(try_in_order(from, input, &is_done));
-        TL_TRY(is_done ? TL_OK : try_with_late_lines(from, input, &is_done));
-    }
-    return is_done ? TL_OK : read_stream(from, input);
+    return zlib_start || tl_is_html(head) ? read_whole(from, input, zlib_start) : read_stream(from, input);
 }
 
 static tl_status parse(tl_builder *builder, tl_input *input) {

@@ -89,6 +89,43 @@ static bool take_short_thread(tl_text *text, thread_text *thread) {
     return false;
 }
 
+static bool take_previous(tl_text *text, thread_text *thread, tl_text *state) {
+    tl_text skipped;
+    if (!take_until(text, TL_LITERAL(" prev_pid="), &thread->comm) || !take_number(text, &thread->tid) ||
+        !take_until(text, TL_LITERAL(" prev_state="), &skipped)) {
+        return false;
+    }
+    *state = take_word(text);
+    return true;
+}
+
+static bool take_next(tl_text *text, thread_text *thread) {
+    tl_text skipped;
+    return take_until(text, TL_LITERAL(" next_pid="), &thread->comm) && take_number(text, &thread->tid) &&
+           take_until(text, TL_LITERAL(" next_prio="), &skipped) && take_number(text, &thread->priority);
+}
+
+tl_status tl_read_previous_half(tl_system_writer *writer, tl_text text, tl_event *event, bool *is_read) {
+    thread_text thread;
+    tl_text state;
+    *is_read = take_previous(&text, &thread, &state) && !text.length;
+    if (!*is_read) {
+        return TL_OK;
+    }
+    event->flag = (uint8_t)tl_system_state_of_text(writer, state);
+    return tl_system_task(writer, thread.tid, TL_NO_PID, thread.comm, &event->change.previous);
+}
+
+tl_status tl_read_next_half(tl_system_writer *writer, tl_text text, tl_event *event, bool *is_read) {
+    thread_text thread;
+    *is_read = take_next(&text, &thread) && !text.length;
+    if (!*is_read) {
+        return TL_OK;
+    }
+    event->change.priority = thread.priority;
+    return tl_system_task(writer, thread.tid, TL_NO_PID, thread.comm, &event->change.next);
+}
+
 static bool read_switch(tl_text text, thread_text threads[2], tl_text *state, tl_text *info) {
     tl_text skipped;
     *info = TL_LITERAL("");
@@ -99,15 +136,11 @@ static bool read_switch(tl_text text, thread_text threads[2], tl_text *state, tl
         *state = take_word(&text);
         return take(&text, TL_LITERAL(" ==> ")) && take_short_thread(&text, &threads[1]);
     }
-    if (!take_until(&text, TL_LITERAL(" prev_pid="), &threads[0].comm) || !take_number(&text, &threads[0].tid) ||
-        !take_until(&text, TL_LITERAL(" prev_state="), &skipped)) {
+    if (!take_previous(&text, &threads[0], state)) {
         return false;
     }
-    *state = take_word(&text);
     take(&text, TL_LITERAL(" ==>"));
-    if (!take_until(&text, TL_LITERAL(" next_comm="), &skipped) ||
-        !take_until(&text, TL_LITERAL(" next_pid="), &threads[1].comm) || !take_number(&text, &threads[1].tid) ||
-        !take_until(&text, TL_LITERAL(" next_prio="), &skipped) || !take_number(&text, &threads[1].priority)) {
+    if (!take_until(&text, TL_LITERAL(" next_comm="), &skipped) || !take_next(&text, &threads[1])) {
         return false;
     }
     if (take_until(&text, TL_LITERAL(" next_info="), &skipped)) {

@@ -3,8 +3,10 @@
  * all within the same second. So this remembers, by their text, what the columns before the CPU and what the event
  * after the time came to, and checks what lies between them against the last line's. The memos fit a core's own cache.
  *
- * Lines differ in length at random, and a loop over one would end in a mispredicted branch. So the common steps take a
- * fixed number of vectors.
+ * A sched_switch seldom recurs as a whole, so its two halves are remembered apart.
+ *
+ * Lines differ in length and kind at random, and a branch on either would often be mispredicted. So the common steps
+ * take a fixed number of vectors, and each step is done for all lines of a group that need it before the next one.
  */
 #include "parser/readers/ftrace/fast_path.h"
 
@@ -16,14 +18,13 @@
 
 enum {
     CACHE_LINE = 64,
-    TASK_MEMOS = 2048,
+    TASK_MEMOS = 4096,
     TASK_TEXT = 56,
-    EVENT_MEMOS = 2048,
-    EVENT_TEXT = 7 * TL_VECTOR_BYTES,
-    SHORT_TEXT = 3 * TL_VECTOR_BYTES, /* what a memo's first two cache lines hold */
-    STRETCH = 2048,                   /* line ends are found for this many bytes at a time */
+    EVENT_MEMOS = 4096,
+    EVENT_TEXT = 3 * TL_VECTOR_BYTES,
+    STRETCH = 6144,                   /* line ends are found for this many bytes at a time */
     LOOK_AHEAD = 4 * TL_VECTOR_BYTES, /* how far past a line's end a step may read */
-    LINES_AT_ONCE = 32
+    GROUP = 64                        /* lines; a set of them is a word with a bit for each */
 };
 
 /* Memos are whole cache lines. */
@@ -35,11 +36,22 @@ typedef struct task_memo {
 
 enum { EVENT_CONTENT = sizeof(tl_event) - offsetof(tl_event, kind) };
 
+/* What an event's text, or half of it, came to. */
 typedef struct event_memo {
-    uint32_t length;
-    char content[EVENT_CONTENT]; /* of the tl_event, from `kind` on */
-    _Alignas(TL_VECTOR_BYTES) char text[EVENT_TEXT];
+    uint32_t tag;
+    char content[EVENT_CONTENT];                      /* of the tl_event, from `kind` on */
+    _Alignas(TL_VECTOR_BYTES) uint64_t windows[3][4]; /* see windows_of */
 } event_memo;
+
+typedef enum text_part { WHOLE_EVENT = 1, PREVIOUS_HALF, NEXT_HALF } text_part;
+
+/* A text of at most EVENT_TEXT bytes, and the memo that may hold it. */
+typedef struct memo_key {
+    const char *text;
+    uint8_t length;
+    uint8_t part; /* text_part */
+    event_memo *memo;
+} memo_key;
 
 /* What lies from the bracket to the event's first letter, such as `[003] d..2 13762.842408: p`. The masks have a bit
  * per byte. A line fits if it has the model's blanks, signs and seconds; its CPU, flags and fraction may differ. */
@@ -58,9 +70,9 @@ typedef struct time_shape {
 typedef struct memos {
     task_memo tasks[TASK_MEMOS];
     event_memo events[EVENT_MEMOS];
-    uint32_t event_hashes[EVENT_MEMOS];
     time_shape shape;
     tl_layout layouts[TL_LAYOUTS];
+    char spelled[GROUP * TL_LAYOUT_ROOM]; /* the texts that layouts make of a group */
 } memos;
 
 /* A line whose columns have been read. */
@@ -68,7 +80,8 @@ typedef struct pending_line {
     tl_text line;
     const char *event; /* NULL if the line has other columns */
     tl_origin origin;
-    uint32_t hash; /* of the event's text; 0 if that is not to be remembered */
+    memo_key keys[2]; /* the event's, or those of a switch's halves */
+    tl_text info;     /* a switch's */
 } pending_line;
 
 /* ---- The columns ---- */
@@ -172,86 +185,117 @@ TL_SIMD TL_INLINE tl_status read_columns(tl_line_reader *reader, memos *known, t
     return TL_LIKELY(pending->event) ? TL_OK : learn_columns(reader, known, pending);
 }
 
-/* ---- The event ---- */
+/* ---- Memos of events ---- */
 
-/* Of 32 bytes each from its start, its middle and its end. Never 0. */
-TL_SIMD TL_INLINE uint32_t hash_event(tl_text text) {
-    size_t width = TL_MIN(text.length, (size_t)TL_VECTOR_BYTES);
-    size_t last = text.length - width;
+/* The 32 bytes at a text's start, middle and end. With its length, they tell it from every other. */
+TL_SIMD TL_INLINE void windows_of(const memo_key *key, tl_vector_words windows[3]) {
+    size_t width = TL_MIN((size_t)key->length, (size_t)TL_VECTOR_BYTES);
+    size_t last = key->length - width;
     tl_vector_words mask = *tl_vector_mask(width);
-    tl_vector_words sum = (*(const tl_vector_words *)text.data & mask) +
-                          ((*(const tl_vector_words *)(text.data + last / 2) & mask) << 1) +
-                          ((*(const tl_vector_words *)(text.data + last) & mask) << 2);
+    windows[0] = *(const tl_vector_words *)key->text & mask;
+    windows[1] = *(const tl_vector_words *)(key->text + last / 2) & mask;
+    windows[2] = *(const tl_vector_words *)(key->text + last) & mask;
+}
+
+TL_INLINE uint32_t tag_of(const memo_key *key) {
+    return (uint32_t)key->part << 8 | key->length;
+}
+
+/* Starts to fetch the memo. */
+TL_SIMD TL_INLINE void make_key(memos *known, tl_text text, text_part part, memo_key *key) {
+    tl_vector_words windows[3];
+    *key = (memo_key){text.data, (uint8_t)text.length, (uint8_t)part};
+    windows_of(key, windows);
+    tl_vector_words sum = windows[0] + (windows[1] << 1) + (windows[2] << 2);
     uint64_t hash = tl_fold_multiply(sum[0] ^ TL_MEMO_SEED, sum[1] ^ ~TL_MEMO_SEED) +
                     tl_fold_multiply(sum[2] + TL_MEMO_SEED, sum[3] - TL_MEMO_SEED);
-    return (uint32_t)(hash ^ hash >> 32) | 1U << 31;
+    key->memo = &known->events[(hash ^ hash >> 32) % EVENT_MEMOS];
+    __builtin_prefetch(key->memo);
+    __builtin_prefetch((const char *)key->memo + CACHE_LINE);
+}
+
+/* The event gets the memo's content in any case. */
+TL_SIMD TL_INLINE bool recall(const memo_key *key, tl_event *event) {
+    tl_vector_words windows[3];
+    windows_of(key, windows);
+    const tl_vector_words *kept = (const tl_vector_words *)key->memo->windows;
+    tl_vector_words differences = (windows[0] ^ kept[0]) | (windows[1] ^ kept[1]) | (windows[2] ^ kept[2]);
+    memcpy((char *)event + offsetof(tl_event, kind), key->memo->content, EVENT_CONTENT);
+    return (tl_bytes_are(tl_bytes_at((const char *)&differences), 0) == UINT32_MAX) & (key->memo->tag == tag_of(key));
+}
+
+TL_SIMD TL_INLINE void remember(const memo_key *key, const tl_event *event) {
+    windows_of(key, (tl_vector_words *)key->memo->windows);
+    key->memo->tag = tag_of(key);
+    memcpy(key->memo->content, (const char *)event + offsetof(tl_event, kind), EVENT_CONTENT);
 }
 
 TL_INLINE tl_text event_text(const pending_line *pending) {
     return tl_text_between(pending->event, pending->line.data + pending->line.length);
 }
 
-TL_SIMD TL_INLINE bool read_known_event(const memos *known, const pending_line *pending, tl_event_vector *events) {
-    if (!pending->hash || known->event_hashes[pending->hash % EVENT_MEMOS] != pending->hash) {
+/* ---- Switches, as the kernel prints them ---- */
+
+#define SWITCH_HEAD "sched_switch: prev_comm="
+#define SWITCH_MIDDLE " ==> next_comm="
+#define SWITCH_TAIL " next_info="
+
+/* `literal` holds no line end, so what equals it lies within the line. */
+#define IS_AT(at, literal) (memcmp(at, literal, sizeof(literal) - 1) == 0)
+
+/* Only a guess at where its halves are: no memo holds a text that is not a half. */
+TL_SIMD TL_INLINE bool split_switch(memos *known, pending_line *pending) {
+    const char *end = pending->line.data + pending->line.length;
+    const char *previous = pending->event + strlen(SWITCH_HEAD);
+    const char *from = previous + TL_VECTOR_BYTES; /* no half is shorter */
+    const char *middle = from + tl_first_bit(tl_find_in_64(from, '=') & tl_find_in_64(from, '>') >> 1) - strlen(" =");
+    const char *next = middle + strlen(SWITCH_MIDDLE);
+    if (TL_UNLIKELY(next > end || !IS_AT(middle, SWITCH_MIDDLE))) {
         return false;
     }
-    const event_memo *memo = &known->events[pending->hash % EVENT_MEMOS];
-    tl_text text = event_text(pending);
-    if (memo->length != text.length ||
-        (text.length < 64 ? tl_differ_in_64(text.data, memo->text) & tl_bits_below(text.length)
-                          : memcmp(text.data, memo->text, text.length) != 0)) {
+    uint64_t signs = tl_find_in_64(next, '=');
+    signs &= signs - 1;
+    const char *info = next + tl_first_bit(signs & (signs - 1)) + 1;
+    bool has_info = info <= end && IS_AT(info - strlen(SWITCH_TAIL), SWITCH_TAIL);
+    tl_text next_half = tl_text_between(next, has_info ? info - strlen(SWITCH_TAIL) : end);
+    pending->info = (tl_text){has_info ? info : end, 0};
+    pending->info.length =
+        TL_MIN(tl_first_bit(tl_find_in_64(pending->info.data, ' ')), (size_t)(end - pending->info.data));
+    if (TL_UNLIKELY(next_half.length > EVENT_TEXT || pending->info.length == 63)) {
         return false;
     }
-    tl_event *event = &events->items[events->count++];
-    event->ts = pending->origin.ts;
-    event->task = pending->origin.task;
-    event->cpu = (uint16_t)pending->origin.cpu;
-    memcpy((char *)event + offsetof(tl_event, kind), memo->content, EVENT_CONTENT);
+    make_key(known, tl_text_between(previous, middle), PREVIOUS_HALF, &pending->keys[0]);
+    make_key(known, next_half, NEXT_HALF, &pending->keys[1]);
     return true;
 }
 
-TL_INLINE tl_status write_event(tl_line_reader *reader, memos *known, const pending_line *pending,
-                                tl_line_batch *batch) {
-    bool is_written = false;
-    if (pending->event) {
-        TL_TRY(tl_write_by_layout(known->layouts, &reader->writer, pending->origin, event_text(pending), &is_written));
-    }
-    if (is_written) {
-        return TL_OK;
-    }
-    reader->fields.count = 0;
-    TL_TRY(tl_read_line_event(reader, pending->line, pending->origin, pending->event, batch));
-    if (reader->fields.count) {
-        const tl_event_vector *events = &batch->events.events;
-        tl_learn_layout(known->layouts, event_text(pending), &reader->fields, &events->items[events->count - 1]);
+TL_SIMD static tl_status learn_half(tl_system_writer *writer, const memo_key *key, tl_event *half, bool *is_read) {
+    tl_text text = {key->text, key->length};
+    uint64_t repairs = writer->batch->repaired_texts;
+    TL_TRY(key->part == PREVIOUS_HALF ? tl_read_previous_half(writer, text, half, is_read)
+                                      : tl_read_next_half(writer, text, half, is_read));
+    /* The plain path counts what had to be repaired. */
+    *is_read &= writer->batch->repaired_texts == repairs;
+    writer->batch->repaired_texts = repairs;
+    if (*is_read) {
+        remember(key, half);
     }
     return TL_OK;
 }
 
-TL_SIMD TL_INLINE tl_status learn_event(tl_line_reader *reader, memos *known, const pending_line *pending,
-                                        tl_line_batch *batch) {
-    const tl_event_vector *events = &batch->events.events;
-    size_t place = events->count;
-    uint64_t problems = tl_system_problems(&batch->events);
-    TL_TRY(write_event(reader, known, pending, batch));
-    /* Events without a table are mostly about addresses and blocks, and would only push out what does recur. */
-    if (!pending->hash || events->count == place || events->items[place].kind == TL_EVENT_OTHER ||
-        problems != tl_system_problems(&batch->events)) {
-        return TL_OK;
+TL_SIMD TL_INLINE tl_status write_switch(tl_system_writer *writer, const pending_line *pending, bool *is_written) {
+    tl_event halves[2];
+    *is_written = true;
+    for (size_t i = 0; i < 2 && *is_written; i++) {
+        TL_TRY(recall(&pending->keys[i], &halves[i]) ? TL_OK
+                                                     : learn_half(writer, &pending->keys[i], &halves[i], is_written));
     }
-    event_memo *memo = &known->events[pending->hash % EVENT_MEMOS];
-    tl_text text = event_text(pending);
-    known->event_hashes[pending->hash % EVENT_MEMOS] = pending->hash;
-    memo->length = (uint32_t)text.length;
-    memcpy(memo->content, (const char *)&events->items[place] + offsetof(tl_event, kind), EVENT_CONTENT);
-    memcpy(memo->text, text.data, SHORT_TEXT);
-    if (text.length > SHORT_TEXT) {
-        memcpy(memo->text + SHORT_TEXT, text.data + SHORT_TEXT, EVENT_TEXT - SHORT_TEXT);
-    }
-    return TL_OK;
+    return *is_written ? tl_system_named_switch(writer, pending->origin, halves[0].change.previous, halves[0].flag,
+                                                halves[1].change.next, halves[1].change.priority, pending->info)
+                       : TL_OK;
 }
 
-/* ---- Lines ---- */
+/* ---- Groups of lines. Each line has its place among the events, and sets of lines pass from step to step. ---- */
 
 typedef struct progress {
     tl_line_reader *reader;
@@ -260,48 +304,122 @@ typedef struct progress {
     const char *text;
     int64_t offset;   /* of `text` */
     const char *line; /* the next one */
+    pending_line lines[GROUP];
+    size_t first; /* the place of the group's first event */
 } progress;
 
-/* The lines' columns are all read first, and their memos fetched meanwhile. */
-TL_SIMD static tl_status read_some_lines(progress *self, const char *const *ends, size_t count) {
-    tl_line_reader *reader = self->reader;
-    memos *known = self->known;
-    pending_line lines[LINES_AT_ONCE];
+#define FOR_EACH_LINE(i, set) \
+    for (uint64_t rest = (set), i; rest && ((i) = (uint64_t)__builtin_ctzll(rest), true); rest &= rest - 1)
+
+TL_INLINE uint64_t line_if(bool is_in, size_t line) {
+    return (uint64_t)is_in << line;
+}
+
+TL_SIMD TL_INLINE tl_status read_all_columns(progress *self, const char *const *ends, size_t count, uint64_t *switches,
+                                             uint64_t *short_events) {
+    static const char head[TL_VECTOR_BYTES] = SWITCH_HEAD;
     const char *line = self->line;
     for (size_t i = 0; i < count; line = ends[i++] + 1) {
-        pending_line *pending = &lines[i];
-        TL_TRY(read_columns(reader, known, tl_text_between(line, ends[i]), pending));
-        pending->hash =
-            pending->event && event_text(pending).length <= EVENT_TEXT ? hash_event(event_text(pending)) : 0;
-        const char *memo = (const char *)&known->events[pending->hash % EVENT_MEMOS];
-        __builtin_prefetch(memo);
-        __builtin_prefetch(memo + CACHE_LINE);
+        pending_line *pending = &self->lines[i];
+        TL_TRY(read_columns(self->reader, self->known, tl_text_between(line, ends[i]), pending));
+        if (TL_LIKELY(pending->event)) {
+            uint32_t others = ~tl_bytes_equal(tl_bytes_at(pending->event), tl_bytes_at(head));
+            *switches |= line_if(!(others & bits_below(strlen(SWITCH_HEAD))), i);
+            *short_events |= line_if(event_text(pending).length <= EVENT_TEXT, i);
+        }
     }
     self->line = line;
-    TL_TRY(TL_RESERVE(reader->memory, &self->batch->events.events, count));
-    for (const pending_line *pending = lines; pending < lines + count; pending++) {
-        if (!read_known_event(known, pending, &self->batch->events.events)) {
-            reader->writer.offset = self->offset + (pending->line.data - self->text);
-            TL_TRY(learn_event(reader, known, pending, self->batch));
-        }
+    *short_events &= ~*switches;
+    return TL_OK;
+}
+
+TL_SIMD TL_INLINE uint64_t recall_events(progress *self, uint64_t lines) {
+    tl_event *events = self->batch->events.events.items + self->first;
+    uint64_t found = 0;
+    FOR_EACH_LINE(i, lines) {
+        const pending_line *pending = &self->lines[i];
+        events[i].ts = pending->origin.ts;
+        events[i].task = pending->origin.task;
+        events[i].cpu = (uint16_t)pending->origin.cpu;
+        found |= line_if(recall(&pending->keys[0], &events[i]), i);
+    }
+    return found;
+}
+
+TL_INLINE tl_status parse_event(progress *self, const pending_line *pending, char **room) {
+    tl_line_reader *reader = self->reader;
+    tl_layout *layouts = self->known->layouts;
+    bool is_written = false;
+    reader->writer.offset = self->offset + (pending->line.data - self->text);
+    if (pending->event) {
+        TL_TRY(tl_write_by_layout(layouts, &reader->writer, pending->origin, event_text(pending), room, &is_written));
+    }
+    if (is_written) {
+        return TL_OK;
+    }
+    reader->fields.count = 0;
+    TL_TRY(tl_read_line_event(reader, pending->line, pending->origin, pending->event, self->batch));
+    if (reader->fields.count) {
+        const tl_event_vector *events = &self->batch->events.events;
+        tl_learn_layout(layouts, event_text(pending), &reader->fields, &events->items[events->count - 1]);
     }
     return TL_OK;
 }
 
-TL_SIMD static tl_status read_some_times(progress *self, const char *const *ends, size_t count) {
-    tl_line_batch *batch = self->batch;
-    TL_TRY(TL_RESERVE(self->reader->memory, &batch->times, count));
-    size_t kept = batch->times.count;
-    const char *line = self->line;
-    for (size_t i = 0; i < count; line = ends[i++] + 1) {
-        pending_line pending;
-        TL_TRY(read_columns(self->reader, self->known, tl_text_between(line, ends[i]), &pending));
-        if (TL_LIKELY(pending.event)) {
-            batch->times.items[kept++] = (tl_line_time){pending.origin.ts, line};
-        }
+/* `written` gains the lines that prove to hold an event. */
+TL_SIMD TL_INLINE tl_status write_events(progress *self, uint64_t switches, uint64_t lines, uint64_t *written) {
+    tl_event_vector *events = &self->batch->events.events;
+    char *room = self->known->spelled;
+    tl_system_defer_texts(&self->reader->writer);
+    FOR_EACH_LINE(i, switches) {
+        bool is_written;
+        events->count = self->first + i;
+        TL_TRY(write_switch(&self->reader->writer, &self->lines[i], &is_written));
+        *written |= line_if(is_written, i);
     }
-    batch->times.count = kept;
-    self->line = line;
+    FOR_EACH_LINE(i, lines & ~*written) {
+        events->count = self->first + i;
+        TL_TRY(parse_event(self, &self->lines[i], &room));
+        *written |= line_if(events->count > self->first + i, i);
+    }
+    return tl_system_intern_texts(&self->reader->writer);
+}
+
+/* Events without a table are mostly about addresses and blocks, and would only push out what does recur. */
+TL_SIMD TL_INLINE void remember_events(const progress *self, uint64_t lines) {
+    const tl_event *events = self->batch->events.events.items + self->first;
+    uint64_t others = 0;
+    FOR_EACH_LINE(i, lines) {
+        others |= line_if(events[i].kind == TL_EVENT_OTHER, i);
+    }
+    FOR_EACH_LINE(i, lines & ~others) {
+        remember(&self->lines[i].keys[0], &events[i]);
+    }
+}
+
+TL_SIMD static tl_status read_group(progress *self, const char *const *ends, size_t count) {
+    tl_system_batch *batch = &self->batch->events;
+    uint64_t all = UINT64_MAX >> (GROUP - count);
+    uint64_t switches = 0;
+    uint64_t short_events = 0;
+    TL_TRY(TL_RESERVE(self->reader->memory, &batch->events, count));
+    self->first = batch->events.count;
+    TL_TRY(read_all_columns(self, ends, count, &switches, &short_events));
+    FOR_EACH_LINE(i, short_events) {
+        make_key(self->known, event_text(&self->lines[i]), WHOLE_EVENT, &self->lines[i].keys[0]);
+    }
+    FOR_EACH_LINE(i, switches) {
+        switches &= ~line_if(!split_switch(self->known, &self->lines[i]), i);
+    }
+    uint64_t recalled = recall_events(self, short_events);
+    uint64_t written = recalled;
+    uint64_t problems = tl_system_problems(batch);
+    TL_TRY(write_events(self, switches, all, &written));
+    remember_events(self, problems == tl_system_problems(batch) ? short_events & written & ~recalled : 0);
+    batch->events.count = self->first + (written == all ? count : 0);
+    FOR_EACH_LINE(i, written == all ? 0 : written) {
+        batch->events.items[batch->events.count++] = batch->events.items[self->first + i];
+    }
     return TL_OK;
 }
 
@@ -323,10 +441,8 @@ TL_SIMD static tl_status read_stretches(progress *self, size_t size) {
     const char *ends[STRETCH + 1];
     for (size_t start = 0; start < size; start += STRETCH) {
         size_t count = find_line_ends(self->text + start, TL_MIN(size - start, (size_t)STRETCH), ends);
-        for (size_t first = 0; first < count; first += LINES_AT_ONCE) {
-            size_t some = TL_MIN(count - first, (size_t)LINES_AT_ONCE);
-            TL_TRY(self->batch->is_times_only ? read_some_times(self, ends + first, some)
-                                              : read_some_lines(self, ends + first, some));
+        for (size_t first = 0; first < count; first += GROUP) {
+            TL_TRY(read_group(self, ends + first, TL_MIN(count - first, (size_t)GROUP)));
         }
     }
     return TL_OK;

@@ -8,7 +8,7 @@
 
 #ifdef TL_HAVE_LINE_VECTORS
 
-enum { LONGEST_VALUE = 62, NAME_TO_BODY = sizeof ": " - 1, AROUND_KEY = sizeof ",\"\":" - 1 };
+enum { NAME_TO_BODY = sizeof ": " - 1, AROUND_KEY = sizeof ",\"\":" - 1 };
 
 TL_SIMD TL_INLINE uint32_t simple_bytes(const char *at) {
     tl_bytes bytes = tl_bytes_at(at);
@@ -18,7 +18,7 @@ TL_SIMD TL_INLINE uint32_t simple_bytes(const char *at) {
 /* A simple value is a word of ASCII with no `=`, nothing that JSON escapes, and no comma at its end. 0 for another. */
 TL_SIMD TL_INLINE size_t simple_length(const char *at) {
     size_t length = tl_first_bit(~(simple_bytes(at) | (uint64_t)simple_bytes(at + TL_VECTOR_BYTES) << 32));
-    return length > LONGEST_VALUE || (at + length)[-1] == ',' ? 0 : length;
+    return length > TL_LAYOUT_VALUE || (at + length)[-1] == ',' ? 0 : length;
 }
 
 /* The name ends at the first colon. */
@@ -62,7 +62,7 @@ TL_SIMD TL_INLINE char *put_value(char *out, const tl_field *field) {
 }
 
 TL_SIMD tl_status tl_write_by_layout(const tl_layout layouts[TL_LAYOUTS], tl_system_writer *writer, tl_origin at,
-                                     tl_text text, bool *is_written) {
+                                     tl_text text, char **room, bool *is_written) {
     size_t name_length;
     const tl_layout *layout = &layouts[place_of(text, &name_length)];
     tl_field fields[TL_LAYOUT_FIELDS];
@@ -75,7 +75,7 @@ TL_SIMD tl_status tl_write_by_layout(const tl_layout layouts[TL_LAYOUTS], tl_sys
     if (!layout->other_name) {
         return tl_system_event(writer, at, (tl_text){text.data, name_length}, fields, layout->field_count);
     }
-    char json[(TL_LAYOUT_FIELDS + 1) * (TL_LAYOUT_TEXT + LONGEST_VALUE + 2)];
+    char *json = *room;
     char *out = json;
     for (size_t i = 0; i < layout->field_count; i++) {
         memcpy(out, layout->fields[i].json, TL_LAYOUT_TEXT);
@@ -83,6 +83,7 @@ TL_SIMD tl_status tl_write_by_layout(const tl_layout layouts[TL_LAYOUTS], tl_sys
     }
     json[0] = '{';
     *out++ = '}';
+    *room = out;
     return tl_system_other(writer, at, layout->other_name, tl_text_between(json, out));
 }
 

@@ -94,6 +94,11 @@ TL_INLINE const char *tl_read_cpu_and_time(const char *at, const char *end, tl_o
  * COMM may hold anything, so the leftmost bracket counts around which the other columns fit. */
 const char *tl_read_columns(tl_text line, tl_line_task *task, tl_origin *origin);
 
+/* Each writes to `event` what one half of a sched_switch says: the text after `prev_comm=` up to the arrow, or that
+ * after `next_comm=` up to any next_info. `is_read` is false unless the text is just such a half. */
+tl_status tl_read_previous_half(tl_system_writer *writer, tl_text text, tl_event *event, bool *is_read);
+tl_status tl_read_next_half(tl_system_writer *writer, tl_text text, tl_event *event, bool *is_read);
+
 /* Writes the event of `EVENT: BODY`. `fields` is room to work in. `is_event` is false for other text. */
 typedef TL_VECTOR(tl_field) tl_field_vector;
 tl_status tl_write_event_text(tl_system_writer *writer, tl_memory *memory, tl_field_vector *fields, tl_origin at,

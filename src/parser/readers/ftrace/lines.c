@@ -73,9 +73,6 @@ static tl_status read_line(tl_line_reader *reader, tl_text line, tl_line_batch *
     const char *event;
     line = tl_without_return(line);
     TL_TRY(tl_read_line_columns(reader, line, &task, &origin, &event));
-    if (batch->is_times_only) {
-        return event ? TL_PUSH(reader->memory, &batch->times, (tl_line_time){origin.ts, line.data}) : TL_OK;
-    }
     return tl_read_line_event(reader, line, origin, event, batch);
 }
 
@@ -114,11 +111,12 @@ tl_status tl_read_lines(tl_line_reader *reader, tl_system *system, const tl_buil
         reader->writer.offset = offset + (int64_t)done;
         end = memchr(rest.data, '\n', rest.length);
         if (!end) {
-            return read_last_line(reader, rest, batch);
+            TL_TRY(read_last_line(reader, rest, batch));
+            break;
         }
         TL_TRY(read_line(reader, tl_text_between(rest.data, end), batch));
     }
-    return TL_OK;
+    return tl_system_pack(&reader->writer);
 }
 
 static tl_status report(tl_builder *builder, tl_tally *tally, const char *kind, const char *message) {

@@ -4,11 +4,6 @@
 
 #include "parser/readers/ftrace/line.h"
 
-typedef struct tl_line_time {
-    int64_t ts;
-    const char *line;
-} tl_line_time;
-
 /* All zero is an empty batch. */
 typedef struct tl_line_batch {
     tl_system_batch events;
@@ -16,8 +11,6 @@ typedef struct tl_line_batch {
     tl_tally lost_events;
     tl_tally cut_lines;
     tl_tally unended_lines; /* that were read all the same; tl_commit_lines does not report them */
-    bool is_times_only;     /* then each line with an event's columns gets a time, and nothing else is read */
-    TL_VECTOR(tl_line_time) times;
 } tl_line_batch;
 
 /* One thread's state. All zero is one that has not been used. */

@@ -43,13 +43,7 @@ static tl_status commit_piece(void *context, size_t slot) {
     return tl_commit_lines(reading->system, reading->builder, &reading->pieces[slot].batch);
 }
 
-static tl_status foresee_piece(void *context, size_t slot) {
-    const text_reading *reading = context;
-    return tl_system_foresee(reading->system, &reading->pieces[slot].batch.events);
-}
-
-static tl_status read_text(tl_system *system, tl_builder *builder, tl_text text, int64_t offset,
-                           tl_status (*commit)(void *context, size_t slot)) {
+tl_status tl_read_text(tl_system *system, tl_builder *builder, tl_text text, int64_t offset) {
     tl_threads threads = text.length > builder->chunk_size ? builder->threads : TL_ONE_THREAD;
     size_t slots = tl_pipeline_slots(threads);
     text_reading reading = {system, builder, text, offset, text};
@@ -57,7 +51,7 @@ static tl_status read_text(tl_system *system, tl_builder *builder, tl_text text,
     reading.readers = tl_alloc_zero(builder->memory, threads.count, sizeof *reading.readers);
     tl_status status = TL_ERROR_MEMORY;
     if (reading.pieces && reading.readers) {
-        status = tl_pipeline_run(&(tl_pipeline){&reading, threads, false, cut_piece, read_piece, commit});
+        status = tl_pipeline_run(&(tl_pipeline){&reading, threads, false, cut_piece, read_piece, commit_piece});
         for (size_t slot = 0; slot < slots; slot++) {
             tl_system_batch_free(&reading.pieces[slot].batch.events);
         }
@@ -70,12 +64,11 @@ static tl_status read_text(tl_system *system, tl_builder *builder, tl_text text,
     return status;
 }
 
-tl_status tl_read_text(tl_system *system, tl_builder *builder, tl_text text, int64_t offset) {
-    return read_text(system, builder, text, offset, commit_piece);
-}
-
-tl_status tl_foresee_text(tl_system *system, tl_builder *builder, tl_text text) {
-    return read_text(system, builder, text, 0, foresee_piece);
+tl_status tl_open_text_system(tl_builder *builder, tl_system **system) {
+    TL_TRY(tl_system_open(builder, system));
+    tl_system_follow_trace_streamer(*system);
+    tl_system_expect_named_tasks(*system);
+    return TL_OK;
 }
 
 bool tl_has_event_line(tl_text text) {
@@ -94,8 +87,7 @@ bool tl_has_event_line(tl_text text) {
 
 tl_status tl_ftrace_parse_text(tl_builder *builder, tl_text text, int64_t offset) {
     tl_system *system;
-    TL_TRY(tl_system_open(builder, &system));
-    tl_system_follow_trace_streamer(system);
+    TL_TRY(tl_open_text_system(builder, &system));
     tl_status status = tl_read_text(system, builder, text, offset);
     if (status == TL_OK) {
         status = tl_system_finish(system);

@@ -4,11 +4,11 @@
 
 #include "parser/readers/ftrace/lines.h"
 
+/* tl_system_open, for the events of ftrace text. */
+tl_status tl_open_text_system(tl_builder *builder, tl_system **system);
+
 /* Parses it in parallel, and commits its events to `system`. */
 tl_status tl_read_text(tl_system *system, tl_builder *builder, tl_text text, int64_t offset);
-
-/* The same for tl_system_foresee. It reports no issues. */
-tl_status tl_foresee_text(tl_system *system, tl_builder *builder, tl_text text);
 
 /* Whether some line of it is an event. */
 bool tl_has_event_line(tl_text text);

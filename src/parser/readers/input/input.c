@@ -24,10 +24,8 @@ struct tl_input {
     bool is_regular;
     bool plain;
     uint64_t size;
-    /* From here on, all is zero before the first read. */
     bool has_byte_order_mark;
     bool file_ended;
-    bool is_preview;
     uint64_t position; /* in the file */
     tl_decoder *decoder;
     bool between_members;
@@ -56,9 +54,8 @@ static tl_status fail_with_errno(const tl_input *self) {
 }
 
 tl_status tl_input_advance(const tl_input *input, uint64_t bytes) {
-    return !input->watcher.advance || input->watcher.advance(input->watcher.context, input->is_preview ? 0 : bytes)
-               ? TL_OK
-               : TL_ERROR_CANCELLED;
+    return !input->watcher.advance || input->watcher.advance(input->watcher.context, bytes) ? TL_OK
+                                                                                            : TL_ERROR_CANCELLED;
 }
 
 static tl_status read_source(tl_input *self, char *buffer, size_t size, size_t *count) {
@@ -254,24 +251,6 @@ tl_status tl_input_open_source(tl_memory *memory, const char *path, bool plain, 
     return open_input(memory, path, plain, (tl_input_watcher){0}, source, input, error);
 }
 
-static void drop_stages(tl_input *self) {
-    tl_decoder_free(self->decoder);
-    memset(&self->has_byte_order_mark, 0, offsetof(tl_input, packed) - offsetof(tl_input, has_byte_order_mark));
-}
-
-bool tl_input_can_rewind(const tl_input *input) {
-    return input->is_regular;
-}
-
-void tl_input_preview(tl_input *input) {
-    input->is_preview = true;
-}
-
-tl_status tl_input_rewind(tl_input *input) {
-    drop_stages(input);
-    return read_head(input);
-}
-
 void tl_input_close(tl_input *input) {
     if (!input) {
         return;
@@ -279,7 +258,7 @@ void tl_input_close(tl_input *input) {
     if (input->descriptor >= 0) {
         close(input->descriptor);
     }
-    drop_stages(input);
+    tl_decoder_free(input->decoder);
     tl_free(input);
 }
 

@@ -69,13 +69,6 @@ bool tl_input_take_rest(tl_input *input, tl_file_span *span);
 /* Whoever reads the descriptor reports progress here, from any thread. TL_ERROR_CANCELLED asks them to stop. */
 tl_status tl_input_advance(const tl_input *input, uint64_t bytes);
 
-/* Only a regular file, packed or not, can be read again from its start. */
-bool tl_input_can_rewind(const tl_input *input);
-tl_status tl_input_rewind(tl_input *input);
-
-/* What is read from now until the input is rewound does not count as progress. */
-void tl_input_preview(tl_input *input);
-
 bool tl_input_is_compressed(const tl_input *input);
 
 /* Why the stream ended early, and at which unpacked byte; NULL if it did not. */

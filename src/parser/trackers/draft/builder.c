@@ -50,17 +50,6 @@ void tl_builder_free(tl_builder *builder) {
     tl_cache_free(&builder->restored);
 }
 
-tl_status tl_builder_clear(tl_builder *builder) {
-    const tl_builder before = *builder;
-    tl_builder_free(builder);
-    tl_status status = tl_builder_init(builder, before.memory, before.draft.cache.pools, before.error);
-    builder->threads = before.threads;
-    builder->plain = before.plain;
-    builder->chunk_size = before.chunk_size;
-    builder->draft.format = before.draft.format;
-    return status;
-}
-
 tl_status tl_build_row_of_key(tl_builder *builder, const void *key, size_t size, uint32_t **row) {
     tl_string id;
     TL_TRY(tl_intern(&builder->recent_keys, (tl_text){key, size}, &id));

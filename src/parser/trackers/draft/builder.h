@@ -252,10 +252,6 @@ tl_status tl_build_wait(tl_builder *builder, uint32_t slice, int64_t correlation
 /* NaN is NULL. `slice` is what a GPU counter's sample describes, or TL_NONE. */
 tl_status tl_build_counter(tl_builder *builder, uint32_t track, int64_t ts, double value, uint32_t slice);
 
-/* For a parser that has to start over: drops every row and issue, and keeps the loader's settings. The builder must
- * hold no earlier part of the trace. */
-tl_status tl_builder_clear(tl_builder *builder);
-
 /* ---- For the loader and the builder's own files ---- */
 
 /* Whatever the outcome, tl_builder_free may follow. */

@@ -1,49 +1,113 @@
 /* trace_streamer's `args` and `data_dict`. Texts are numbered as they are first used, not by their ids in the pool. */
 #include "parser/trackers/system/tracker.h"
 
-static tl_status add_to_dictionary(tl_system *system, tl_string text, uint32_t *row) {
-    tl_u32_vector *rows = &system->dictionary;
-    if (text >= rows->count) {
-        size_t extra = text + 1 - rows->count;
-        TL_TRY(TL_RESERVE(system->memory, rows, extra));
-        memset(rows->items + rows->count, 0xff, extra * sizeof *rows->items);
-        rows->count += extra;
-    }
-    TL_TRY(TL_ADD_ROW(system->cache, DATA_DICT, row));
-    TL_U32S(system->cache, DATA_DICT, DATA)[*row] = text;
-    rows->items[text] = *row;
-    return TL_OK;
-}
-
-TL_INLINE tl_status dictionary_row(tl_system *system, tl_string text, uint32_t *row) {
-    *row = text < system->dictionary.count ? system->dictionary.items[text] : TL_NONE;
-    return TL_LIKELY(*row != TL_NONE) ? TL_OK : add_to_dictionary(system, text, row);
+void tl_write_set_arg(const tl_system *system, uint32_t row, uint32_t set, tl_set_arg arg) {
+    tl_cache *cache = system->cache;
+    bool is_text = arg.type == TL_DATATYPE_TEXT;
+    bool is_slice = arg.type == TL_DATATYPE_SLICE;
+    TL_U32S(cache, ARGS, KEY)[row] = system->words[arg.key];
+    TL_U32S(cache, ARGS, DATATYPE)[row] = is_slice ? TL_DATATYPE_INTEGER : arg.type;
+    TL_U32S(cache, ARGS, ARGSET)[row] = set;
+    TL_I64S(cache, ARGS, VALUE)[row] = is_text || is_slice ? TL_NULL_I64 : arg.value;
+    TL_U32S(cache, ARGS, TEXT)
+    [row] = !is_text    ? TL_NONE
+            : arg.value ? (tl_string)arg.value
+                        : system->words[TL_WORD_EMPTY];
+    TL_U32S(cache, ARGS, SLICE)[row] = is_slice ? (uint32_t)arg.value : TL_NONE;
 }
 
 tl_status tl_arg_set_add(tl_system *system, uint32_t set, tl_system_word key, tl_datatype type, int64_t value) {
-    tl_cache *cache = system->cache;
     uint32_t row;
-    TL_TRY(TL_ADD_ROW(cache, ARGS, &row));
-    TL_TRY(dictionary_row(system, system->words[key], &TL_U32S(cache, ARGS, KEY)[row]));
-    TL_U32S(cache, ARGS, DATATYPE)[row] = type;
-    TL_U32S(cache, ARGS, ARGSET)[row] = set;
-    if (type == TL_DATATYPE_TEXT) {
-        tl_string text = value ? (tl_string)value : system->words[TL_WORD_EMPTY];
-        return dictionary_row(system, text, &TL_U32S(cache, ARGS, TEXT)[row]);
+    TL_TRY(TL_ADD_ROW(system->cache, ARGS, &row));
+    tl_write_set_arg(system, row, set, (tl_set_arg){key, type, value});
+    return TL_OK;
+}
+
+/* ---- Sets that were reserved in vain ---- */
+
+typedef struct renumbering {
+    uint32_t *references;
+    const uint32_t *numbers; /* by set, from `first` on */
+    uint32_t first;
+} renumbering;
+
+static tl_status renumber(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    const renumbering self = *(const renumbering *)context;
+    for (size_t row = begin; row < end; row++) {
+        uint32_t set = self.references[row];
+        bool is_new = (set != TL_NONE) & (set >= self.first);
+        uint32_t number = self.numbers[is_new ? set - self.first : 0];
+        self.references[row] = is_new ? number : set;
     }
-    TL_I64S(cache, ARGS, VALUE)[row] = value;
     return TL_OK;
 }
 
-tl_status tl_arg_set_add_slice(tl_system *system, uint32_t set, tl_system_word key, uint32_t slice) {
-    TL_TRY(tl_arg_set_add(system, set, key, TL_DATATYPE_INTEGER, TL_NULL_I64));
-    TL_U32S(system->cache, ARGS, SLICE)[TL_ROWS(system->cache, ARGS) - 1] = slice;
+static void drop_unused(tl_system *system, uint32_t first_set, uint8_t *keeps, uint32_t *numbers) {
+    enum { GRAIN = 1 << 16 };
+    tl_cache *cache = system->cache;
+    tl_threads threads = system->builder->threads;
+    uint32_t *sets = TL_U32S(cache, ARGS, ARGSET);
+    uint32_t next = first_set;
+    uint32_t last = TL_NONE;
+    for (uint32_t first = system->first_arg_row, row = first, end = TL_ROWS(cache, ARGS); row < end; row++) {
+        keeps[row - first] = sets[row] != TL_NONE;
+        if (sets[row] != TL_NONE) {
+            next += sets[row] != last;
+            last = sets[row];
+            sets[row] = numbers[last - first_set] = next - 1;
+        }
+    }
+    tl_table_truncate(&cache->tables[TL_TABLE_ARG_SET], next);
+    tl_drop_rows(threads, &cache->tables[TL_TABLE_ARGS], system->first_arg_row, keeps);
+    tl_parallel_ranges(threads, TL_ROWS(cache, THREAD_STATE), GRAIN, renumber,
+                       &(renumbering){TL_U32S(cache, THREAD_STATE, ARG_SETID), numbers, first_set});
+    tl_parallel_ranges(threads, TL_ROWS(cache, IRQ), GRAIN, renumber,
+                       &(renumbering){TL_U32S(cache, IRQ, ARGSETID), numbers, first_set});
+}
+
+tl_status tl_drop_unused_arg_sets(tl_system *system, uint32_t first_set) {
+    uint8_t *keeps = tl_alloc(system->memory, TL_ROWS(system->cache, ARGS) - system->first_arg_row, 1);
+    uint32_t *numbers = tl_alloc_zero(system->memory, TL_ROWS(system->cache, ARG_SET) - first_set + 1, sizeof *numbers);
+    tl_status status = keeps && numbers ? TL_OK : TL_ERROR_MEMORY;
+    if (status == TL_OK) {
+        drop_unused(system, first_set, keeps, numbers);
+    }
+    tl_free(keeps);
+    tl_free(numbers);
+    return status;
+}
+
+/* ---- The dictionary ---- */
+
+/* Turns a tl_string into its row of data_dict. `rows` has that by tl_string, plus 1. */
+TL_INLINE tl_status look_up(tl_cache *cache, uint32_t *rows, uint32_t *cell) {
+    tl_string text = *cell;
+    if (TL_UNLIKELY(!rows[text])) {
+        TL_TRY(TL_ADD_ROW(cache, DATA_DICT, cell));
+        TL_U32S(cache, DATA_DICT, DATA)[*cell] = text;
+        rows[text] = *cell + 1;
+    }
+    *cell = rows[text] - 1;
     return TL_OK;
 }
 
-tl_status tl_arg_set_share(tl_system *system, uint32_t set, tl_system_word key, tl_datatype type, int64_t value) {
-    tl_arg_writer *args = &system->builder->args;
-    TL_TRY(tl_arg_set_add(system, set, key, type, value));
-    return type == TL_DATATYPE_TEXT ? tl_arg_add_text(args, system->words[key], (tl_string)value)
-                                    : tl_arg_add_integer(args, system->words[key], value);
+static tl_status fill_dictionary(tl_cache *cache, uint32_t first, uint32_t *rows) {
+    uint32_t *keys = TL_U32S(cache, ARGS, KEY);
+    uint32_t *texts = TL_U32S(cache, ARGS, TEXT);
+    for (uint32_t row = first, end = TL_ROWS(cache, ARGS); row < end; row++) {
+        TL_TRY(look_up(cache, rows, &keys[row]));
+        TL_TRY(texts[row] == TL_NONE ? TL_OK : look_up(cache, rows, &texts[row]));
+    }
+    return TL_OK;
+}
+
+tl_status tl_arg_sets_end(tl_system *system) {
+    if (TL_ROWS(system->cache, ARGS) == system->first_arg_row) {
+        return TL_OK;
+    }
+    uint32_t *rows = tl_alloc_zero(system->memory, system->cache->pools->strings.count, sizeof *rows);
+    tl_status status = rows ? fill_dictionary(system->cache, system->first_arg_row, rows) : TL_ERROR_MEMORY;
+    tl_free(rows);
+    return status;
 }

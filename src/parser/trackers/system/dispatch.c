@@ -1,7 +1,7 @@
 /* Hands each event to the file that knows its kind. */
 #include "parser/trackers/system/tracker.h"
 
-static tl_status track_other(tl_system *system, const tl_event *event, uint32_t itid) {
+tl_status tl_track_other(tl_system *system, const tl_event *event, uint32_t itid) {
     tl_cache *cache = system->cache;
     uint32_t row;
     TL_TRY(TL_ADD_ROW(cache, FTRACE_EVENT, &row));
@@ -16,13 +16,19 @@ static tl_status track_other(tl_system *system, const tl_event *event, uint32_t 
     return TL_OK;
 }
 
-/* sched_process_exit and task_rename. Newer kernels leave the pid out of the second: it is the running thread. */
-static tl_status track_life(tl_system *system, const tl_event *event, uint32_t itid) {
+/* Newer kernels leave the pid out of task_rename: it is the running thread. */
+tl_status tl_subject_of(tl_system *system, const tl_event *event, uint32_t *itid) {
     if (event->kind == TL_EVENT_EXIT) {
-        TL_TRY(tl_thread_of_tid(system, event->values.id, &itid));
+        return tl_thread_of_tid(system, event->values.id, itid);
+    }
+    return event->values.first == TL_NULL_I64 ? TL_OK : tl_thread_of_tid(system, (int32_t)event->values.first, itid);
+}
+
+/* sched_process_exit and task_rename. */
+static tl_status track_life(tl_system *system, const tl_event *event, uint32_t itid) {
+    TL_TRY(tl_subject_of(system, event, &itid));
+    if (event->kind == TL_EVENT_EXIT) {
         TL_I64S(system->cache, THREAD, END_TS)[itid] = event->ts;
-    } else if (event->values.first != TL_NULL_I64) {
-        TL_TRY(tl_thread_of_tid(system, (int32_t)event->values.first, &itid));
     }
     if (itid != TL_NONE) {
         tl_give_name(system, &tl_tid_of(system, itid)->naming, event->values.text);
@@ -30,21 +36,10 @@ static tl_status track_life(tl_system *system, const tl_event *event, uint32_t i
     return TL_OK;
 }
 
-/* Finds the thread that was running, and takes note of the name that the event gives it. */
-TL_INLINE tl_status find_origin(tl_system *system, const tl_event *event, uint32_t *itid) {
-    if (TL_UNLIKELY(event->cpu >= system->cpus.count)) {
-        TL_TRY(tl_meet_cpu(system, event->cpu));
-    }
-    if (event->task == TL_UNKNOWN_TASK) {
-        *itid = system->cpus.items[event->cpu].itid;
-        return TL_OK;
-    }
-    TL_TRY(tl_thread_of_task(system, event->task, itid));
-    const tl_known_task *task = &system->tasks.items[event->task];
-    if (task->itid != TL_NONE) {
-        tl_give_name(system, &system->threads.items[task->itid].naming, task->comm);
-    }
-    return TL_OK;
+static tl_status track_counter(tl_system *system, const tl_event *event) {
+    tl_samples samples;
+    TL_TRY(tl_kernel_samples(system, event, &samples));
+    return tl_add_samples(system, &samples, event->ts);
 }
 
 /* The events that make slices on a thread. */
@@ -66,15 +61,7 @@ static tl_status track_on_thread(tl_system *system, const tl_event *event, uint3
     }
 }
 
-TL_INLINE tl_status track_event(tl_system *system, const tl_event *event) {
-    uint32_t itid;
-    TL_TRY(find_origin(system, event, &itid));
-    if (event->kind == TL_EVENT_OTHER) {
-        return track_other(system, event, itid);
-    }
-    system->fates[event->kind][TL_FATE_RECEIVED]++;
-    system->first_ts = TL_MIN(system->first_ts, event->ts);
-    system->last_ts = event->ts;
+tl_status tl_dispatch(tl_system *system, const tl_event *event, uint32_t itid) {
     switch (event->kind) {
     case TL_EVENT_WAKEUP:
     case TL_EVENT_WAKEUP_NEW:
@@ -107,14 +94,28 @@ TL_INLINE tl_status track_event(tl_system *system, const tl_event *event) {
     case TL_EVENT_IPI_EXIT:
         return tl_track_interrupt_exit(system, event, TL_IPI);
     default:
-        return tl_track_kernel_counter(system, event);
+        return track_counter(system, event);
     }
 }
 
+TL_INLINE tl_status track_event(tl_system *system, tl_event *event) {
+    uint32_t itid;
+    TL_TRY(tl_origin_of(system, event, &itid));
+    const tl_known_task *task = event->task == TL_UNKNOWN_TASK ? NULL : &system->tasks.items[event->task];
+    if (task && task->itid != TL_NONE) {
+        tl_give_name(system, &system->threads.items[task->itid].naming, task->comm);
+    }
+    if (event->kind == TL_EVENT_OTHER) {
+        return tl_track_other(system, event, itid);
+    }
+    TL_TRY(tl_is_binder(event) && itid != TL_NONE ? tl_binder_match(system, event) : TL_OK);
+    tl_receive(system, event);
+    return tl_dispatch(system, event, itid);
+}
+
 tl_status tl_track_events(tl_system *system, tl_event *events, size_t count) {
-    enum { AHEAD = 24 };
     for (tl_event *event = events; event < events + count; event++) {
-        __builtin_prefetch(event + TL_MIN((size_t)AHEAD, (size_t)(events + count - event)));
+        tl_prefetch_events(event, events + count);
         if (TL_UNLIKELY(system->clock_offset || event->ts == TL_NULL_I64)) {
             event->ts = tl_time_plus(event->ts, system->clock_offset);
         }

@@ -94,7 +94,7 @@ typedef struct tl_event {
     uint16_t cpu;
     /* From here on, an event does not depend on when and where it happened. */
     uint8_t kind; /* tl_event_kind */
-    uint8_t flag; /* a switch's state; whether a binder transaction is a reply */
+    uint8_t flag; /* a switch's state; whether a binder transaction is a reply; see also tl_binder_match */
     union {
         struct {
             tl_task_id previous, next;
@@ -131,8 +131,23 @@ static inline void tl_tally_add(tl_tally *tally, uint64_t count, int64_t offset)
 
 typedef TL_VECTOR(tl_event) tl_event_vector;
 
+/* Where one thread keeps events until they are tracked. All zero is an empty one. */
+typedef struct tl_event_store {
+    tl_slabs slabs;
+    size_t count;
+} tl_event_store;
+
+/* Events in a store: first those in order, then those that came after a later one of the same batch. */
+typedef struct tl_packed_events {
+    tl_event *events;
+    size_t in_order;
+    size_t count;
+    size_t kind_counts[TL_EVENT_KINDS];
+} tl_packed_events;
+
 typedef struct tl_system_batch {
     tl_event_vector events;
+    tl_packed_events packed;
     tl_tally bad_events;
     tl_tally bad_markers;
     uint64_t repaired_texts;

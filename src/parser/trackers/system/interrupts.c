@@ -50,12 +50,21 @@ tl_status tl_track_interrupt_entry(tl_system *system, const tl_event *event, tl_
 
 static tl_status add_args(tl_system *system, const tl_event *event, uint32_t row, tl_system_word key,
                           tl_string result) {
-    uint32_t set;
-    TL_TRY(tl_arg_set_new(system, &set));
-    TL_U32S(system->cache, IRQ, ARGSETID)[row] = set;
-    TL_TRY(tl_arg_set_share(system, set, TL_WORD_IRQ_RET, TL_DATATYPE_TEXT, result));
-    TL_TRY(tl_arg_set_share(system, set, key, TL_DATATYPE_INTEGER, event->values.id));
-    return tl_attach_args(system, TL_U32S(system->cache, IRQ, SLICE_ID)[row]);
+    const tl_set_arg list[] = {{TL_WORD_IRQ_RET, TL_DATATYPE_TEXT, result},
+                               {key, TL_DATATYPE_INTEGER, event->values.id}};
+    tl_cache *cache = system->cache;
+    uint32_t *set = &TL_U32S(cache, IRQ, ARGSETID)[row];
+    TL_TRY(tl_arg_set_new(system, set));
+    for (size_t i = 0; i < TL_COUNT(list); i++) {
+        TL_TRY(tl_arg_set_add(system, *set, list[i].key, list[i].type, list[i].value));
+        TL_TRY(tl_record_set_arg(system, &system->builder->args, list[i]));
+    }
+    tl_args args;
+    uint32_t slice = TL_U32S(cache, IRQ, SLICE_ID)[row];
+    TL_TRY(tl_build_args(system->builder, &args));
+    TL_U32S(cache, SLICE, ARGS)[slice] = args.place;
+    TL_U32S(cache, SLICE, ARG_COUNT)[slice] = args.count;
+    return TL_OK;
 }
 
 tl_status tl_track_interrupt_exit(tl_system *system, const tl_event *event, tl_interrupt_kind kind) {

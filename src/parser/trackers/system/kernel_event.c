@@ -138,7 +138,7 @@ static tl_status read_values(tl_system_writer *writer, field_list fields, tl_eve
         return TL_OK;
     }
     if (text->text.data) {
-        return tl_writer_optional_string(writer, text->text, &event->values.text);
+        return tl_writer_field(writer, text->text, event, &event->values.text);
     }
     if (event->kind == TL_EVENT_IRQ_EXIT) {
         return tl_writer_string(writer, tl_text_of(text->number ? "handled" : "unhandled"), &event->values.text);

@@ -260,7 +260,9 @@ tl_status tl_system_marker(tl_system_writer *writer, tl_origin at, tl_text text)
     }
     marker->value = parts.value;
     parts.name = trim_end(parts.name);
-    TL_TRY(tl_writer_optional_string(writer, parts.name, &marker->name));
-    TL_TRY(tl_writer_optional_string(writer, parts.extra, &marker->extra));
+    TL_TRY(parts.name.data == writer->state->scratch.items
+               ? tl_writer_optional_string(writer, parts.name, &marker->name)
+               : tl_writer_field(writer, parts.name, &event, &marker->name));
+    TL_TRY(tl_writer_field(writer, parts.extra, &event, &marker->extra));
     return tl_writer_push(writer, &event);
 }

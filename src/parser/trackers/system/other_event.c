@@ -35,16 +35,12 @@ char *tl_system_put_value(char *out, const tl_field *field) {
     return tl_write_json_string(out, field->text);
 }
 
-static tl_status push_other(tl_system_writer *writer, tl_origin at, tl_event_kind meant, tl_string name, tl_text json) {
-    tl_event event = tl_event_at(at, TL_EVENT_OTHER);
-    event.other.meant = (uint8_t)meant;
-    event.other.name = name;
-    TL_TRY(tl_writer_string(writer, json, &event.other.fields));
-    return tl_writer_push(writer, &event);
-}
-
 tl_status tl_system_other(tl_system_writer *writer, tl_origin at, tl_string name, tl_text json) {
-    return push_other(writer, at, TL_EVENT_OTHER, name, json);
+    tl_event event = tl_event_at(at, TL_EVENT_OTHER);
+    event.other.meant = TL_EVENT_OTHER;
+    event.other.name = name;
+    TL_TRY(tl_writer_field(writer, json, &event, &event.other.fields));
+    return tl_writer_push(writer, &event);
 }
 
 tl_status tl_write_other(tl_system_writer *writer, tl_origin at, tl_event_kind meant, tl_text name,
@@ -68,7 +64,9 @@ tl_status tl_write_other(tl_system_writer *writer, tl_origin at, tl_event_kind m
         out = tl_system_put_value(out, &fields[i]);
     }
     *out++ = '}';
-    tl_string id;
-    TL_TRY(tl_writer_string(writer, name, &id));
-    return push_other(writer, at, meant, id, tl_text_between(json->items, out));
+    tl_event event = tl_event_at(at, TL_EVENT_OTHER);
+    event.other.meant = (uint8_t)meant;
+    TL_TRY(tl_writer_string(writer, name, &event.other.name));
+    TL_TRY(tl_writer_string(writer, tl_text_between(json->items, out), &event.other.fields));
+    return tl_writer_push(writer, &event);
 }

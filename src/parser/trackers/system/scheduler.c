@@ -25,8 +25,19 @@ TL_INLINE void end_state(tl_cache *cache, uint32_t row, int64_t ts) {
     }
 }
 
+void tl_end_run(tl_system *system, uint32_t cpu, int64_t ts, unsigned state) {
+    tl_cache *cache = system->cache;
+    uint32_t row = system->cpus.items[cpu].sched_row;
+    if (row != TL_NONE) {
+        TL_I64S(cache, SCHED_SLICE, DUR)[row] = tl_time_between(TL_I64S(cache, SCHED_SLICE, TS)[row], ts);
+        TL_LABELS(cache, SCHED_SLICE, END_STATE)[row] = (uint8_t)state;
+    }
+}
+
 /* Ends the thread's state at a switch, by way of the runnable one if it was woken meanwhile. */
-TL_INLINE void leave_state(tl_cache *cache, tl_thread *thread, int64_t ts) {
+void tl_end_wait(tl_system *system, uint32_t next, int64_t ts) {
+    tl_cache *cache = system->cache;
+    tl_thread *thread = &system->threads.items[next];
     if (thread->woken_row != TL_NONE && !is_running(cache, thread->state_row)) {
         end_state(cache, thread->state_row, TL_I64S(cache, THREAD_STATE, TS)[thread->woken_row]);
         thread->state_row = thread->woken_row;
@@ -34,24 +45,36 @@ TL_INLINE void leave_state(tl_cache *cache, tl_thread *thread, int64_t ts) {
     }
     thread->woken_row = TL_NONE;
     end_state(cache, thread->state_row, ts);
+    thread->state_row = TL_NONE;
+}
+
+/* If another thread leaves the CPU than had it, events are missing, and when that one stopped is unknown. */
+void tl_check_holder(tl_system *system, uint32_t cpu, uint32_t previous) {
+    uint32_t last = system->cpus.items[cpu].running_row;
+    uint32_t holder = last == TL_NONE ? previous : TL_U32S(system->cache, THREAD_STATE, ITID)[last];
+    if (holder != previous && system->threads.items[holder].state_row == last) {
+        system->threads.items[holder].state_row = TL_NONE;
+    }
+}
+
+void tl_leave_cpu(tl_system *system, uint32_t previous, int64_t ts) {
+    tl_thread *thread = &system->threads.items[previous];
+    if (thread->state_row != TL_NONE) {
+        tl_end_wait(system, previous, ts);
+        thread->was_switched = true;
+    }
+    /* A wakeup from before it left the CPU does not end the next state. */
+    thread->woken_row = TL_NONE;
 }
 
 static tl_status switch_in(tl_system *system, const tl_event *event, uint32_t previous, uint32_t next) {
     tl_cache *cache = system->cache;
     tl_cpu *cpu = &system->cpus.items[event->cpu];
     tl_thread *thread = &system->threads.items[next];
-    leave_state(cache, thread, event->ts);
+    tl_end_wait(system, next, event->ts);
     TL_TRY(add_state(cache, event->ts, next, TL_STATE_RUNNING, &thread->state_row));
     TL_U32S(cache, THREAD_STATE, CPU)[thread->state_row] = event->cpu;
-
-    /* If another thread leaves the CPU than had it, events are missing, and when that one stopped is unknown. */
-    uint32_t last = cpu->running_row;
-    if (last != TL_NONE && TL_I64S(cache, THREAD_STATE, DUR)[last] == TL_NULL_I64) {
-        uint32_t holder = TL_U32S(cache, THREAD_STATE, ITID)[last];
-        if (holder != previous && system->threads.items[holder].state_row == last) {
-            system->threads.items[holder].state_row = TL_NONE;
-        }
-    }
+    tl_check_holder(system, event->cpu, previous);
     cpu->running_row = thread->state_row;
     if (!event->change.info) {
         return TL_OK;
@@ -71,12 +94,7 @@ static tl_status switch_out(tl_system *system, const tl_event *event, uint32_t p
         TL_I64S(cache, THREAD_STATE, TS)[row] == event->ts) {
         return TL_OK;
     }
-    if (row != TL_NONE) {
-        leave_state(cache, thread, event->ts);
-        thread->was_switched = true;
-    }
-    /* A wakeup from before it left the CPU does not end this state. */
-    thread->woken_row = TL_NONE;
+    tl_leave_cpu(system, previous, event->ts);
     TL_TRY(add_state(cache, event->ts, previous, state, &thread->state_row));
     thread->blocked_row = state == TL_STATE_BLOCKED || state == TL_STATE_KILLABLE ? thread->state_row : TL_NONE;
     return TL_OK;
@@ -85,13 +103,9 @@ static tl_status switch_out(tl_system *system, const tl_event *event, uint32_t p
 static tl_status add_sched_slice(tl_system *system, const tl_event *event, uint32_t next, unsigned state) {
     tl_cache *cache = system->cache;
     tl_cpu *cpu = &system->cpus.items[event->cpu];
-    uint32_t row = cpu->sched_row;
-    if (row != TL_NONE) {
-        TL_I64S(cache, SCHED_SLICE, DUR)[row] = tl_time_between(TL_I64S(cache, SCHED_SLICE, TS)[row], event->ts);
-        TL_LABELS(cache, SCHED_SLICE, END_STATE)[row] = (uint8_t)state;
-    } else {
-        TL_TRY(tl_cpu_track(system, event->cpu, &cpu->track));
-    }
+    uint32_t row;
+    tl_end_run(system, event->cpu, event->ts, state);
+    TL_TRY(cpu->track == TL_NONE ? tl_cpu_track(system, event->cpu, &cpu->track) : TL_OK);
     TL_TRY(TL_ADD_ROW(cache, SCHED_SLICE, &row));
     TL_I64S(cache, SCHED_SLICE, TS)[row] = event->ts;
     TL_U32S(cache, SCHED_SLICE, CPU)[row] = event->cpu;
@@ -116,11 +130,11 @@ tl_status tl_track_switch(tl_system *system, const tl_event *event) {
     if (event->change.previous != TL_UNKNOWN_TASK) {
         TL_TRY(name_thread(system, event->change.previous, &previous));
     }
-    unsigned state = event->flag;
-    if (state == TL_STATE_PARKED_OR_DEAD) {
-        state = system->has_old_states ? TL_STATE_DEAD : TL_STATE_PARKED;
-        system->took_for_parked = !system->has_old_states;
-    }
+    return tl_switch_threads(system, event, previous, next);
+}
+
+tl_status tl_switch_threads(tl_system *system, const tl_event *event, uint32_t previous, uint32_t next) {
+    unsigned state = tl_state_of_switch(system, event);
     TL_TRY(add_sched_slice(system, event, next, state));
     if (tl_tid_of(system, next)->number) {
         TL_TRY(switch_in(system, event, previous, next));
@@ -173,25 +187,18 @@ tl_status tl_track_blocked_reason(tl_system *system, const tl_event *event) {
     return delay == TL_NULL_I64 ? TL_OK : tl_arg_set_add(system, set, TL_WORD_DELAY, TL_DATATYPE_INTEGER, delay);
 }
 
-void tl_scheduler_end(tl_system *system) {
-    tl_cache *cache = system->cache;
-    int64_t *times = TL_I64S(cache, THREAD_STATE, TS);
-    int64_t *durations = TL_I64S(cache, THREAD_STATE, DUR);
-    uint32_t *cpus = TL_U32S(cache, THREAD_STATE, CPU);
-    uint32_t *threads = TL_U32S(cache, THREAD_STATE, ITID);
-    uint32_t *sets = TL_U32S(cache, THREAD_STATE, ARG_SETID);
-    uint8_t *states = TL_LABELS(cache, THREAD_STATE, STATE);
-    uint32_t rows = TL_ROWS(cache, THREAD_STATE);
-    uint32_t kept = system->first_state_row;
-    for (uint32_t row = kept; row < rows; row++) {
-        uint8_t state = states[row];
-        times[kept] = times[row];
-        durations[kept] = durations[row];
-        cpus[kept] = cpus[row];
-        threads[kept] = threads[row];
-        sets[kept] = sets[row];
-        states[kept] = state;
-        kept += state != 0;
+tl_status tl_scheduler_end(tl_system *system) {
+    tl_table *table = &system->cache->tables[TL_TABLE_THREAD_STATE];
+    uint32_t count = table->rows - system->first_state_row;
+    if (!count) {
+        return TL_OK;
     }
-    tl_table_truncate(&cache->tables[TL_TABLE_THREAD_STATE], kept);
+    uint8_t *keeps = tl_alloc(system->memory, count, 1);
+    if (!keeps) {
+        return TL_ERROR_MEMORY;
+    }
+    memcpy(keeps, tl_labels(table, TL_THREAD_STATE_STATE) + system->first_state_row, count);
+    tl_drop_rows(system->builder->threads, table, system->first_state_row, keeps);
+    tl_free(keeps);
+    return TL_OK;
 }

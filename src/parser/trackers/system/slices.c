@@ -1,9 +1,12 @@
 /* The stack of open slices of each thread, and the markers and work items that are on it. */
 #include "parser/trackers/system/tracker.h"
 
-static tl_status add_thread_track(tl_system *system, uint32_t itid) {
+tl_status tl_add_thread_track(tl_system *system, uint32_t itid) {
     uint32_t known = TL_ROWS(system->cache, TRACK);
     uint32_t *track = &system->threads.items[itid].track;
+    if (*track != TL_NONE) {
+        return TL_OK;
+    }
     tl_track_spec spec = tl_track_of_kind(TL_THREAD_TRACK);
     spec.itid = itid;
     spec.flags = TL_TRACK_OWN_NESTING;
@@ -19,7 +22,7 @@ static tl_status add_thread_track(tl_system *system, uint32_t itid) {
 static tl_status add_to_thread(tl_system *system, uint32_t itid, tl_slice *slice, uint32_t *id) {
     tl_thread *thread = &system->threads.items[itid];
     if (TL_UNLIKELY(thread->track == TL_NONE)) {
-        TL_TRY(add_thread_track(system, itid));
+        TL_TRY(tl_add_thread_track(system, itid));
     }
     slice->track = thread->track;
     TL_TRY(tl_build_slice(system->builder, slice, id));
@@ -31,9 +34,10 @@ tl_status tl_begin_slice(tl_system *system, uint32_t itid, tl_slice *slice, uint
     TL_TRY(add_to_thread(system, itid, slice, id));
     TL_TRY(TL_ADD_ROW(system->cache, CALLSTACK, row));
     TL_U32S(system->cache, CALLSTACK, ID)[*row] = *id;
-    if (slice->dur != TL_NULL_I64) {
-        return TL_OK;
-    }
+    return slice->dur == TL_NULL_I64 ? tl_push_slice(system, itid, *id) : TL_OK;
+}
+
+tl_status tl_push_slice(tl_system *system, uint32_t itid, uint32_t slice) {
     uint32_t place = system->free_open_slice;
     if (place == TL_NONE) {
         TL_TRY(TL_RESERVE(system->memory, &system->open_slices, 1));
@@ -42,33 +46,31 @@ tl_status tl_begin_slice(tl_system *system, uint32_t itid, tl_slice *slice, uint
         system->free_open_slice = system->open_slices.items[place].below;
     }
     tl_thread *thread = &system->threads.items[itid];
-    system->open_slices.items[place] = (tl_open_slice){.slice = *id, .below = thread->innermost, .note = TL_NONE};
+    system->open_slices.items[place] = (tl_open_slice){.slice = slice, .below = thread->innermost, .note = TL_NONE};
     thread->innermost = place;
     return TL_OK;
+}
+
+tl_open_slice tl_pop_slice(tl_system *system, uint32_t itid) {
+    tl_thread *thread = &system->threads.items[itid];
+    uint32_t place = thread->innermost;
+    tl_open_slice open = system->open_slices.items[place];
+    thread->innermost = open.below;
+    system->open_slices.items[place].below = system->free_open_slice;
+    system->free_open_slice = place;
+    return open;
 }
 
 void tl_end_slice(tl_system *system, uint32_t itid, int64_t ts) {
     tl_cache *cache = system->cache;
     tl_thread *thread = &system->threads.items[itid];
-    uint32_t place = thread->innermost;
-    tl_open_slice open = system->open_slices.items[place];
+    tl_open_slice open = tl_pop_slice(system, itid);
     TL_I64S(cache, SLICE, DUR)[open.slice] = tl_time_between(TL_I64S(cache, SLICE, TS)[open.slice], ts);
-    thread->innermost = open.below;
     thread->has_slices = true;
     thread->open_work -= open.is_work;
-    system->open_slices.items[place].below = system->free_open_slice;
-    system->free_open_slice = place;
     if (open.role != TL_ROLE_NONE) {
         tl_frames_slice_ended(system, &open, ts);
     }
-}
-
-tl_status tl_attach_args(tl_system *system, uint32_t slice) {
-    tl_args args;
-    TL_TRY(tl_build_args(system->builder, &args));
-    TL_U32S(system->cache, SLICE, ARGS)[slice] = args.count ? args.place : TL_NONE;
-    TL_U32S(system->cache, SLICE, ARG_COUNT)[slice] = args.count;
-    return TL_OK;
 }
 
 /* ---- What markers say besides their names ---- */
@@ -144,8 +146,8 @@ tl_status tl_detail_of_marker(tl_system *system, const tl_marker *marker, tl_mar
 
 /* ---- Markers ---- */
 
-/* B and I. An instant is no row of callstack, as trace_streamer has none. */
-static tl_status begin_marker(tl_system *system, const tl_event *event, uint32_t itid) {
+/* An instant is no row of callstack, as trace_streamer has none. */
+tl_status tl_begin_marker(tl_system *system, const tl_event *event, uint32_t itid) {
     const tl_marker *marker = &event->marker;
     tl_marker_detail detail;
     uint32_t id;
@@ -158,54 +160,74 @@ static tl_status begin_marker(tl_system *system, const tl_event *event, uint32_t
     slice.dur = TL_NULL_I64;
     TL_TRY(tl_begin_slice(system, itid, &slice, &id, &row));
     TL_U32S(system->cache, CALLSTACK, DETAIL)[row] = detail.row;
-    if (marker->role <= TL_ROLE_DISTRIBUTED) {
-        return TL_OK;
-    }
+    return TL_OK;
+}
+
+tl_status tl_begin_role(tl_system *system, uint32_t itid, tl_marker_role role) {
     tl_open_slice *open = tl_innermost_slice(system, itid);
-    open->role = marker->role;
+    open->role = (uint8_t)role;
     return tl_frames_slice_began(system, itid, open);
 }
 
-static tl_status end_marker(tl_system *system, const tl_event *event, uint32_t itid) {
+void tl_end_marker(tl_system *system, uint32_t itid, int64_t ts) {
     if (tl_innermost_slice(system, itid)) {
-        tl_end_slice(system, itid, event->ts);
-        return TL_OK;
+        tl_end_slice(system, itid, ts);
+    } else {
+        system->fates[TL_EVENT_MARKER][TL_FATE_NOT_MATCH]++;
     }
-    system->fates[TL_EVENT_MARKER][TL_FATE_NOT_MATCH]++;
+}
+
+/* The idle thread is in no other process. */
+tl_status tl_find_thread_alias(tl_system *system, const tl_event *event, uint32_t itid) {
+    uint32_t alias = itid;
+    if (tl_tid_of(system, itid)->number) {
+        uint32_t ipid;
+        TL_TRY(tl_process_of_pid(system, event->marker.pid, event->ts, &ipid));
+        TL_TRY(tl_thread_in_process(system, itid, event->marker.pid, &alias));
+    }
+    system->threads.items[itid].alias_pid = event->marker.pid;
+    system->threads.items[itid].alias = alias;
     return TL_OK;
 }
 
 /* A marker that gives no pid belongs to the process of its thread. */
-static tl_status process_of_marker(tl_system *system, const tl_event *event, uint32_t itid, int32_t *pid,
-                                   uint32_t *ipid) {
-    *pid = event->marker.pid ? event->marker.pid : system->threads.items[itid].pid;
-    *pid = *pid == TL_NO_PID ? tl_tid_of(system, itid)->number : *pid;
-    return tl_process_of_pid(system, *pid, event->ts, ipid);
+static int32_t pid_of_marker(const tl_system *system, const tl_event *event, uint32_t itid) {
+    int32_t pid = event->marker.pid ? event->marker.pid : system->threads.items[itid].pid;
+    return pid == TL_NO_PID ? tl_tid_of(system, itid)->number : pid;
+}
+
+tl_status tl_process_of_marker(tl_system *system, const tl_event *event, uint32_t itid, uint32_t *ipid) {
+    return tl_process_of_pid(system, pid_of_marker(system, event, itid), event->ts, ipid);
+}
+
+tl_status tl_owner_of_marker(tl_system *system, const tl_event *event, uint32_t itid, uint32_t *owner) {
+    int32_t pid = pid_of_marker(system, event, itid);
+    uint32_t ipid;
+    TL_TRY(tl_process_of_pid(system, pid, event->ts, &ipid));
+    return tl_thread_in_process(system, tl_find_thread(system, pid), pid, owner);
 }
 
 tl_status tl_track_marker(tl_system *system, const tl_event *event, uint32_t itid) {
     const tl_marker *marker = &event->marker;
-    int32_t pid;
-    uint32_t ipid;
-    if (marker->phase == 'B' || marker->phase == 'E' || marker->phase == 'I') {
-        if (marker->pid && marker->pid != system->threads.items[itid].pid && tl_tid_of(system, itid)->number) {
-            TL_TRY(tl_process_of_pid(system, marker->pid, event->ts, &ipid));
-            TL_TRY(tl_thread_in_process(system, itid, marker->pid, &itid));
-        }
+    if (tl_is_on_stack(marker)) {
+        TL_TRY(tl_thread_of_marker(system, event, &itid));
         if (marker->phase == 'E') {
-            return end_marker(system, event, itid);
+            tl_end_marker(system, itid, event->ts);
+            return TL_OK;
         }
         if (event->task != TL_UNKNOWN_TASK) {
             tl_give_name(system, &system->threads.items[itid].naming, system->tasks.items[event->task].comm);
         }
-        return begin_marker(system, event, itid);
+        TL_TRY(tl_begin_marker(system, event, itid));
+        return tl_has_role(marker) ? tl_begin_role(system, itid, marker->role) : TL_OK;
     }
-    TL_TRY(process_of_marker(system, event, itid, &pid, &ipid));
-    if (marker->phase == 'C' || marker->phase == TL_PHASE_REAL_COUNTER) {
-        return tl_track_process_counter(system, event, ipid);
+    if (tl_is_sample(marker)) {
+        tl_samples samples;
+        TL_TRY(tl_marker_samples(system, event, itid, &samples));
+        return tl_add_samples(system, &samples, event->ts);
     }
     uint32_t owner;
-    TL_TRY(tl_thread_in_process(system, tl_find_thread(system, pid), pid, &owner));
+    TL_TRY(tl_owner_of_marker(system, event, itid, &owner));
     return tl_track_async(system, event, itid, owner);
 }
 

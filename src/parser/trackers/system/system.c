@@ -1,6 +1,5 @@
 /* Gathers events, and has them tracked in order of time. */
-#include "base/sort.h"
-#include "parser/trackers/system/tracker.h"
+#include "parser/trackers/system/blocks.h"
 
 tl_status tl_system_open(tl_builder *builder, tl_system **system) {
     *system = tl_alloc(builder->memory, 1, sizeof **system);
@@ -13,7 +12,6 @@ tl_status tl_system_open(tl_builder *builder, tl_system **system) {
                            .events = {.plain = builder->plain},
                            .first_ts = INT64_MAX,
                            .last_ts = INT64_MIN,
-                           .tracked_until = INT64_MIN,
                            .free_open_slice = TL_NONE};
     tl_pool_init(&(*system)->task_pool, builder->memory);
     return TL_OK;
@@ -25,10 +23,11 @@ void tl_system_close(tl_system *system) {
     }
     tl_pool_free(&system->task_pool);
     tl_event_log_free(&system->events);
-    void *blocks[] = {system->declared.items,    system->tasks.items,    system->held.items,
-                      system->tids.items,        system->threads.items,  system->cpus.items,
-                      system->open_slices.items, system->details.items,  system->lanes.items,
-                      system->free_lanes.items,  system->counters.items, system->dictionary.items};
+    tl_slabs_close(&system->store.slabs);
+    void *blocks[] = {system->declared.items,    system->tasks.items,   system->identity_changes.items,
+                      system->tids.items,        system->threads.items, system->cpus.items,
+                      system->open_slices.items, system->details.items, system->lanes.items,
+                      system->free_lanes.items,  system->counters.items};
     for (size_t i = 0; i < TL_COUNT(blocks); i++) {
         tl_free(blocks[i]);
     }
@@ -50,107 +49,19 @@ static tl_status begin_tracking(tl_system *system) {
         TL_TRY(tl_build_string(system->builder, tl_text_of(words[i]), &system->words[i]));
     }
     system->first_state_row = TL_ROWS(system->cache, THREAD_STATE);
+    system->first_arg_row = TL_ROWS(system->cache, ARGS);
+    system->first_counter_row = TL_ROWS(system->cache, COUNTER);
     return tl_threads_begin(system);
 }
 
-/* ---- Tracking as the events come. The last batch is held back, so that events may stray a little. ---- */
-
-void tl_system_expect_order(tl_system *system) {
-    system->expects_order = true;
-}
-
-bool tl_system_must_start_over(const tl_system *system) {
-    return system->must_start_over || (system->expects_order && system->events.met != system->events.late.count);
-}
-
-static tl_status track_some(void *system, tl_event *events, size_t count) {
-    return tl_track_events(system, events, count);
-}
-
-tl_status tl_system_foresee(tl_system *system, tl_system_batch *batch) {
-    size_t count = batch->events.count;
-    batch->events.count = 0;
-    return count < UINT32_MAX - system->events.late.count
-               ? tl_event_log_foresee(system->memory, &system->events, batch->events.items, count)
-               : TL_ERROR_LIMIT;
-}
-
-static tl_status track_with_foreseen(tl_system *system, tl_event_vector *events) {
-    if (!system->events.late_order) {
-        TL_TRY(begin_tracking(system));
-        TL_TRY(tl_event_log_sort(system->memory, TL_ONE_THREAD, &system->events));
-    }
-    return tl_event_log_merge(&system->events, events->items, events->count, track_some, system);
-}
-
-static bool is_in_order(const tl_event_vector *events, int64_t earliest) {
-    bool is_late = events->items[0].ts < earliest;
-    for (size_t i = 1; i < events->count; i++) {
-        is_late |= events->items[i].ts < events->items[i - 1].ts;
-    }
-    return !is_late;
-}
-
-static int compare_times(const void *events, uint32_t a, uint32_t b) {
-    return TL_COMPARE(((const tl_event *)events)[a].ts, ((const tl_event *)events)[b].ts);
-}
-
-/* Sorts the events of both as one list, and gives each as many as it had. */
-static tl_status sort_together(tl_memory *memory, tl_event_vector *first, tl_event_vector *second) {
-    size_t count = first->count + second->count;
-    tl_event *all = tl_alloc(memory, count, sizeof *all);
-    uint32_t *order = tl_alloc(memory, count, sizeof *order);
-    tl_status status = TL_ERROR_MEMORY;
-    if (all && order) {
-        for (uint32_t i = 0; i < count; i++) {
-            all[i] = i < first->count ? first->items[i] : second->items[i - first->count];
-        }
-        status = tl_sort_all_with(memory, order, count, compare_times, all);
-    }
-    for (size_t i = 0; i < count && status == TL_OK; i++) {
-        *(i < first->count ? &first->items[i] : &second->items[i - first->count]) = all[order[i]];
-    }
-    tl_free(all);
-    tl_free(order);
-    return status;
-}
-
-static tl_status track_and_hold(tl_system *system, tl_event_vector *events) {
-    tl_event_vector *held = &system->held;
-    TL_TRY(held->count ? TL_OK : begin_tracking(system));
-    if (!is_in_order(events, held->count ? held->items[held->count - 1].ts : INT64_MIN)) {
-        TL_TRY(sort_together(system->memory, held, events));
-    }
-    if (held->count) {
-        system->must_start_over |= held->items[0].ts < system->tracked_until;
-        system->tracked_until = held->items[held->count - 1].ts;
-        TL_TRY(system->must_start_over ? TL_ERROR_CANCELLED : tl_track_events(system, held->items, held->count));
-    }
-    tl_event_vector spare = *held;
-    *held = *events;
-    *events = spare;
-    return TL_OK;
-}
-
-/* ---- Committing and finishing ---- */
-
 tl_status tl_system_commit(tl_system *system, tl_system_batch *batch) {
     tl_builder *builder = system->builder;
-    if (batch->events.count >= UINT32_MAX - system->event_count) {
+    TL_TRY(tl_pack_events(system->memory, &system->store, &batch->events, &batch->packed));
+    if (batch->packed.count >= UINT32_MAX - system->events.count) {
         return tl_fail(builder->error, TL_ERROR_LIMIT, "more than 4,294,967,294 kernel events");
     }
-    system->event_count += batch->events.count;
+    TL_TRY(batch->packed.count ? tl_event_log_append(system->memory, &system->events, &batch->packed) : TL_OK);
     system->has_old_states |= batch->has_old_states;
-    if (system->has_old_states && system->took_for_parked) {
-        system->must_start_over = true;
-        return TL_ERROR_CANCELLED;
-    }
-    if (!system->expects_order) {
-        TL_TRY(tl_event_log_append(system->memory, &system->events, batch->events.items, batch->events.count));
-    } else if (batch->events.count) {
-        TL_TRY(system->events.late.count ? track_with_foreseen(system, &batch->events)
-                                         : track_and_hold(system, &batch->events));
-    }
     if (batch->bad_events.count) {
         TL_TRY(tl_build_issue(builder, TL_SEVERITY_WARNING, "bad_event", batch->bad_events.count,
                               batch->bad_events.offset,
@@ -186,8 +97,12 @@ void tl_system_follow_trace_streamer(tl_system *system) {
     system->has_wakeups = true;
 }
 
+void tl_system_expect_named_tasks(tl_system *system) {
+    system->has_named_tasks = true;
+}
+
 size_t tl_system_event_count(const tl_system *system) {
-    return system->event_count;
+    return system->events.count;
 }
 
 /* The tables whose size the events tell get it at once: growing them would touch memory twice. */
@@ -210,34 +125,46 @@ static tl_status reserve_rows(tl_system *system) {
     return tl_table_reserve(&tables[TL_TABLE_FTRACE_EVENT], counts[TL_EVENT_OTHER]);
 }
 
-static tl_status track_log(tl_system *system) {
-    TL_TRY(begin_tracking(system));
-    system->has_wakeups |= system->events.kind_counts[TL_EVENT_WAKEUP] > 0;
-    TL_TRY(tl_event_log_sort(system->memory, system->builder->threads, &system->events));
+static tl_status track_in_one_thread(tl_system *system) {
+    enum { BLOCK_EVENTS = 1 << 14 };
+    tl_event_log *log = &system->events;
     TL_TRY(reserve_rows(system));
-    return tl_event_log_drain(&system->events, track_some, system);
+    for (tl_event_block block = {0}; tl_event_log_cut(log, BLOCK_EVENTS, &block);) {
+        tl_event *events;
+        for (size_t count; (count = tl_event_log_take(log, &block, &events));) {
+            TL_TRY(tl_track_events(system, events, count));
+        }
+        tl_event_log_release(log, block.end.run);
+    }
+    return TL_OK;
 }
 
-/* The scheduler's end touches nothing but thread_state, which the others leave alone. */
+/* The first two touch nothing but args with data_dict, and thread_state; the third leaves those alone. */
+enum { END_PARTS = 3 };
+
 static tl_status end_part(void *system, size_t part, unsigned worker) {
     (void)worker;
-    if (part) {
-        tl_scheduler_end(system);
-        return TL_OK;
+    if (part < 2) {
+        return part ? tl_scheduler_end(system) : tl_arg_sets_end(system);
     }
-    TL_TRY(tl_binder_end(system));
+    TL_TRY(tl_counters_end(system));
     TL_TRY(tl_threads_end(system));
     return tl_frames_end(system);
 }
 
 tl_status tl_system_finish(tl_system *system) {
-    if (!system->event_count) {
+    if (!system->events.count) {
         return TL_OK;
     }
-    TL_TRY(system->expects_order ? TL_OK : track_log(system));
-    TL_TRY(system->held.count ? tl_track_events(system, system->held.items, system->held.count) : TL_OK);
+    bool is_shared = tl_can_track_in_blocks(system);
+    tl_slabs_close(&system->store.slabs);
+    TL_TRY(begin_tracking(system));
+    system->has_wakeups |= system->events.kind_counts[TL_EVENT_WAKEUP] > 0;
+    TL_TRY(tl_event_log_sort(system->memory, system->builder->threads, &system->events));
+    TL_TRY(is_shared ? tl_track_in_blocks(system) : track_in_one_thread(system));
+    TL_TRY(tl_binder_end(system));
     enum { EVENTS_PER_THREAD = 1 << 14 };
-    TL_TRY(tl_parallel_for(tl_threads_at_most(system->builder->threads, system->event_count / EVENTS_PER_THREAD), 2,
-                           end_part, system));
+    tl_threads threads = tl_threads_at_most(system->builder->threads, system->events.count / EVENTS_PER_THREAD);
+    TL_TRY(tl_parallel_for_nested(threads, END_PARTS, end_part, system));
     return tl_summarise(system);
 }

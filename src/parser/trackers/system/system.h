@@ -49,16 +49,9 @@ void tl_system_set_clock_offset(tl_system *system, int64_t offset);
  * it never does, as in trace_streamer. */
 void tl_system_follow_trace_streamer(tl_system *system);
 
-/* A fast path, for after tl_system_follow_trace_streamer and before any commit, where the builder holds nothing else
- * and no offset or thread will be declared. Events are then tracked while later ones are parsed, on the guess that they
- * come in order of time, give or take a batch. A commit that proves the guess wrong fails; `must_start_over` then
- * holds, and the builder's rows are of no use. */
-void tl_system_expect_order(tl_system *system);
-bool tl_system_must_start_over(const tl_system *system);
-
-/* Optional, before tl_system_expect_order: takes in advance, in their order, all events that will come after a later
- * one. They must be committed again when they come, and no other may be late. Otherwise it must start over. */
-tl_status tl_system_foresee(tl_system *system, tl_system_batch *batch);
+/* Promises that every event names its task, and that a switch or wakeup names its threads by tid alone; and that no
+ * clock offset will be set. Many threads can then share the tracking. */
+void tl_system_expect_named_tasks(tl_system *system);
 
 /* How many events have been committed. */
 size_t tl_system_event_count(const tl_system *system);
@@ -78,6 +71,14 @@ void tl_system_close(tl_system *system);
 
 tl_status tl_system_writer_init(tl_system_writer *writer, tl_system *system);
 void tl_system_writer_free(tl_system_writer *writer);
+
+/* Optional. Between these two calls, the texts that are given must stay where they are, no event may be taken back,
+ * and events may lack their texts. The second call interns them all at once, which hides the wait for memory. */
+void tl_system_defer_texts(tl_system_writer *writer);
+tl_status tl_system_intern_texts(tl_system_writer *writer);
+
+/* Optional, after the batch's last event: does the part of tl_system_commit that need not wait for its turn. */
+tl_status tl_system_pack(tl_system_writer *writer);
 
 /* A batch starts as all zero. */
 void tl_system_batch_free(tl_system_batch *batch);

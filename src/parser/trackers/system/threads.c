@@ -21,14 +21,31 @@ static tl_status cover_thread_rows(tl_system *system) {
 }
 
 static tl_status place_of_tid(tl_system *system, int32_t number, uint32_t *place) {
-    uint32_t *entry;
-    TL_TRY(tl_map_entry(system->memory, &system->tid_places, (uint32_t)number, 0, &entry));
-    if (*entry == TL_NONE) {
-        TL_TRY(TL_PUSH(system->memory, &system->tids, (tl_tid){.number = number, .newest = TL_NONE}));
-        *entry = (uint32_t)system->tids.count - 1;
+    *place = tl_map_get(&system->tid_places, (uint32_t)number, 0);
+    if (*place != TL_NONE) {
+        return TL_OK;
     }
-    *place = *entry;
-    return TL_OK;
+    *place = (uint32_t)system->tids.count;
+    TL_TRY(TL_PUSH(system->memory, &system->tids, (tl_tid){.number = number, .newest = TL_NONE}));
+    return tl_map_put(system->memory, &system->tid_places, (uint32_t)number, 0, *place);
+}
+
+static uint32_t *field_of(const tl_system *system, const tl_identity_change *change) {
+    return change->field == TL_NEWEST_OF_TID    ? &system->tids.items[change->place].newest
+           : change->field == TL_HEARSAY_OF_TID ? &system->tids.items[change->place].hearsay
+                                                : (uint32_t *)&system->threads.items[change->place].pid;
+}
+
+void tl_set_identity(tl_system *system, const tl_identity_change *change, uint32_t value) {
+    *field_of(system, change) = value;
+}
+
+static tl_status change_identity(tl_system *system, unsigned field, uint32_t place, uint32_t value) {
+    tl_identity_change change = {system->moment, field, place, .after = value};
+    change.before = *field_of(system, &change);
+    tl_set_identity(system, &change, value);
+    return system->moment && change.before != value ? TL_PUSH(system->memory, &system->identity_changes, change)
+                                                    : TL_OK;
 }
 
 static tl_status add_thread(tl_system *system, uint32_t tid, uint32_t *itid) {
@@ -36,12 +53,11 @@ static tl_status add_thread(tl_system *system, uint32_t tid, uint32_t *itid) {
     TL_TRY(cover_thread_rows(system));
     TL_I64S(system->cache, THREAD, TID)[*itid] = system->tids.items[tid].number;
     system->threads.items[*itid].tid = tid;
-    system->tids.items[tid].newest = *itid;
-    return TL_OK;
+    return change_identity(system, TL_NEWEST_OF_TID, tid, *itid);
 }
 
 static tl_status set_process(tl_system *system, uint32_t itid, int32_t pid, uint32_t ipid) {
-    system->threads.items[itid].pid = pid;
+    TL_TRY(change_identity(system, TL_PID_OF_THREAD, itid, (uint32_t)pid));
     TL_U32S(system->cache, THREAD, IPID)[itid] = ipid;
     return tl_map_put(system->memory, &system->thread_ids, system->threads.items[itid].tid, (uint32_t)pid, itid);
 }
@@ -103,9 +119,7 @@ static tl_status meet(tl_system *system, tl_task_key key, tl_known_task *task) {
     uint32_t itid;
     *task = (tl_known_task){.itid = TL_NONE, .comm = key.comm};
     TL_TRY(place_of_tid(system, key.tid, &task->tid));
-    if (key.comm) {
-        system->tids.items[task->tid].hearsay = key.comm;
-    }
+    TL_TRY(key.comm ? change_identity(system, TL_HEARSAY_OF_TID, task->tid, key.comm) : TL_OK);
     return key.tgid > 0 && key.tid ? tid_in_process(system, task->tid, key.tgid, &task->itid)
                                    : tl_thread_of_tid(system, key.tid, &itid);
 }

@@ -84,9 +84,19 @@ typedef struct tl_thread {
     uint32_t innermost; /* a place in `open_slices` */
     uint32_t frames;    /* a place in the frames' threads */
     uint32_t open_work; /* how many of its open slices are work items */
+    int32_t alias_pid;  /* the last other pid that a marker gave it, ... */
+    uint32_t alias;     /* ... and its tid's thread there */
     bool was_switched;
     bool has_slices;
 } tl_thread;
+
+/* A step in learning who is who. It can be undone and done again: see blocks.h. */
+typedef struct tl_identity_change {
+    uint64_t moment;
+    enum { TL_NEWEST_OF_TID, TL_HEARSAY_OF_TID, TL_PID_OF_THREAD } field;
+    uint32_t place;
+    uint32_t before, after;
+} tl_identity_change;
 
 typedef enum tl_interrupt_kind { TL_HARD_IRQ, TL_SOFT_IRQ, TL_IPI, TL_INTERRUPT_KINDS } tl_interrupt_kind;
 
@@ -127,9 +137,20 @@ typedef struct tl_marker_detail {
 
 typedef struct tl_counter_state {
     uint32_t track;
-    uint32_t last_row; /* of measure or process_measure */
+    tl_table_id measures; /* measure, process_measure, or else TL_TABLE_COUNT */
+    uint32_t last_row;    /* of that table */
     int64_t last_ts;
 } tl_counter_state;
+
+/* What an event adds to counters. `real` is for `counter`, and `integer` for the measure tables. */
+typedef struct tl_samples {
+    unsigned count;
+    struct tl_sample {
+        uint32_t counter; /* a place in `counters` */
+        double real;
+        int64_t integer;
+    } items[2];
+} tl_samples;
 
 struct tl_system {
     tl_builder *builder;
@@ -139,19 +160,13 @@ struct tl_system {
     /* Gathered before tl_system_finish. */
     tl_pool task_pool;
     tl_event_log events;
-    size_t event_count;
+    tl_event_store store; /* for batches that come unpacked */
     TL_VECTOR(tl_task_key) declared;
     bool has_old_states;
+    bool has_named_tasks;
     bool has_wakeups; /* without any sched_wakeup, as Perfetto records, sched_waking stands in for it */
     int64_t monotonic_offset;
     int64_t clock_offset;
-
-    /* After tl_system_expect_order, the log has only what was foreseen. */
-    bool expects_order;
-    bool must_start_over;
-    bool took_for_parked; /* a state that `has_old_states` would have made dead */
-    tl_event_vector held;
-    int64_t tracked_until;
 
     tl_string words[TL_WORD_COUNT];
     uint64_t fates[TL_EVENT_KINDS][TL_FATE_INVALID_DATA + 1];
@@ -164,6 +179,8 @@ struct tl_system {
     TL_VECTOR(tl_cpu) cpus;
     tl_map tid_places, thread_ids, process_ids;
     uint64_t namings;
+    TL_VECTOR(tl_identity_change) identity_changes;
+    uint64_t moment; /* that of the changes being made; while it is 0, they are not noted */
 
     /* scheduler.c */
     uint32_t first_state_row;
@@ -182,9 +199,10 @@ struct tl_system {
     /* counters.c */
     TL_VECTOR(tl_counter_state) counters;
     tl_map counter_places;
+    uint32_t first_counter_row;
 
     /* arg_sets.c */
-    tl_u32_vector dictionary; /* by tl_string: its row of data_dict */
+    uint32_t first_arg_row;
 
     struct tl_binder *binder;
     struct tl_frames *frames;
@@ -215,6 +233,9 @@ tl_status tl_thread_in_process(tl_system *system, uint32_t itid, int32_t pid, ui
 /* Adds the process with its main thread if it is new, and then `ts` is its start. */
 tl_status tl_process_of_pid(tl_system *system, int32_t pid, int64_t ts, uint32_t *ipid);
 
+/* Gives the change's field that value. */
+void tl_set_identity(tl_system *system, const tl_identity_change *change, uint32_t value);
+
 tl_string tl_thread_name(const tl_system *system, uint32_t itid);
 tl_status tl_cpu_track(tl_system *system, uint32_t cpu, uint32_t *track);
 
@@ -242,18 +263,37 @@ TL_INLINE tl_status tl_thread_of_task(tl_system *system, tl_task_id task, uint32
 /* They are in order of time, and come after all that were tracked before. */
 tl_status tl_track_events(tl_system *system, tl_event *events, size_t count);
 
+/* Finds the thread that was running, or TL_NONE. */
+TL_INLINE tl_status tl_origin_of(tl_system *system, const tl_event *event, uint32_t *itid) {
+    if (TL_UNLIKELY(event->cpu >= system->cpus.count)) {
+        TL_TRY(tl_meet_cpu(system, event->cpu));
+    }
+    if (event->task == TL_UNKNOWN_TASK) {
+        *itid = system->cpus.items[event->cpu].itid;
+        return TL_OK;
+    }
+    return tl_thread_of_task(system, event->task, itid);
+}
+
+/* Counts an event that has a table as received. */
+TL_INLINE void tl_receive(tl_system *system, const tl_event *event) {
+    system->fates[event->kind][TL_FATE_RECEIVED]++;
+    system->first_ts = TL_MIN(system->first_ts, event->ts);
+    system->last_ts = event->ts;
+}
+
+/* Hands a received event to the file that knows its kind. */
+tl_status tl_dispatch(tl_system *system, const tl_event *event, uint32_t itid);
+
 /* ---- Events. `itid` is the thread that was running, or TL_NONE. ---- */
 
-tl_status tl_track_switch(tl_system *system, const tl_event *event);
-tl_status tl_track_wakeup(tl_system *system, const tl_event *event, uint32_t itid);
-tl_status tl_track_blocked_reason(tl_system *system, const tl_event *event);
-void tl_scheduler_end(tl_system *system);
+tl_status tl_track_other(tl_system *system, const tl_event *event, uint32_t itid);
+
+/* The thread that an exit or a renaming is about. It is added if need be. */
+tl_status tl_subject_of(tl_system *system, const tl_event *event, uint32_t *itid);
 
 tl_status tl_track_interrupt_entry(tl_system *system, const tl_event *event, tl_interrupt_kind kind);
 tl_status tl_track_interrupt_exit(tl_system *system, const tl_event *event, tl_interrupt_kind kind);
-
-tl_status tl_track_kernel_counter(tl_system *system, const tl_event *event);
-tl_status tl_track_process_counter(tl_system *system, const tl_event *event, uint32_t ipid);
 
 tl_status tl_track_marker(tl_system *system, const tl_event *event, uint32_t itid);
 tl_status tl_track_work_start(tl_system *system, const tl_event *event, uint32_t itid);
@@ -262,11 +302,106 @@ tl_status tl_track_work_end(tl_system *system, const tl_event *event, uint32_t i
 /* S, F, G, H and N. `owner` is the main thread of the marker's process. */
 tl_status tl_track_async(tl_system *system, const tl_event *event, uint32_t itid, uint32_t owner);
 
+TL_INLINE bool tl_is_binder(const tl_event *event) {
+    return event->kind >= TL_EVENT_BINDER_SEND && event->kind <= TL_EVENT_BINDER_BUFFER;
+}
+
+/* Comes first for each binder event, and depends on no other kind. It notes in a receipt what that receives, and so
+ * whether tracking it will add a slice. */
+tl_status tl_binder_match(tl_system *system, tl_event *event);
+bool tl_binder_adds_slice(const tl_event *event);
 tl_status tl_track_binder(tl_system *system, const tl_event *event, uint32_t itid);
+
+/* Optional, once all events are matched: provides the memory for tracking them, with the help of all threads. */
+tl_status tl_binder_reserve(tl_system *system);
 tl_status tl_binder_end(tl_system *system);
 void tl_binder_free(struct tl_binder *binder);
 
+/* ---- scheduler.c ---- */
+
+tl_status tl_track_switch(tl_system *system, const tl_event *event);
+tl_status tl_track_wakeup(tl_system *system, const tl_event *event, uint32_t itid);
+tl_status tl_track_blocked_reason(tl_system *system, const tl_event *event);
+tl_status tl_scheduler_end(tl_system *system);
+
+/* tl_track_switch, once its threads have been found and named. */
+tl_status tl_switch_threads(tl_system *system, const tl_event *event, uint32_t previous, uint32_t next);
+
+/* The state in which the previous thread leaves. */
+TL_INLINE unsigned tl_state_of_switch(const tl_system *system, const tl_event *event) {
+    return event->flag != TL_STATE_PARKED_OR_DEAD ? event->flag
+           : system->has_old_states               ? TL_STATE_DEAD
+                                                  : TL_STATE_PARKED;
+}
+
+/* The steps of a switch that end what came before it, in their order. */
+void tl_end_run(tl_system *system, uint32_t cpu, int64_t ts, unsigned state);
+void tl_end_wait(tl_system *system, uint32_t next, int64_t ts);
+void tl_check_holder(tl_system *system, uint32_t cpu, uint32_t previous);
+void tl_leave_cpu(tl_system *system, uint32_t previous, int64_t ts);
+
+/* ---- counters.c ---- */
+
+TL_INLINE bool tl_is_kernel_counter(const tl_event *event) {
+    return event->kind >= TL_EVENT_CPU_IDLE && event->kind <= TL_EVENT_GPU_MEMORY;
+}
+
+/* 0 stands for the whole GPU. */
+TL_INLINE int32_t tl_pid_of_gpu_memory(const tl_event *event) {
+    return event->values.second > 0 && event->values.second <= INT32_MAX ? (int32_t)event->values.second : 0;
+}
+
+/* Each finds an event's counters, and adds those that are new. */
+tl_status tl_kernel_samples(tl_system *system, const tl_event *event, tl_samples *samples);
+tl_status tl_marker_samples(tl_system *system, const tl_event *event, uint32_t itid, tl_samples *samples);
+
+/* Gives the counter's last sample its duration. */
+void tl_end_sample(tl_system *system, uint32_t counter, int64_t ts);
+tl_status tl_add_samples(tl_system *system, const tl_samples *samples, int64_t ts);
+tl_status tl_counters_end(tl_system *system);
+
 /* ---- slices.c: the stacks of threads, and callstack ---- */
+
+TL_INLINE bool tl_is_on_stack(const tl_marker *marker) {
+    return marker->phase == 'B' || marker->phase == 'E' || marker->phase == 'I';
+}
+
+TL_INLINE bool tl_is_sample(const tl_marker *marker) {
+    return marker->phase == 'C' || marker->phase == TL_PHASE_REAL_COUNTER;
+}
+
+tl_status tl_find_thread_alias(tl_system *system, const tl_event *event, uint32_t itid);
+
+/* Changes `itid` to the thread on whose stack the marker is: its tid's, in the process that the marker names. */
+TL_INLINE tl_status tl_thread_of_marker(tl_system *system, const tl_event *event, uint32_t *itid) {
+    const tl_thread *thread = &system->threads.items[*itid];
+    if (event->marker.pid && event->marker.pid != thread->pid) {
+        TL_TRY(event->marker.pid == thread->alias_pid ? TL_OK : tl_find_thread_alias(system, event, *itid));
+        *itid = system->threads.items[*itid].alias;
+    }
+    return TL_OK;
+}
+
+/* For the other markers. `owner` is the process's main thread. */
+tl_status tl_process_of_marker(tl_system *system, const tl_event *event, uint32_t itid, uint32_t *ipid);
+tl_status tl_owner_of_marker(tl_system *system, const tl_event *event, uint32_t itid, uint32_t *owner);
+
+/* Gives the thread a track for its stack, unless it has one. */
+tl_status tl_add_thread_track(tl_system *system, uint32_t itid);
+
+/* Whether it begins a slice that tells of a frame. */
+TL_INLINE bool tl_has_role(const tl_marker *marker) {
+    return marker->phase == 'B' && marker->role > TL_ROLE_DISTRIBUTED;
+}
+
+/* B and I; then that role; and E. */
+tl_status tl_begin_marker(tl_system *system, const tl_event *event, uint32_t itid);
+tl_status tl_begin_role(tl_system *system, uint32_t itid, tl_marker_role role);
+void tl_end_marker(tl_system *system, uint32_t itid, int64_t ts);
+
+/* These two change nothing but the stack. */
+tl_status tl_push_slice(tl_system *system, uint32_t itid, uint32_t slice);
+tl_open_slice tl_pop_slice(tl_system *system, uint32_t itid);
 
 /* Adds a slice within the thread's innermost one, with a row of callstack. Unless it has a duration, it is then the
  * innermost. */
@@ -283,9 +418,6 @@ TL_INLINE tl_open_slice *tl_innermost_slice(const tl_system *system, uint32_t it
 
 /* What a B or S marker says besides its name. Its row is TL_NONE if that is nothing. */
 tl_status tl_detail_of_marker(tl_system *system, const tl_marker *marker, tl_marker_detail *detail);
-
-/* Gives a slice that has none the arguments that were added to builder->args. */
-tl_status tl_attach_args(tl_system *system, uint32_t slice);
 
 /* ---- frames.c, frame_gpu.c and frame_lanes.c ---- */
 
@@ -307,11 +439,35 @@ TL_INLINE tl_status tl_arg_set_new(tl_system *system, uint32_t *set) {
     return TL_ADD_ROW(system->cache, ARG_SET, set);
 }
 
-tl_status tl_arg_set_add(tl_system *system, uint32_t set, tl_system_word key, tl_datatype type, int64_t value);
-tl_status tl_arg_set_add_slice(tl_system *system, uint32_t set, tl_system_word key, uint32_t slice);
+/* For TL_DATATYPE_TEXT, `value` is a tl_string; for TL_DATATYPE_SLICE, which is an integer to users, a slice. */
+typedef struct tl_set_arg {
+    tl_system_word key;
+    unsigned type; /* tl_datatype */
+    int64_t value;
+} tl_set_arg;
 
-/* Adds to the set and to builder->args alike. For TL_DATATYPE_TEXT, `value` is a tl_string. */
-tl_status tl_arg_set_share(tl_system *system, uint32_t set, tl_system_word key, tl_datatype type, int64_t value);
+enum { TL_DATATYPE_SLICE = TL_DATATYPE_BOOLEAN + 1 };
+
+/* Writes every cell of a row of args. Runs on any thread. */
+void tl_write_set_arg(const tl_system *system, uint32_t row, uint32_t set, tl_set_arg arg);
+tl_status tl_arg_set_add(tl_system *system, uint32_t set, tl_system_word key, tl_datatype type, int64_t value);
+
+/* Adds it to a slice's arguments. */
+TL_INLINE tl_status tl_record_set_arg(const tl_system *system, tl_arg_writer *record, tl_set_arg arg) {
+    return arg.type == TL_DATATYPE_TEXT ? tl_arg_add_text(record, system->words[arg.key], (tl_string)arg.value)
+                                        : tl_arg_add_integer(record, system->words[arg.key], arg.value);
+}
+
+/* Until then, keys and texts are tl_strings, and data_dict has no rows. */
+tl_status tl_arg_sets_end(tl_system *system);
+
+/* Drops the sets from `first_set` on that were reserved and not used, with their rows. None is a slice's yet. */
+tl_status tl_drop_unused_arg_sets(tl_system *system, uint32_t first_set);
+
+/* ---- drop_rows.c ---- */
+
+/* Drops the rows from `first` on whose byte of `keeps`, which begins at that row, is 0. */
+void tl_drop_rows(tl_threads threads, tl_table *table, uint32_t first, const uint8_t *keeps);
 
 /* ---- summary.c ---- */
 

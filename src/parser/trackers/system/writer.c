@@ -18,12 +18,55 @@ void tl_system_writer_free(tl_system_writer *writer) {
         tl_interner_free(&writer->state->strings);
         tl_interner_free(&writer->state->tasks);
         TL_VECTOR_FREE(&writer->state->scratch);
+        TL_VECTOR_FREE(&writer->state->deferred);
+        tl_slabs_close(&writer->state->store.slabs);
         tl_free(writer->state);
         writer->state = NULL;
     }
 }
 
+void tl_system_defer_texts(tl_system_writer *writer) {
+    writer->state->defers = true;
+    writer->state->deferred.count = 0;
+}
+
+tl_status tl_system_intern_texts(tl_system_writer *writer) {
+    tl_interner *strings = &writer->state->strings;
+    tl_deferred_text *texts = writer->state->deferred.items;
+    size_t count = writer->state->deferred.count;
+    writer->state->defers = false;
+    for (size_t i = 0; i < count; i++) {
+        texts[i].hash = tl_hash_bytes(texts[i].text.data, texts[i].text.length, strings->pool->seed);
+        __builtin_prefetch(&strings->recent[texts[i].hash & strings->mask]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct tl_recent_string *recent = &strings->recent[texts[i].hash & strings->mask];
+        recent =
+            recent->length == texts[i].text.length ? recent : &strings->recent[(texts[i].hash ^ 1) & strings->mask];
+        if (recent->id) {
+            __builtin_prefetch(recent->data);
+            __builtin_prefetch(recent->data + recent->length);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct tl_recent_string *recent = &strings->recent[texts[i].hash & strings->mask];
+        tl_string id = recent->id;
+        TL_TRY(tl_recent_holds(recent, texts[i].text) ? TL_OK
+                                                      : tl_intern_slowly(strings, texts[i].text, texts[i].hash, &id));
+        memcpy((char *)writer->batch->events.items + texts[i].place, &id, sizeof id);
+    }
+    writer->batch->repaired_texts += strings->repairs;
+    strings->repairs = 0;
+    return TL_OK;
+}
+
+tl_status tl_system_pack(tl_system_writer *writer) {
+    return tl_pack_events(writer->state->memory, &writer->state->store, &writer->batch->events, &writer->batch->packed);
+}
+
 void tl_system_batch_free(tl_system_batch *batch) {
+    tl_free(batch->packed.events);
+    batch->packed = (tl_packed_events){0};
     TL_VECTOR_FREE(&batch->events);
 }
 
@@ -77,7 +120,8 @@ tl_status tl_system_named_switch(tl_system_writer *writer, tl_origin at, tl_task
     event.change.previous = previous;
     event.change.next = next;
     event.change.priority = next_priority;
-    TL_TRY(tl_writer_optional_string(writer, info, &event.change.info));
+    event.change.info = TL_NO_STRING;
+    TL_TRY(tl_writer_field(writer, info, &event, &event.change.info));
     return tl_writer_push(writer, &event);
 }
 

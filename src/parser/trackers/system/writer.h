@@ -22,7 +22,14 @@ typedef struct tl_recent_task {
     tl_task_id task;
 } tl_recent_task;
 
-enum { TL_RECENT_TASKS = 1024 };
+enum { TL_RECENT_TASKS = 4096 };
+
+/* A text of an event, which has yet to be interned. */
+typedef struct tl_deferred_text {
+    tl_text text;
+    size_t place; /* of its id: a byte of the batch's events */
+    uint64_t hash;
+} tl_deferred_text;
 
 typedef struct tl_writer_state {
     tl_recent_task recent_tasks[TL_RECENT_TASKS];
@@ -30,6 +37,9 @@ typedef struct tl_writer_state {
     tl_interner strings;
     tl_interner tasks;
     tl_buffer scratch;
+    tl_event_store store;
+    bool defers;
+    TL_VECTOR(tl_deferred_text) deferred;
 } tl_writer_state;
 
 TL_INLINE tl_status tl_writer_string(tl_system_writer *writer, tl_text text, tl_string *id) {
@@ -46,6 +56,16 @@ TL_INLINE tl_status tl_writer_string(tl_system_writer *writer, tl_text text, tl_
 TL_INLINE tl_status tl_writer_optional_string(tl_system_writer *writer, tl_text text, tl_string *id) {
     *id = TL_NO_STRING;
     return text.length ? tl_writer_string(writer, text, id) : TL_OK;
+}
+
+/* The same for a field of the event that is pushed next, and a text that the parser gave. */
+TL_INLINE tl_status tl_writer_field(tl_system_writer *writer, tl_text text, const tl_event *event, tl_string *field) {
+    tl_writer_state *state = writer->state;
+    if (!state->defers || !text.length) {
+        return tl_writer_optional_string(writer, text, field);
+    }
+    size_t place = writer->batch->events.count * sizeof *event + (size_t)((const char *)field - (const char *)event);
+    return TL_PUSH(state->memory, &state->deferred, (tl_deferred_text){text, place});
 }
 
 TL_INLINE tl_event tl_event_at(tl_origin at, tl_event_kind kind) {
