@@ -88,7 +88,8 @@ typedef struct tl_node {
     /* tl_plan_add_node works these out; those of an input are given to it. */
     tl_declared declared;
     bool may_be_text;
-    bool is_time; /* it is made of a timestamp */
+    bool is_time;       /* it is made of a timestamp */
+    bool is_expression; /* an input that SQLite computes from the columns of a term */
 } tl_node;
 
 /* How many of `a`, `b` and `c` it has, and each of them. */

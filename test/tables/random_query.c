@@ -423,7 +423,13 @@ static const char *on_time(uint64_t *random, const char *a, const char *b) {
 
 static const char *on_key(uint64_t *random, const char *a, const char *b) {
     const char *key = PICK("'a'", "'b'", "'mixed'", "'dims[0]'", "'absent'");
-    switch (tl_test_below(random, 8)) {
+    switch (tl_test_below(random, 9)) {
+    case 8:
+        return TEXT(PICK("%s.name || %s.k = %s.name || %s.k", "round(%s.x + %s.k) = round(%s.k + %s.k)",
+                         "CAST(%s.k AS TEXT) = nullif(%s.k, 1) || '' AND %s.k = %s.k",
+                         "(%s.x IS TRUE) + %s.k = %s.k & %s.id", "CAST(%s.k + %s.k AS TEXT) = %s.k + %s.k",
+                         "coalesce(hex(%s.dur), %s.k) = hex(%s.dur + 0 * %s.k)"),
+                    a, a, b, b);
     case 0:
         return TEXT("arg(%s.s, %s) = arg(%s.s, %s)", a, key, b, one_in(random, 2) ? key : "'zz'");
     case 1:
@@ -448,8 +454,9 @@ static const char *joining(uint64_t *random, const char *a, const char *b) {
 static const char *exact_aggregate(uint64_t *random, const char *a, const char *b) {
     switch (tl_test_below(random, 6)) {
     case 0:
-        return TEXT(
-            PICK("count(%s.name)", "count(DISTINCT %s.name)", "max(%s.name)", "count(DISTINCT arg(%s.s, 'mixed'))"), b);
+        return TEXT(PICK("count(%s.name)", "count(DISTINCT %s.name)", "max(%s.name)", "min(lower(%s.name))",
+                         "count(DISTINCT arg(%s.s, 'mixed'))"),
+                    b);
     case 1:
         return TEXT("%s(%s.ts - %s.ts)", PICK("sum", "min", "max", "avg"), b, a);
     case 2:
@@ -506,21 +513,26 @@ tl_test_statement tl_test_random_time_join(uint64_t *random) {
     bool has_where = strstr(from, " b WHERE ");
     if (!has_where && one_in(random, 4)) {
         from =
-            TEXT("%s %s %s", from, join_operator(random),
+            TEXT(PICK("%s %s %s", "(%s) %s %s"), from, join_operator(random),
                  one_in(random, 2) ? PICK("slice c ON c.id = b.k AND c.depth IS NOT 1", "slice c ON c.id = a.k")
                                    : TEXT("%s c ON c.id = a.k + 1 AND %s", timed(random), joining(random, "b", "c")));
     }
     from = one_in(random, 5) ? TEXT("%s %s %s", from, has_where ? "AND" : "WHERE",
                                     one_in(random, 2) ? "b.id IS NULL" : condition(random, &second))
                              : from;
+    bool has_reals = strstr(from, "own b");
     switch (tl_test_below(random, 8)) {
     case 0:
         return (tl_test_statement){
             TEXT("SELECT %s FROM %s",
-                 PICK("a.id, b.id", "a.id, b.*", "b.name, a.name || b.k", "1", "DISTINCT a.name, b.k"), from)};
+                 PICK("a.id, b.id", "a.id, b.*", "b.name, a.name || b.k", "1", "DISTINCT a.name, b.k",
+                      "a.id, (SELECT length(group_concat(o.name)) FROM own o WHERE o.k = b.k AND o.id < b.id)",
+                      "(SELECT length(group_concat(o.name)) FROM own o WHERE o.k = b.k AND o.id < a.k)"),
+                 from)};
     case 1:
         return (tl_test_statement){TEXT("SELECT a.k, length(group_concat(b.name)), %s FROM %s GROUP BY a.k",
-                                        exact_aggregate(random, "a", "b"), from)};
+                                        exact_aggregate(random, "a", "b"), from),
+                                   .is_rounded = has_reals};
     case 2:
         return (tl_test_statement){TEXT("SELECT count(*) FROM (SELECT a.id FROM %s LIMIT %s)", from,
                                         PICK("5", "1500", "3 OFFSET 1100", "2, 0"))};
@@ -529,10 +541,12 @@ tl_test_statement tl_test_random_time_join(uint64_t *random) {
         return (tl_test_statement){
             TEXT("SELECT %s, count(*), %s FROM %s GROUP BY 1",
                  PICK("a.id", "b.k", "a.name", "b.name", "arg(b.s, 'zz') || ''", "upper(b.name)"),
-                 exact_aggregate(random, "a", "b"), from)};
+                 exact_aggregate(random, "a", "b"), from),
+            .is_rounded = has_reals};
     default:
         return (tl_test_statement){
-            TEXT("SELECT count(*), sum(a.id * 1000 + b.id), %s FROM %s", exact_aggregate(random, "a", "b"), from)};
+            TEXT("SELECT count(*), sum(a.id * 1000 + b.id), %s FROM %s", exact_aggregate(random, "a", "b"), from),
+            .is_rounded = has_reals};
     }
 }
 
@@ -551,7 +565,14 @@ static const char *correlated(uint64_t *random, const char *outer, const char *i
     rows = *inner == 'b' && one_in(random, 10) ? TEXT("%s AND %s", rows, correlated(random, PICK(outer, inner), "c"))
                                                : rows;
     const char *term = TEXT("%s.%s", inner, PICK("ts", "ts", "dur", "id", "k"));
-    switch (tl_test_below(random, 7)) {
+    switch (tl_test_below(random, 8)) {
+    case 7:
+        rows = TEXT("FROM %s %s WHERE %s ORDER BY %s %s, %s.id", table, inner, on_key(random, outer, inner), term,
+                    PICK("", "DESC"), inner);
+        return one_in(random, 2) ? TEXT("(SELECT %s.%s %s LIMIT %s)", inner, PICK("name", "dur"), rows,
+                                        PICK("1 OFFSET 2", "1, 1", "1, 0"))
+                                 : TEXT("(%s.%s %sIN (SELECT %s.dur %s LIMIT %s))", outer, PICK("dur", "k"),
+                                        PICK("", "NOT "), inner, rows, PICK("3", "1", "2 OFFSET 1", "1, 3", "0"));
     case 6:
         return TEXT("(%s.%s %sIN (SELECT %s.%s %s))", outer, PICK("k", "dur", "name", "x"), PICK("", "NOT "), inner,
                     PICK("k", "dur", "name", "x"), rows);
@@ -564,7 +585,7 @@ static const char *correlated(uint64_t *random, const char *outer, const char *i
                     PICK("", "DESC"), inner, PICK("", "DESC"));
     case 3:
         return TEXT(PICK("(SELECT min(%s) %s)", "(SELECT max(%s) %s)", "(SELECT coalesce(sum(%s), 0) - count(*) %s)",
-                         "(SELECT round(max(%s)) || count(*) %s)"),
+                         "(SELECT round(max(%s)) || count(*) %s)", "(SELECT sum(%s & 6) %s)"),
                     term, rows);
     default:
         return TEXT("(SELECT %s %s)", exact_aggregate(random, inner, inner), rows);

@@ -59,6 +59,9 @@ TL_TEST(the_plan_tells_each_operator)
     check_way(trace, "join gpu_slice t2: hash arg(t2.slice_id, ?1)\n",
               "SELECT * FROM (SELECT arg(id, 'b') AS b, id FROM slice) "
               "NATURAL JOIN (SELECT arg(slice_id, 'b') AS b, ts FROM gpu_slice)");
+    check_way(
+        trace, "row_number() OVER (PARTITION BY t1.name ORDER BY t1.dur DESC)",
+        "SELECT id FROM slice a WHERE id IN (SELECT id FROM slice WHERE name = a.name ORDER BY dur DESC LIMIT 3)");
     check_way(trace, " UNION SELECT ", "SELECT name FROM slice UNION SELECT name FROM gpu_kernel");
     check_way(trace, "scan last round",
               "WITH r(id) AS (SELECT id FROM slice WHERE id < 9 UNION ALL SELECT s.id FROM r, slice s WHERE "
@@ -74,6 +77,12 @@ TL_TEST(other_terms_and_subqueries_find_the_index_too)
         "SELECT count(*) FROM own a JOIN gpu_kernel b ON %s",
         "SELECT * FROM own a JOIN own b ON a.stream < b.stream AND %s",
         "SELECT count(*) FROM interval_gaps('SELECT ts, 1 FROM slice') a JOIN slice b ON %s",
+        "SELECT count(b.id) FROM gpu_kernel a LEFT JOIN slice b ON %s AND round(b.dur / 7.0) > 2",
+        "SELECT count(*) FROM gpu_kernel a JOIN slice b ON %s AND a.stream || a.name = b.depth || b.name",
+        "SELECT count(*) FROM slice a WHERE EXISTS (SELECT 1 FROM slice b WHERE %s AND arg(b.id, 'mixed') LIKE 'a%%')",
+        "SELECT (SELECT max(b.name) FROM gpu_kernel b WHERE %s) FROM slice a",
+        "SELECT (SELECT group_concat(key) FROM slice_arg WHERE slice_id = b.id) FROM step a, slice b WHERE %s",
+        "SELECT count(*) FROM (gpu_kernel a JOIN slice b ON %s) JOIN track t ON t.id = b.track_id",
         "SELECT count(*) FROM descendants(0) a, slice b WHERE %s",
         "WITH a AS (SELECT * FROM slice ORDER BY dur LIMIT coalesce(:n, 9)) SELECT count(*) FROM a, slice b WHERE %s",
         ("WITH a(ts, dur) AS (SELECT 0, 50 UNION ALL SELECT ts + 50, 50 FROM a WHERE ts < 900) "

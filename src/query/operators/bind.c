@@ -8,6 +8,7 @@ enum { MANY_ROWS = 256, FEW_TEXTS = 4096, TEXTS_PER_ROW = 4 };
 typedef enum demand {
     ANY_VALUE,
     ONE_TYPE, /* values of any type, such as arg() gives, are then read as integers, for as long as they are */
+    IN_ORDER, /* numbers, or the texts of a map */
     NUMBERS,
 } demand;
 
@@ -57,13 +58,14 @@ static void ask_for_parts(binder *self, const tl_node *node) {
     }
 }
 
-/* Only groups find the least and greatest text. */
+/* Only groups find the least and greatest of a column of text. */
 static void ask_for_call(binder *self, const tl_aggregate *call, bool is_of_groups) {
     bool is_extreme = call->kind == TL_LEAST || call->kind == TL_GREATEST;
     ask(self, call->first,
         call->kind <= TL_COUNT_DISTINCT ? ANY_VALUE
-        : is_extreme && is_of_groups    ? ONE_TYPE
-                                        : NUMBERS);
+        : !is_extreme                   ? NUMBERS
+        : is_of_groups                  ? ONE_TYPE
+                                        : IN_ORDER);
     ask(self, call->second, NUMBERS);
 }
 
@@ -355,7 +357,9 @@ static tl_status check_demands(const binder *self) {
     const tl_bound_node *nodes = self->bound->nodes;
     bool are_met = true;
     for (size_t number = 0; number < self->plan->node_count; number++) {
-        are_met &= self->demands[number] != NUMBERS || tl_domain_is_number(&nodes[number].domain);
+        const tl_domain *domain = &nodes[number].domain;
+        are_met &= self->demands[number] < IN_ORDER || tl_domain_is_number(domain) ||
+                   (self->demands[number] == IN_ORDER && domain->texts);
     }
     for (const tl_relation *it = self->plan->relations; it < self->plan->relations + self->plan->relation_count; it++) {
         are_met &= !it->is_by_id || nodes[it->key].domain.kind == TL_KEYS_INTEGER;

@@ -56,7 +56,8 @@ static bool is_exact(const tl_bound_plan *bound, const tl_inequality *it) {
 
 static tl_status choose_tests(tl_bound_plan *bound, tl_join_index *index) {
     const tl_join *join = index->join;
-    index->is_sorted = join->is_sorted && tl_domain_is_number(&bound->nodes[join->sorted].domain);
+    const tl_domain *sorted = &bound->nodes[join->sorted].domain;
+    index->is_sorted = join->is_sorted && (tl_domain_is_number(sorted) || sorted->texts);
     index->residual = join->residual;
     for (size_t i = 0; i < TL_BOUNDS; i++) {
         const tl_inequality *it = &join->bounds[i];

@@ -347,7 +347,7 @@ static int output_of_stage(tl_place place, tl_usage used, tl_expr *expr) {
     }
     return stage->plan.kind == TL_PLAN_ROWS
                ? tl_add_output(stage, tl_compile(stage, (tl_place){&stage->top, place.sees_aliases}, expr))
-               : tl_key_of(stage, expr, (tl_text){0}, place.sees_aliases);
+               : tl_key_of(stage, expr, place.sees_aliases);
 }
 
 static int compile_used(tl_compiler *self, tl_place place, tl_usage used, tl_expr *expr) {
@@ -374,10 +374,16 @@ int tl_compile(tl_compiler *compiler, tl_place place, tl_expr *expr) {
         return TL_NO_NODE;
     }
     tl_mark before = tl_mark_of(compiler->all);
+    size_t sqlite_expressions = compiler->all->sqlite_expressions;
     int node = compile_used(compiler, place, used, expr);
     if (used.has_own_column && !used.has_outer_column && !has_calls &&
         tl_compile_as_map(compiler, place, expr, &before, &node) && expr->kind == TL_EXPR_CAST) {
         node = compile_cast(compiler, expr, node); /* a map has no affinity */
+    }
+    /* It gets all that it can, since one part may guard another against an error. */
+    if (compiler->all->has_sqlite_inputs && !has_calls &&
+        (node == TL_NO_NODE || compiler->all->sqlite_expressions != sqlite_expressions)) {
+        tl_compile_in_sqlite(compiler, place, expr, &before, &node);
     }
     if (node == TL_NO_NODE) {
         tl_go_back(compiler->all, &before);

@@ -45,9 +45,10 @@ typedef struct tl_compilation {
     bool is_correlated; /* an operand names a column of an outer query */
     bool has_query_list;
     bool reads_query;
-    bool has_right_join;    /* or a FULL one */
-    bool has_sqlite_inputs; /* SQLite computes each term of FROM that is not a table of ours */
-    bool reads_all_rows;    /* so that an endless input would be endless row by row too */
+    bool has_right_join;       /* or a FULL one */
+    bool has_sqlite_inputs;    /* SQLite computes each term of FROM that is not a table of ours, ... */
+    size_t sqlite_expressions; /* ... and has been given so many expressions of such terms */
+    bool reads_all_rows;       /* so that an endless input would be endless row by row too */
     tl_compiler *compilers[TL_MAX_PLANS];
     tl_tree tree;
 } tl_compilation;
@@ -69,11 +70,13 @@ struct tl_compiler {
     bool leaves_conditions;   /* those of its own WHERE that it cannot compile become `leftovers` */
     bool leaves_correlated;   /* and so do those that name an outer query's column */
     tl_leftover *leftovers;
+    const tl_conditions *conditions; /* those that are being compiled, or NULL */
+    tl_item *items[TL_MAX_RELATIONS];
     struct tl_subquery_origin {
         const tl_expr *expr;
         const tl_term *query;
     } origins[TL_MAX_RELATIONS];          /* so that a subquery that is named twice is computed once */
-    tl_text column_names[TL_MAX_OUTPUTS]; /* of TL_PLAN_SQLITE, whose term is `top.item` */
+    tl_text column_names[TL_MAX_OUTPUTS]; /* or expressions, of TL_PLAN_SQLITE; its term is `top.item` */
     tl_plan plan;
 };
 
@@ -144,6 +147,10 @@ bool tl_open_in_sqlite(tl_compiler *compiler, tl_term *term);
 /* Gives the output for a column of the term, or TL_NO_NODE. */
 int tl_add_sqlite_output(tl_compiler *input, tl_text name);
 
+/* Replaces `*node`, and all that was added since `before`, if SQLite can give the expression as a column of one term.
+ */
+void tl_compile_in_sqlite(tl_compiler *compiler, tl_place place, tl_expr *expr, const tl_mark *before, int *node);
+
 /* Once all outputs are known: gives each such plan its SELECT. */
 bool tl_write_sqlite_inputs(tl_compilation *all);
 
@@ -164,13 +171,17 @@ static inline tl_usage tl_usage_at(const tl_compiler *compiler, tl_place place) 
 /* Replaces `*node`, and all that was added since `before`, if a map (plan.h) is possible and would do better. */
 bool tl_compile_as_map(tl_compiler *compiler, tl_place place, tl_expr *expr, const tl_mark *before, int *node);
 
+/* A column of text as a map of itself, whose keys are in the order of the texts. Any other node stays as it is. */
+int tl_compile_in_order(tl_compiler *compiler, int node);
+
 /* ---- compile_groups.c ---- */
 
 /* The keys of the top query's GROUP BY or DISTINCT. `order` is its ORDER BY, or NULL. */
 bool tl_compile_keys(tl_compiler *compiler, const tl_expr *order);
 
-/* The key that an expression, or else a column of this name, is; or TL_NO_NODE. Asking leaves the tree as it was. */
-int tl_key_of(tl_compiler *compiler, tl_expr *expr, tl_text name, bool sees_aliases);
+/* The key that an expression, or a column, is; or TL_NO_NODE. Asking leaves the tree as it was. */
+int tl_key_of(tl_compiler *compiler, tl_expr *expr, bool sees_aliases);
+int tl_key_of_column(tl_compiler *compiler, const tl_token *qualifier, tl_text name);
 
 /* The output for an aggregate of the top query, or TL_NO_NODE. */
 int tl_compile_aggregate(tl_compiler *compiler, tl_expr *call);

@@ -34,17 +34,23 @@ bool tl_compile_keys(tl_compiler *compiler, const tl_expr *order) {
     return true;
 }
 
-int tl_key_of(tl_compiler *compiler, tl_expr *expr, tl_text name, bool sees_aliases) {
-    const tl_plan *plan = &compiler->plan;
-    tl_mark before = tl_mark_of(compiler->all);
-    int node = !plan->key_count ? TL_NO_NODE
-               : expr           ? tl_compile(compiler, (tl_place){&compiler->top, sees_aliases}, expr)
-                                : tl_compile_column(compiler, &compiler->top, NULL, name);
-    tl_go_back(compiler->all, &before);
-    int key = plan->key_count - 1;
-    for (; key >= 0 && plan->keys[key] != node; key--) {
+static int key_of_node(tl_compiler *self, const tl_mark *before, int node) {
+    tl_go_back(self->all, before);
+    int key = self->plan.key_count - 1;
+    for (; key >= 0 && self->plan.keys[key] != node; key--) {
     }
     return key;
+}
+
+int tl_key_of(tl_compiler *compiler, tl_expr *expr, bool sees_aliases) {
+    tl_mark before = tl_mark_of(compiler->all);
+    tl_place place = {&compiler->top, sees_aliases};
+    return compiler->plan.key_count ? key_of_node(compiler, &before, tl_compile(compiler, place, expr)) : TL_NO_NODE;
+}
+
+int tl_key_of_column(tl_compiler *compiler, const tl_token *qualifier, tl_text name) {
+    tl_mark before = tl_mark_of(compiler->all);
+    return key_of_node(compiler, &before, tl_compile_column(compiler, &compiler->top, qualifier, name));
 }
 
 /* ---- Aggregates ---- */

@@ -155,6 +155,7 @@ int tl_compile_input(tl_compiler *compiler, unsigned relation, int output) {
         node.declared = arm == first || own.declared == node.declared ? own.declared : TL_DECLARED_UNCERTAIN;
         node.may_be_text |= own.may_be_text;
         node.is_time |= own.is_time;
+        node.is_expression = own.is_expression;
     }
     return tl_add_node(compiler, node);
 }

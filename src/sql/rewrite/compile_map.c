@@ -92,6 +92,11 @@ static int add_map(tl_compiler *compiler, int node, const char *text) {
     return tl_add_node(compiler, (tl_node){TL_NODE_MAP, .a = (uint8_t)node, .number = number});
 }
 
+int tl_compile_in_order(tl_compiler *compiler, int node) {
+    static const char itself[] = {TL_MAP_TEXT, '\0'};
+    return tl_node_is_text(&compiler->plan, node) ? add_map(compiler, node, itself) : node;
+}
+
 bool tl_compile_as_map(tl_compiler *compiler, tl_place place, tl_expr *expr, const tl_mark *before, int *node) {
     /* These two have a collation, which a map would lose. */
     bool is_column = expr->kind == TL_EXPR_COLUMN || (expr->kind == TL_EXPR_PREFIX && tl_token_is(expr->name, "+"));

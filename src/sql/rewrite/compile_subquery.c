@@ -1,4 +1,4 @@
-/* Correlated subqueries: EXISTS, IN, aggregates without GROUP BY, and the first row in some order. */
+/* Correlated subqueries: EXISTS, IN, aggregates without GROUP BY, and the first rows in some order. */
 #include "query/join_order.h"
 #include "sql/rewrite/compile.h"
 
@@ -36,14 +36,96 @@ static bool open_joined(tl_compiler *self, tl_term *query, tl_role role) {
     return is_open;
 }
 
-/* Adds its relation, with its conditions. NULL if it cannot. */
-static tl_term *open_subquery(tl_compiler *self, tl_place outer, tl_core *core, tl_role role) {
+/* The rows that LIMIT and OFFSET leave, counted from 1. */
+typedef struct limits {
+    int64_t first;
+    int64_t last;
+} limits;
+
+/* False unless they are plain numbers. */
+static bool read_limits(const tl_query *select, limits *found) {
+    int64_t numbers[2] = {0, 0};
+    bool are_plain = select->limits;
+    bool has_comma = false;
+    size_t count = 0;
+    for (const tl_expr *term = select->limits; term; term = term->next, count++) {
+        are_plain &= term->kind == TL_EXPR_LITERAL && tl_parse_integer(term->span.first->text, &numbers[count]) &&
+                     numbers[count] < TL_NONE;
+        has_comma |= tl_token_is(term->span.first - 1, ",");
+    }
+    *found = are_plain ? (limits){numbers[!has_comma] + 1, numbers[0] + numbers[1]} : (limits){0};
+    return are_plain;
+}
+
+static bool compile_order(tl_compiler *self, const tl_term *query, tl_terms *order) {
+    for (tl_expr *term = query->core->select->order; term; term = term->next) {
+        const tl_result *result = tl_result_of_term(query->core, term);
+        int node = result ? tl_compile_result(self, query, result) : tl_compile(self, (tl_place){query, true}, term);
+        if (node == TL_NO_NODE || self->plan.nodes[node].kind < TL_NODE_COLUMN || tl_node_is_text(&self->plan, node) ||
+            term->places_nulls || tl_without_parentheses(term)->kind == TL_EXPR_COLLATE ||
+            order->count == TL_MAX_ORDER_TERMS) {
+            return false;
+        }
+        order->descends[order->count] = term->descends;
+        order->of[order->count++] = (uint8_t)node;
+    }
+    return true;
+}
+
+/* The outputs of the relation's plan that its conditions equate with the outer row. False if they do anything else. */
+static bool find_partition(const tl_plan *plan, unsigned relation, const tl_plan *input, tl_terms *partition) {
+    const tl_conditions *on = &plan->relations[relation].on;
+    unsigned reads[TL_MAX_NODES];
+    tl_plan_find_reads(plan, reads);
+    for (size_t i = 0; i < on->count; i++) {
+        const tl_node *equality = &plan->nodes[on->nodes[i]];
+        bool is_first_inner = reads[equality->a] >> relation & 1;
+        const tl_node *inner = &plan->nodes[is_first_inner ? equality->a : equality->b];
+        unsigned outer = is_first_inner ? equality->b : equality->a;
+        if (equality->kind != TL_NODE_COMPARE || equality->op != TL_OP_EQ || inner->kind != TL_NODE_INPUT ||
+            inner->relation != relation || (reads[outer] >> relation & 1) || inner->declared == TL_DECLARED_UNCERTAIN ||
+            inner->declared != plan->nodes[outer].declared || partition->count == TL_MAX_ORDER_TERMS) {
+            return false;
+        }
+        partition->of[partition->count++] = input->keys[inner->number];
+    }
+    return true;
+}
+
+static bool add_limit(tl_compiler *self, const tl_term *query, int rank, tl_op op, int64_t limit) {
+    int operand = tl_add_operand(self->all, tl_format_text(self->resolver, "= (%lld)", (long long)limit), false, false);
+    return tl_conditions_add(&self->plan.relations[query->relation].on,
+                             tl_add_node(self, (tl_node){TL_NODE_TEST, op, (uint8_t)rank, .number = operand}));
+}
+
+/* Where only equal keys tie it to the outer row, LIMIT is a filter on row_number() OVER (PARTITION BY those keys). */
+static bool open_limited(tl_compiler *self, tl_term *query, tl_role role, limits kept) {
+    tl_compiler *joined = open_joined(self, query, role) ? query->joined : NULL;
+    int null = joined ? tl_add_node(joined, (tl_node){TL_NODE_NULL}) : TL_NO_NODE;
+    tl_window window = {TL_ROW_NUMBER, {.first = (uint8_t)null, .second = (uint8_t)null}};
+    if (null == TL_NO_NODE || !find_partition(&self->plan, query->relation, &joined->plan, &window.partition) ||
+        !compile_order(joined, &joined->top, &window.order) || !window.order.count ||
+        tl_terms_read_backwards(&joined->plan, &window.order, joined->plan.joins[0])) {
+        return false;
+    }
+    joined->plan.windows[joined->plan.window_count++] = window;
+    int rank =
+        tl_compile_input(self, query->relation, tl_add_output(joined, tl_add_node(joined, (tl_node){TL_NODE_WINDOW})));
+    return rank != TL_NO_NODE && add_limit(self, query, rank, TL_OP_LE, kept.last) &&
+           add_limit(self, query, rank, TL_OP_GE, kept.first);
+}
+
+/* Adds its relation, with its conditions. NULL if it cannot. `kept` is zero for all its rows. */
+static tl_term *open_subquery(tl_compiler *self, tl_place outer, tl_core *core, tl_role role, limits kept) {
     tl_plan *plan = &self->plan;
     tl_term *query = tl_resolver_alloc(self->resolver, sizeof *query);
     if (!query) {
         return NULL;
     }
     *query = (tl_term){.relation = plan->relation_count, .core = core, .outer = outer};
+    if (kept.first) {
+        return open_limited(self, query, role, kept) ? query : NULL;
+    }
     tl_mark before = tl_mark_of(self->all);
     if (!tl_open_from(self, query)) {
         return NULL;
@@ -67,34 +149,23 @@ int tl_compile_subquery_aggregate(tl_compiler *compiler, const tl_term *query, t
     if (known != TL_NO_NODE || !tl_is_own_aggregate(compiler, (tl_place){query}, call)) {
         return add_subquery_node(compiler, known);
     }
-    const tl_term *own = open_subquery(compiler, query->outer, query->core, TL_ROLE_AGGREGATE);
+    const tl_term *own = open_subquery(compiler, query->outer, query->core, TL_ROLE_AGGREGATE, (limits){0});
     tl_aggregate *it = own ? &compiler->plan.relations[own->relation].call : NULL;
-    if (!own || !tl_compile_call(compiler, (tl_place){own}, call, it) ||
-        (it->kind > TL_COUNT_DISTINCT && tl_node_is_text(&compiler->plan, it->first))) {
+    if (!own || !tl_compile_call(compiler, (tl_place){own}, call, it)) {
         return TL_NO_NODE;
     }
-    return finish_subquery(compiler, own, call);
-}
-
-static bool compile_order(tl_compiler *self, const tl_term *query, tl_terms *order) {
-    for (tl_expr *term = query->core->select->order; term; term = term->next) {
-        const tl_result *result = tl_result_of_term(query->core, term);
-        int node = result ? tl_compile_result(self, query, result) : tl_compile(self, (tl_place){query, true}, term);
-        if (node == TL_NO_NODE || self->plan.nodes[node].kind < TL_NODE_COLUMN || tl_node_is_text(&self->plan, node) ||
-            term->places_nulls || tl_without_parentheses(term)->kind == TL_EXPR_COLLATE ||
-            order->count == TL_MAX_ORDER_TERMS) {
-            return false;
-        }
-        order->descends[order->count] = term->descends;
-        order->of[order->count++] = (uint8_t)node;
-    }
-    return true;
+    int first = it->kind > TL_COUNT_DISTINCT ? tl_compile_in_order(compiler, it->first) : it->first;
+    it->first = (uint8_t)first;
+    return first == TL_NO_NODE ? first : finish_subquery(compiler, own, call);
 }
 
 static int compile_first(tl_compiler *self, tl_place place, const tl_expr *expr) {
     bool is_exists = expr->kind == TL_EXPR_EXISTS;
     tl_core *core = expr->select->cores;
-    const tl_term *query = open_subquery(self, place, core, is_exists ? TL_ROLE_EXISTS : TL_ROLE_FIRST);
+    limits kept = {0};
+    bool skips = read_limits(expr->select, &kept) && kept.first > 1;
+    const tl_term *query =
+        open_subquery(self, place, core, is_exists ? TL_ROLE_EXISTS : TL_ROLE_FIRST, skips ? kept : (limits){0});
     int null = tl_add_node(self, (tl_node){TL_NODE_NULL});
     int value = !query ? TL_NO_NODE : is_exists ? null : tl_compile_result(self, query, core->results);
     if (null == TL_NO_NODE || value == TL_NO_NODE) {
@@ -102,7 +173,8 @@ static int compile_first(tl_compiler *self, tl_place place, const tl_expr *expr)
     }
     tl_relation *relation = &self->plan.relations[query->relation];
     relation->call = (tl_aggregate){.first = (uint8_t)value, .second = (uint8_t)null};
-    return is_exists || compile_order(self, query, &relation->order) ? finish_subquery(self, query, expr) : TL_NO_NODE;
+    return is_exists || skips || compile_order(self, query, &relation->order) ? finish_subquery(self, query, expr)
+                                                                              : TL_NO_NODE;
 }
 
 static bool has_plain_rows(const tl_core *core, tl_usage outputs) {
@@ -113,7 +185,9 @@ static bool has_plain_rows(const tl_core *core, tl_usage outputs) {
 typedef enum member_test { ANY_MEMBER, NULL_MEMBER, EQUAL_MEMBER } member_test;
 
 static int compile_has_member(tl_compiler *self, tl_place place, tl_core *core, member_test test, int tested) {
-    const tl_term *query = open_subquery(self, place, core, TL_ROLE_EXISTS);
+    limits kept;
+    read_limits(core->select, &kept);
+    const tl_term *query = open_subquery(self, place, core, TL_ROLE_EXISTS, kept);
     int null = tl_add_node(self, (tl_node){TL_NODE_NULL});
     int member = query ? tl_compile_result(self, query, core->results) : TL_NO_NODE;
     if (null == TL_NO_NODE || member == TL_NO_NODE || self->plan.nodes[member].kind < TL_NODE_COLUMN) {
@@ -138,7 +212,8 @@ static int add_logic(tl_compiler *self, tl_node_kind kind, int a, int b) {
 int tl_compile_in_subquery(tl_compiler *compiler, tl_place place, int tested, const tl_query *select) {
     tl_core *core = select->cores;
     tl_usage used = tl_usage_of_outputs(compiler->resolver, core);
-    if (!has_plain_rows(core, used) || used.has_aggregate || select->limits || !core->results->expr ||
+    if (!has_plain_rows(core, used) || used.has_aggregate ||
+        (select->limits && (core->is_distinct || !read_limits(select, &(limits){0}))) || !core->results->expr ||
         core->results->next || compiler->plan.nodes[tested].kind < TL_NODE_COLUMN) {
         return TL_NO_NODE;
     }
@@ -151,9 +226,10 @@ int tl_compile_in_subquery(tl_compiler *compiler, tl_place place, int tested, co
 
 static bool gives_one_value(const tl_expr *expr, tl_usage outputs) {
     const tl_core *core = expr->select->cores;
-    const tl_expr *limit = expr->select->limits;
+    limits kept;
     return has_plain_rows(core, outputs) && !core->is_distinct &&
-           (!limit || (!limit->next && limit->kind == TL_EXPR_LITERAL && tl_text_is(limit->span.first->text, "1"))) &&
+           (!expr->select->limits || (read_limits(expr->select, &kept) && kept.first == kept.last &&
+                                      (kept.first == 1 || !outputs.has_aggregate))) &&
            (expr->kind == TL_EXPR_EXISTS || (core->results->expr && !core->results->next));
 }
 

@@ -8,6 +8,7 @@ int tl_add_relation(tl_compiler *compiler, tl_relation relation) {
         return TL_NO_NODE;
     }
     plan->relations[plan->relation_count] = relation;
+    compiler->items[plan->relation_count] = NULL;
     compiler->origins[plan->relation_count] = (struct tl_subquery_origin){0};
     return plan->relation_count++;
 }
@@ -21,7 +22,8 @@ static bool open_term(tl_compiler *self, tl_term *term, bool is_optional, tl_rol
     term->is_optional = is_optional;
     self->all->reads_query |= source->kind == TL_SOURCE_QUERY;
     bool is_open = false;
-    if (source->kind == TL_SOURCE_TABLE && !term->item->is_call) {
+    if (source->kind == TL_SOURCE_TABLE && !term->item->is_call &&
+        !(self->all->has_sqlite_inputs && term->item->has_sqlite_expression)) {
         is_open = tl_add_relation(self, (tl_relation){.table = source->table}) != TL_NO_NODE;
     } else if (self->all->has_sqlite_inputs) {
         is_open = tl_open_in_sqlite(self, term);
@@ -30,6 +32,7 @@ static bool open_term(tl_compiler *self, tl_term *term, bool is_optional, tl_rol
     }
     if (is_open) {
         self->plan.relations[term->relation].role = role;
+        self->items[term->relation] = term->item;
     }
     return is_open;
 }
@@ -147,7 +150,10 @@ static bool add_clause(tl_compiler *self, const tl_term *query, tl_expr *clause,
     tl_mark before = tl_mark_of(self->all);
     tl_usage used = tl_usage_at(self, (tl_place){query, true});
     tl_visit_expr(&used.visitor, may_leave && self->leaves_correlated ? clause : NULL);
+    const tl_conditions *outer = self->conditions;
+    self->conditions = conditions;
     int node = used.has_outer_column ? TL_NO_NODE : tl_compile(self, (tl_place){query, true}, clause);
+    self->conditions = outer;
     if (may_leave && self->resolver->is_cautious && node != TL_NO_NODE && !is_for_the_cautious(&self->plan, node)) {
         tl_go_back(self->all, &before);
         node = TL_NO_NODE;

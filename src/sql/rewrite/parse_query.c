@@ -121,6 +121,10 @@ static tl_item *parse_item(tl_syntax_parser *self, tl_core *core, tl_expr ***oth
 static void parse_from(tl_syntax_parser *self, tl_core *core) {
     tl_item **tail = &core->items;
     tl_expr **others = &core->others;
+    size_t open = 0; /* parentheses around the first terms change nothing */
+    for (; tl_token_is(self->at, "(") && !tl_starts_query(self->at + 1); self->at++) {
+        open++;
+    }
     const tl_token *join = self->at;
     do {
         const tl_token *first = self->at;
@@ -134,6 +138,8 @@ static void parse_from(tl_syntax_parser *self, tl_core *core) {
         }
         item->on = tl_syntax_accept(self, "ON") ? tl_parse_expr(self) : NULL;
         item->using = tl_syntax_accept(self, "USING") ? parse_names(self) : (tl_span){0};
+        for (; open && tl_syntax_accept(self, ")"); open--) {
+        }
         for (join = self->at; tl_token_is_among(self->at, "NATURAL LEFT RIGHT FULL INNER CROSS OUTER"); self->at++) {
         }
     } while (tl_syntax_accept(self, ",") || tl_syntax_accept(self, "JOIN"));

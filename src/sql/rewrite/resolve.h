@@ -40,7 +40,9 @@ typedef struct tl_resolver {
     bool has_random;  /* in the statement, or in a view that was read for it */
     bool may_recurse; /* likewise: one has WITH and UNION */
     bool is_insert;
-    bool is_cautious; /* see tl_rewrite_cautiously */
+    bool is_read_only;
+    size_t terms_for_sqlite; /* how many were found to have `has_sqlite_expression` */
+    bool is_cautious;        /* see tl_rewrite_cautiously */
     bool has_catalog;
     tl_catalog_entry *catalog;
     tl_source unknown;

@@ -131,6 +131,7 @@ static tl_status rewrite(tl_resolver *resolver, sqlite3_stmt *written, sqlite3_s
     for (const tl_token *token = tokens; token < query->span.first; token++) {
         resolver->is_insert |= tl_token_is(token, "INTO");
     }
+    resolver->is_read_only = sqlite3_stmt_readonly(written);
     rewriter self = {{resolver, NULL, rewrite_item, rewrite_query}};
     number_parameters(resolver, tokens, written);
     tl_visit_query(&self.visitor, query);

@@ -152,7 +152,9 @@ static void edit(const tl_uses *uses, uint64_t number) {
     tl_write_span(text, core->results_span);
     write_source(uses->compiler, uses->first, text, number,
                  is_whole_statement(core->select) && !core->select->cores->next);
-    const tl_token *alias = core->items->alias ? core->items->alias : core->items->name;
+    const tl_token *alias = uses->qualifier      ? uses->qualifier
+                            : core->items->alias ? core->items->alias
+                                                 : core->items->name;
     if (alias) {
         sqlite3_str_appendf(text, " AS \"%.*w\"", (int)alias->name.length, alias->name.data);
     }
@@ -181,7 +183,7 @@ typedef struct attempt {
     tl_uses uses;
     tl_usage outputs;
     bool has_sqlite_inputs;
-    bool was_weighed; /* a plan took all of FROM and WHERE, so no other can do more */
+    bool was_weighed; /* a plan took all of FROM, WHERE and the subqueries, so no other can do more */
 } attempt;
 
 static bool open_from(attempt *self, tl_uses *uses, tl_plan_kind kind) {
@@ -210,7 +212,7 @@ static bool spares_subqueries(const tl_uses *uses) {
 static bool substitute(attempt *self, const tl_uses *uses) {
     tl_compilation *all = uses->compiler->all;
     uint64_t number = 0;
-    self->was_weighed = !uses->compiler->leftovers;
+    self->was_weighed = !uses->compiler->leftovers && !uses->leaves_subquery;
     bool is_kept = tl_is_worth_it(all, !uses->is_grouped && spares_subqueries(uses)) && tl_write_sqlite_inputs(all) &&
                    keep_tree(all, &number);
     if (is_kept) {
@@ -282,8 +284,14 @@ bool tl_substitute_plan(tl_resolver *resolver, tl_core *core) {
     }
     /* A statement of its own would not share random values, and would see the rows that an INSERT has added. */
     self.has_sqlite_inputs = true;
-    return may_join && !self.was_weighed && !resolver->has_random && !resolver->is_insert &&
-           (substitute_groups(&self) || substitute_rows(&self));
+    for (bool tries = may_join && !resolver->has_random && !resolver->is_insert; tries && !self.was_weighed;) {
+        size_t known = resolver->terms_for_sqlite;
+        if (substitute_groups(&self) || substitute_rows(&self)) {
+            return true;
+        }
+        tries = resolver->terms_for_sqlite != known;
+    }
+    return false;
 }
 
 bool tl_substitute_union(tl_resolver *resolver, tl_query *query) {

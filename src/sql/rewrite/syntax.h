@@ -137,8 +137,9 @@ struct tl_item {
     tl_expr *on;
     tl_span using; /* the names and commas */
     tl_core *core;
-    tl_source *source;      /* once resolved */
-    const tl_names *shared; /* once listed: see stars.h */
+    tl_source *source;          /* once resolved */
+    bool has_sqlite_expression; /* a condition needs one of its columns that only SQLite computes */
+    const tl_names *shared;     /* once listed: see stars.h */
     tl_item *next;
 };
 

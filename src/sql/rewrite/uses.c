@@ -14,17 +14,31 @@ static bool gives_rows(const tl_uses *self) {
     return self->compiler->plan.kind == TL_PLAN_ROWS;
 }
 
+/* The outputs have only one alias, and a name stands for only one of them. */
+static int output_for_subquery(tl_uses *self, const tl_expr *reference) {
+    tl_compiler *compiler = self->compiler;
+    const tl_token *qualifier = reference->qualifier;
+    tl_text name = reference->name->name;
+    if (qualifier && self->qualifier && !tl_same_name(qualifier->name, self->qualifier->name)) {
+        return TL_NO_NODE;
+    }
+    self->qualifier = qualifier ? qualifier : self->qualifier;
+    int output = gives_rows(self)
+                     ? tl_add_output(compiler, tl_compile_column(compiler, &compiler->top, qualifier, name))
+                     : tl_key_of_column(compiler, qualifier, name);
+    for (const tl_use *it = self->first; it; it = it->next) {
+        output = !it->expr && !it->star && tl_same_name(it->name, name) && it->output != output ? TL_NO_NODE : output;
+    }
+    return output;
+}
+
 /* A subquery's references stay as they are, and the outputs that they may mean keep their names. */
 static bool find_inner_uses(tl_uses *self, tl_expr *expr) {
     tl_compiler *compiler = self->compiler;
     if (expr->kind == TL_EXPR_COLUMN && tl_may_be_own(compiler->resolver, self->core, expr)) {
-        /* An aggregate of outer columns would be the outer query's; and the outputs can have only one alias. */
-        tl_text name = expr->name->name;
-        int output = self->is_in_inner_aggregate || self->core->items->next ? TL_NO_NODE
-                     : gives_rows(self)
-                         ? tl_add_output(compiler, tl_compile_column(compiler, &compiler->top, NULL, name))
-                         : tl_key_of(compiler, NULL, name, false);
-        add_use(self, (tl_use){.name = name, .output = output});
+        /* An aggregate of outer columns would be the outer query's. */
+        int output = self->is_in_inner_aggregate ? TL_NO_NODE : output_for_subquery(self, expr);
+        add_use(self, (tl_use){.name = expr->name->name, .output = output});
     } else if (!self->is_in_inner_aggregate && tl_is_aggregate_call(compiler->resolver, expr)) {
         self->is_in_inner_aggregate = true;
         tl_visit_parts(&self->visitor, expr);
@@ -42,7 +56,7 @@ static bool find_use_of_groups(tl_uses *self, tl_expr *expr) {
     bool is_aggregate = tl_is_aggregate_call(self->visitor.resolver, expr);
     int output = is_aggregate                    ? tl_compile_aggregate(self->compiler, expr)
                  : expr->kind == TL_EXPR_LITERAL ? TL_NO_NODE
-                                                 : tl_key_of(self->compiler, expr, (tl_text){0}, false);
+                                                 : tl_key_of(self->compiler, expr, false);
     /* A column that is no key would be read from any one row of its group. */
     if (is_aggregate || output != TL_NO_NODE || is_own_column(self, expr)) {
         add_use(self, (tl_use){expr, .output = output});
@@ -102,8 +116,10 @@ static bool find_use_of_subquery(tl_uses *self, tl_expr *expr) {
     if (output != TL_NO_NODE) {
         add_use(self, (tl_use){expr, .output = output});
     }
-    return output != TL_NO_NODE ||
-           (tl_is_aggregate_subquery(compiler->resolver, expr) && find_uses_of_aggregates(self, expr));
+    bool is_taken = output != TL_NO_NODE ||
+                    (tl_is_aggregate_subquery(compiler->resolver, expr) && find_uses_of_aggregates(self, expr));
+    self->leaves_subquery |= !is_taken;
+    return is_taken;
 }
 
 static bool find_use_of_rows(tl_uses *self, tl_expr *expr) {

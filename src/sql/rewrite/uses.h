@@ -23,6 +23,8 @@ typedef struct tl_uses {
     bool is_grouped;
     bool takes_windows; /* a plan of rows computes them all */
     tl_use *first;
+    const tl_token *qualifier; /* by which subqueries know the columns, or NULL */
+    bool leaves_subquery;      /* a correlated one stays with SQLite */
     bool has_failed;
     bool is_in_inner_aggregate;
     bool is_before_grouping; /* what is being visited */

@@ -25,7 +25,8 @@ static bool reads_only_groups(const tl_tree *tree, const tl_plan *plan) {
 }
 
 static bool is_cell(const tl_plan *plan, unsigned node) {
-    return plan->nodes[node].kind == TL_NODE_COLUMN || plan->nodes[node].kind == TL_NODE_INPUT;
+    const tl_node *it = &plan->nodes[node];
+    return it->kind == TL_NODE_COLUMN || (it->kind == TL_NODE_INPUT && !it->is_expression);
 }
 
 /* SQLite can look up one column, or search one that is sorted. For anything else it tries far more pairs than match. */
