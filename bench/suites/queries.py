@@ -65,10 +65,10 @@ def queries_for(trace: Path) -> list[str]:
     return [query.format(middle=moment) for query in QUERIES.values()]
 
 
-def time_tracelith(trace: Path, queries: list[str], folder: Path) -> list[Timing]:
+def time_tracelith(trace: Path, queries: list[str], folder: Path, program: str | Path = PROGRAM) -> list[Timing]:
     path = folder / "tracelith.sql"
     path.write_text(script([query.replace("//", "/") for query in queries], folder, "tracelith"))
-    run = run_once([PROGRAM, trace, "--time", "--raw", "-q", path])
+    run = run_once([program, trace, "--time", "--raw", "-q", path])
     return timings(re.findall(r"^query ([\d.]+) s", run.stderr, re.MULTILINE))
 
 
