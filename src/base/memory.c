@@ -153,7 +153,7 @@ static header *resize(header *old, size_t size) {
     return realloc(old, size);
 }
 
-static void *reallocate(tl_memory *memory, void *block, size_t count, size_t size) {
+static void *reallocate(tl_memory *memory, void *block, size_t count, size_t size, bool is_zero) {
     size_t total;
     if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 8) {
         return NULL;
@@ -168,7 +168,7 @@ static void *reallocate(tl_memory *memory, void *block, size_t count, size_t siz
     uint64_t change = (uint64_t)total - old_size; /* wraps around when the block shrinks */
     uint64_t used = atomic_fetch_add_explicit(&memory->used, change, memory_order_relaxed) + change;
     bool allowed = !memory->limit || used <= memory->limit || total <= old_size;
-    header *resized = allowed ? resize(old, total) : NULL;
+    header *resized = !allowed ? NULL : is_zero && !is_mapped(total) ? calloc(1, total) : resize(old, total);
     if (!resized) {
         atomic_fetch_sub_explicit(&memory->used, change, memory_order_relaxed);
         return NULL;
@@ -185,14 +185,19 @@ static bool must_spill(const tl_memory *memory, size_t count, size_t size, size_
            atomic_load_explicit(&memory->used, memory_order_relaxed) + total - old_size > memory->limit / 2;
 }
 
-void *tl_alloc(tl_memory *memory, size_t count, size_t size) {
+/* Mapped and spilled blocks begin as zeros anyway. */
+static void *allocate(tl_memory *memory, size_t count, size_t size, bool is_zero) {
     header *spilled =
         must_spill(memory, count, size, 0) ? tl_spill_map(memory->spill, count * size + sizeof(header)) : NULL;
     if (!spilled) {
-        return reallocate(memory, NULL, count, size);
+        return reallocate(memory, NULL, count, size, is_zero);
     }
     *spilled = (header){.memory = memory, .size = (count * size + sizeof(header)) | SPILLED};
     return spilled + 1;
+}
+
+void *tl_alloc(tl_memory *memory, size_t count, size_t size) {
+    return allocate(memory, count, size, false);
 }
 
 void *tl_realloc(tl_memory *memory, void *block, size_t count, size_t size) {
@@ -205,7 +210,7 @@ void *tl_realloc(tl_memory *memory, void *block, size_t count, size_t size) {
         return block;
     }
     if (!(bits & (IN_SLAB | SPILLED)) && !must_spill(memory, count, size, old_size)) {
-        return reallocate(memory, block, count, size);
+        return reallocate(memory, block, count, size, false);
     }
     void *copy = tl_alloc(memory, count, size);
     if (copy) {
@@ -216,11 +221,7 @@ void *tl_realloc(tl_memory *memory, void *block, size_t count, size_t size) {
 }
 
 void *tl_alloc_zero(tl_memory *memory, size_t count, size_t size) {
-    void *block = tl_alloc(memory, count, size);
-    if (block && !is_mapped(count * size + sizeof(header))) {
-        memset(block, 0, count * size);
-    }
-    return block;
+    return allocate(memory, count, size, true);
 }
 
 static void free_whole(header *start) {

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <time.h>
 
-enum { SLOTS_PER_THREAD = 2, MOST_SLOTS = SLOTS_PER_THREAD * TL_MAX_THREADS };
+enum { SLOTS_PER_THREAD = 2, MOST_SLOTS = SLOTS_PER_THREAD * TL_MAX_THREADS + TL_MOST_SPARE_SLOTS };
 
 typedef struct slot {
     tl_status status;
@@ -130,7 +130,7 @@ static tl_status take_part(void *context, size_t task, unsigned worker) {
 }
 
 tl_status tl_pipeline_run(const tl_pipeline *pipeline) {
-    run self = {.pipeline = pipeline, .slot_count = tl_pipeline_slots(pipeline->threads)};
+    run self = {.pipeline = pipeline, .slot_count = tl_pipeline_slots(pipeline->threads) + pipeline->spare_slots};
     pthread_mutex_init(&self.lock, NULL);
     pthread_cond_init(&self.changed, NULL);
     tl_parallel_for(pipeline->threads, pipeline->threads.count, take_part, &self);

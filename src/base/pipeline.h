@@ -5,7 +5,10 @@
 
 #include "base/parallel.h"
 
-/* A piece lives in one of the caller's `tl_pipeline_slots(threads)` slots, which is used again once committed. */
+enum { TL_MOST_SPARE_SLOTS = 12 };
+
+/* A piece lives in one of the caller's `tl_pipeline_slots(threads) + spare_slots` slots, which is used again once
+ * committed. */
 typedef struct tl_pipeline {
     void *context;
     tl_threads threads;
@@ -19,6 +22,8 @@ typedef struct tl_pipeline {
     tl_status (*commit)(void *context, size_t slot);
     /* Optional. Many at a time, after each `work`, when the piece no longer waits for this thread. */
     void (*aside)(void *context);
+    /* Further slots, up to TL_MOST_SPARE_SLOTS. They keep the others at work while one thread is held up. */
+    size_t spare_slots;
 } tl_pipeline;
 
 size_t tl_pipeline_slots(tl_threads threads);

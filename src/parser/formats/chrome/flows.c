@@ -22,10 +22,11 @@ tl_status tl_json_id_scope(tl_json_importer *importer, const tl_json_event *even
 /* Sets the flow's scope and thread, which are mostly those of a recent one. */
 static tl_status find_owners(tl_json_importer *importer, const tl_json_event *event, tl_json_word category,
                              tl_json_flow *flow) {
-    tl_json_flow_key key = {event->pid, event->tid, event->category, event->name, event->id_scope,
-                            (uint32_t)event->flags + 1};
+    tl_json_flow_key key = {event->pid,  event->tid,      event->category,
+                            event->name, event->id_scope, (uint32_t)event->flags + 1};
     struct tl_recent_flow *recent =
-        &importer->recent_flows[((uint64_t)event->tid + event->name) * 0x9e3779b97f4a7c15U >> (64 - TL_RECENT_FLOW_BITS)];
+        &importer
+             ->recent_flows[((uint64_t)event->tid + event->name) * 0x9e3779b97f4a7c15U >> (64 - TL_RECENT_FLOW_BITS)];
     if (TL_UNLIKELY(memcmp(&recent->key, &key, sizeof key) != 0 || event->rank != TL_NONE)) {
         bool is_local = (event->flags & TL_EVENT_ID_IS_LOCAL) || category == TL_WORD_BACKWARD_FLOW;
         TL_TRY(tl_json_id_scope(importer, event, event->name, is_local, &recent->scope));

@@ -129,9 +129,9 @@ static tl_status commit(void *context, size_t number) {
 
 /* Threads cost more than they give on a few chunks. Each holds about six chunks' worth of memory, and together they
  * keep to a quarter of the budget. */
-static tl_threads threads_for(const tl_builder *builder, uint64_t size) {
+static uint64_t threads_worth_having(const tl_builder *builder, uint64_t size) {
     uint64_t affordable = builder->memory->limit ? builder->memory->limit / (24 * builder->chunk_size) : UINT64_MAX;
-    return tl_threads_at_most(builder->threads, TL_MIN(size / (2 * builder->chunk_size) + 1, affordable));
+    return TL_MIN(size / (2 * builder->chunk_size) + 1, affordable);
 }
 
 tl_status tl_parse_chunks(tl_builder *builder, tl_input *input, const tl_chunk_parser *parser) {
@@ -140,14 +140,17 @@ tl_status tl_parse_chunks(tl_builder *builder, tl_input *input, const tl_chunk_p
     if (!tl_input_file(input, &descriptor, &size)) {
         size = tl_input_head_is_whole(input) ? tl_input_head(input).length : UINT64_MAX;
     }
-    tl_threads threads = threads_for(builder, size);
-    size_t slot_count = tl_pipeline_slots(threads);
+    uint64_t worth = threads_worth_having(builder, size);
+    tl_threads threads = tl_threads_at_most(builder->threads, worth);
+    size_t spare_slots = threads.count > 1 ? TL_MIN(worth - threads.count, (uint64_t)TL_MOST_SPARE_SLOTS) : 0;
+    size_t slot_count = tl_pipeline_slots(threads) + spare_slots;
     reader self = {builder,
                    input,
                    parser,
                    .slots = tl_alloc_zero(builder->memory, slot_count, sizeof(slot)),
                    .workers = tl_alloc_zero(builder->memory, threads.count, stride_of(parser->worker_size)),
-                   .pipeline = {{&self, threads, tl_input_is_compressed(input), cut_stream, work, commit},
+                   .pipeline = {{&self, threads, tl_input_is_compressed(input), cut_stream, work, commit,
+                                 .spare_slots = spare_slots},
                                 builder,
                                 parser->finds_repeats && size > builder->chunk_size,
                                 size}};

@@ -134,11 +134,19 @@ static tl_status commit(void *context, size_t slot) {
     return ++self->pieces % PIECES_PER_PLAN ? TL_OK : plan_room(self);
 }
 
+static size_t slots_of(const tl_row_pipeline *pipeline) {
+    return tl_pipeline_slots(pipeline->stages.threads) + pipeline->stages.spare_slots;
+}
+
 static tl_status run_stages(const tl_row_pipeline *pipeline) {
     tl_threads threads = pipeline->stages.threads;
     tl_cache *cache = pipeline->builder->cache;
     /* Pieces go on being committed while a page is fetched. */
-    run self = {&pipeline->stages, pipeline->slots, pipeline->builder, cache, threads.count > 1 ? 2 * tl_pipeline_slots(threads) / PIECES_PER_PLAN + 1 : 0,
+    run self = {&pipeline->stages,
+                pipeline->slots,
+                pipeline->builder,
+                cache,
+                threads.count > 1 ? 2 * tl_pipeline_slots(threads) / PIECES_PER_PLAN + 1 : 0,
                 pipeline->input_size != UINT64_MAX && pipeline->input_size >= LARGE_INPUT};
     pthread_rwlock_init(&self.writers, NULL);
     for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
@@ -146,9 +154,9 @@ static tl_status run_stages(const tl_row_pipeline *pipeline) {
         cache->tables[table].writers = &self.writers;
     }
     self.growth[TL_TABLE_COUNT].count = cache->arg_words.count;
-    tl_status status = tl_pipeline_run(
-        &(tl_pipeline){&self, threads, pipeline->stages.own_fill_thread, fill, work, commit, fetch_pages});
-    tl_parallel_for(pipeline->finds_repeats ? threads : TL_ONE_THREAD, tl_pipeline_slots(threads), write_slot, &self);
+    tl_status status = tl_pipeline_run(&(tl_pipeline){&self, threads, pipeline->stages.own_fill_thread, fill, work,
+                                                      commit, fetch_pages, pipeline->stages.spare_slots});
+    tl_parallel_for(pipeline->finds_repeats ? threads : TL_ONE_THREAD, slots_of(pipeline), write_slot, &self);
     for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
         cache->tables[table].writers = NULL;
     }
@@ -158,7 +166,7 @@ static tl_status run_stages(const tl_row_pipeline *pipeline) {
 
 tl_status tl_row_pipeline_run(tl_row_pipeline *pipeline) {
     tl_builder *builder = pipeline->builder;
-    size_t slot_count = tl_pipeline_slots(pipeline->stages.threads);
+    size_t slot_count = slots_of(pipeline);
     pipeline->slots = tl_alloc_zero(builder->memory, slot_count, sizeof(row_slot));
     if (!pipeline->slots) {
         return TL_ERROR_MEMORY;
