@@ -167,28 +167,15 @@ static unsigned bit_length(uint64_t number) {
     return 64 - (unsigned)__builtin_clzll(number | 1);
 }
 
-static tl_status sort_ties(const sorter *self, uint32_t *order, size_t count) {
+/* Sorted `entries` may stand in for the items' keys, which saves fetching those. */
+TL_INLINE tl_status sort_ties(const sorter *self, uint32_t *order, size_t count, const uint64_t *entries,
+                              unsigned item_bits) {
     for (size_t first = 0, next = 1; self->compare_ties && next < count; first = next++) {
-        int64_t key = key_of(self, order[first]);
-        while (next < count && key_of(self, order[next]) == key) {
+        while (next < count && TL_UNLIKELY(entries ? !((entries[first] ^ entries[next]) >> item_bits)
+                                                   : key_of(self, order[first]) == key_of(self, order[next]))) {
             next++;
         }
         if (next - first > 1) {
-            TL_TRY(tl_sort_with(self->memory, order + first, next - first, self->compare_ties, self->context));
-        }
-    }
-    return TL_OK;
-}
-
-/* The same from sorted entries, which saves fetching the keys. */
-static tl_status sort_ties_of_entries(const sorter *self, const uint64_t *entries, unsigned item_bits, uint32_t *order,
-                                      size_t count) {
-    for (size_t next = 1; next < count; next++) {
-        if (TL_UNLIKELY(!((entries[next - 1] ^ entries[next]) >> item_bits))) {
-            size_t first = next - 1;
-            while (next < count && !((entries[first] ^ entries[next]) >> item_bits)) {
-                next++;
-            }
             TL_TRY(tl_sort_with(self->memory, order + first, next - first, self->compare_ties, self->context));
         }
     }
@@ -208,7 +195,7 @@ static tl_status sort_run(sorter *self, uint32_t *order, size_t count, unsigned 
         most = TL_MAX(most, key);
     }
     if (sorted) {
-        return sort_ties(self, order, count);
+        return sort_ties(self, order, count, NULL, 0);
     }
     TL_TRY(TL_RESERVE(self->memory, &self->scratch[worker], 2 * count));
     uint64_t *entries = self->scratch[worker].items;
@@ -225,11 +212,11 @@ static tl_status sort_run(sorter *self, uint32_t *order, size_t count, unsigned 
         for (size_t i = 0; i < count; i++) {
             order[i] = (uint32_t)(result[i] & (((uint64_t)1 << item_bits) - 1));
         }
-        if (self->compare_ties && bits <= 64 - item_bits) {
-            return sort_ties_of_entries(self, result, item_bits, order, count);
+        if (bits <= 64 - item_bits) {
+            return sort_ties(self, order, count, result, item_bits);
         }
     }
-    return sort_ties(self, order, count);
+    return sort_ties(self, order, count, NULL, 0);
 }
 
 TL_INLINE size_t bucket_of(const sorter *self, int64_t key) {
@@ -334,6 +321,16 @@ static tl_status sort_in_buckets(sorter *self, tl_threads threads) {
     return tl_parallel_for(threads, self->bucket_count, sort_bucket, self);
 }
 
+/* Puts `item` at place `at` of the order, or as far back towards `begin` as it belongs. Gives how far that is. */
+TL_INLINE size_t insert(const sorter *self, size_t begin, size_t at, uint32_t item) {
+    size_t place = at;
+    for (int64_t key = key_of(self, item); place > begin && key_of(self, self->order[place - 1]) > key; place--) {
+        self->order[place] = self->order[place - 1];
+    }
+    self->order[place] = item;
+    return at - place;
+}
+
 /* Insertion sort, for keys that are in order or nearly so. It ends the job with TL_ERROR_CANCELLED if they are not. */
 static tl_status insert_range(void *context, size_t begin, size_t end, unsigned worker) {
     (void)worker;
@@ -343,41 +340,29 @@ static tl_status insert_range(void *context, size_t begin, size_t end, unsigned 
     size_t moves = 0;
     for (size_t i = begin; i < end; i++) {
         int64_t key = key_of(self, i);
-        size_t at = i;
+        order[i] = (uint32_t)i;
         if (TL_UNLIKELY(key < most)) {
-            for (; at > begin && key_of(self, order[at - 1]) > key; at--) {
-                order[at] = order[at - 1];
-                if (++moves > (i - begin) / 2 + SPARE_MOVES) {
-                    return TL_ERROR_CANCELLED;
-                }
+            moves += insert(self, begin, i, (uint32_t)i);
+            if (moves > (i - begin) / 2 + SPARE_MOVES) {
+                return TL_ERROR_CANCELLED;
             }
         }
         most = TL_MAX(most, key);
-        order[at] = (uint32_t)i;
     }
     return TL_OK;
 }
 
 /* Goes on inserting where sorted ranges meet. False if too much would have to move. */
 static bool join_ranges(const sorter *self) {
-    uint32_t *order = self->order;
     size_t moves = 0;
     for (size_t border = INSERTION_GRAIN; border < self->count; border += INSERTION_GRAIN) {
-        for (size_t i = border;
-             i < TL_MIN(border + INSERTION_GRAIN, self->count) && key_of(self, order[i - 1]) > key_of(self, order[i]);
-             i++) {
-            uint32_t item = order[i];
-            size_t at = i;
-            for (; at > 0 && key_of(self, order[at - 1]) > key_of(self, item); at--) {
-                order[at] = order[at - 1];
-                if (++moves > self->count / 2) {
-                    return false;
-                }
-            }
-            order[at] = item;
+        size_t end = TL_MIN(border + INSERTION_GRAIN, self->count);
+        for (size_t i = border, moved = 1; i < end && moved && moves <= self->count / 2; i++) {
+            moved = insert(self, 0, i, self->order[i]);
+            moves += moved;
         }
     }
-    return true;
+    return moves <= self->count / 2;
 }
 
 /* Inserting would find out the same, but may get far before it does. */
@@ -394,7 +379,7 @@ static bool is_far_from_sorted(const sorter *self) {
 static tl_status sort_by_key(sorter *self, tl_threads threads) {
     if (!is_far_from_sorted(self) &&
         tl_parallel_ranges(threads, self->count, INSERTION_GRAIN, insert_range, self) == TL_OK && join_ranges(self)) {
-        return sort_ties(self, self->order, self->count);
+        return sort_ties(self, self->order, self->count, NULL, 0);
     }
     tl_status status;
     if (self->count <= 4 * BUCKET_TARGET) {

@@ -12,29 +12,35 @@ static bool is_matched_already(const tl_merger *merger) {
     return has_any && !merger->options->comm_pattern && !merger->options->open->align_clocks;
 }
 
+/* Leaves in `starts`, which is all zero, where the parts of each trace begin. */
+static void count_parts(const tl_merger *merger, uint32_t *starts) {
+    uint32_t first = 0;
+    for (uint32_t i = 0; i < merger->segment_count; first += TL_ROWS(&merger->segments[i++]->cache, TRACE)) {
+        const tl_cache *cache = &merger->segments[i]->cache;
+        for (uint32_t row = 0; row < TL_ROWS(cache, COLLECTIVE); row++) {
+            starts[first + (TL_ROWS(cache, TRACE) > 1 ? tl_part_of(cache, row).trace : 0)]++;
+        }
+    }
+    for (uint32_t trace = 0, before = 0; trace < first; trace++) {
+        before += starts[trace];
+        starts[trace] = before - starts[trace];
+    }
+}
+
 /* Lists the parts trace after trace, as loading the files one by one would. `ends` is room for a number per trace. */
 static void list_parts(const tl_merger *merger, uint32_t *ends) {
     const tl_matching *matching = &merger->matching;
-    for (unsigned pass = 0; pass < 2; pass++) {
-        for (uint32_t i = 0, first = 0; i < merger->segment_count;
-             first += TL_ROWS(&merger->segments[i++]->cache, TRACE)) {
-            const tl_cache *cache = &merger->segments[i]->cache;
-            for (uint32_t row = 0; row < TL_ROWS(cache, COLLECTIVE); row++) {
-                tl_part part = tl_part_of(cache, row);
-                part.ts = tl_time_plus(part.ts, merger->offsets[i]);
-                part.trace += first;
-                if (pass) {
-                    matching->parts[ends[part.trace]] = part;
-                }
-                ends[part.trace]++;
-            }
-            for (uint32_t trace = 0; trace < TL_ROWS(cache, TRACE); trace++) {
-                matching->traces[first + trace] = tl_matched_trace_of(cache, trace);
-            }
+    count_parts(merger, ends);
+    for (uint32_t i = 0, first = 0; i < merger->segment_count; first += TL_ROWS(&merger->segments[i++]->cache, TRACE)) {
+        const tl_cache *cache = &merger->segments[i]->cache;
+        for (uint32_t row = 0; row < TL_ROWS(cache, COLLECTIVE); row++) {
+            tl_part part = tl_part_of(cache, row);
+            part.ts = tl_time_plus(part.ts, merger->offsets[i]);
+            part.trace += first;
+            matching->parts[ends[part.trace]++] = part;
         }
-        for (uint32_t trace = 0, before = 0; !pass && trace < matching->trace_count; trace++) {
-            before += ends[trace];
-            ends[trace] = before - ends[trace];
+        for (uint32_t trace = 0; trace < TL_ROWS(cache, TRACE); trace++) {
+            matching->traces[first + trace] = tl_matched_trace_of(cache, trace);
         }
     }
 }

@@ -2,6 +2,7 @@
  * names are those of torch/csrc/profiler/util.h. */
 #include "parser/formats/chrome/collectives.h"
 
+#include "base/digits.h"
 #include "parser/readers/json/scanner.h"
 #include "parser/trackers/collective/collective.h"
 
@@ -33,19 +34,19 @@ static int64_t count_of(tl_value value) {
     return number >= 0 ? number : TL_NULL_I64;
 }
 
-static tl_status text_of(tl_builder *builder, tl_value value, tl_string *id) {
-    if (value.type == TL_INTEGER) {
-        return tl_build_printf(builder, id, "%lld", (long long)value.integer);
-    }
-    bool has_text = value.type == TL_TEXT && value.length;
-    return has_text ? tl_build_string(builder, (tl_text){value.text, value.length}, id) : TL_OK;
+static tl_status text_of(tl_pools *pools, tl_value value, tl_string *id) {
+    char digits[TL_DIGITS_SIZE];
+    tl_text text = value.type == TL_INTEGER ? (tl_text){digits, tl_format_integer(value.integer, digits)}
+                   : value.type == TL_TEXT  ? (tl_text){value.text, value.length}
+                                            : TL_LITERAL("");
+    return text.length ? tl_pool_add(&pools->strings, text, id) : TL_OK;
 }
 
-static tl_status describe(tl_builder *builder, uint32_t slice, const tl_string keys[KEY_COUNT]) {
-    const tl_pools *pools = builder->cache->pools;
-    tl_value args[KEY_COUNT] = {0};
+/* The first argument with each key. */
+static void find_args(const tl_pools *pools, const uint32_t *record, const tl_string keys[KEY_COUNT],
+                      tl_value args[KEY_COUNT]) {
     unsigned seen = 0;
-    tl_arg_reader reader = tl_arg_read(pools, tl_slice_record(builder->cache, slice));
+    tl_arg_reader reader = tl_arg_read(pools, record);
     for (tl_arg arg; tl_arg_next(&reader, &arg);) {
         for (unsigned key = 0; key < KEY_COUNT; key++) {
             if (arg.key == keys[key] && !(seen >> key & 1)) {
@@ -54,6 +55,18 @@ static tl_status describe(tl_builder *builder, uint32_t slice, const tl_string k
             }
         }
     }
+}
+
+typedef struct description {
+    uint32_t slice;
+    tl_collective_facts facts;
+} description;
+
+typedef TL_VECTOR(description) descriptions;
+
+static tl_status describe(const tl_cache *cache, uint32_t slice, const tl_string keys[KEY_COUNT], descriptions *found) {
+    tl_value args[KEY_COUNT] = {0};
+    find_args(cache->pools, tl_slice_record(cache, slice), keys, args);
     if (args[OPERATION].type != TL_TEXT) {
         return TL_OK;
     }
@@ -67,10 +80,10 @@ static tl_status describe(tl_builder *builder, uint32_t slice, const tl_string k
     facts.seq = count_of(args[SEQUENCE]);
     int64_t peer = TL_MAX(count_of(args[SOURCE]), count_of(args[DESTINATION]));
     facts.peer = peer >= 0 && peer < TL_NONE ? (uint32_t)peer : TL_NONE;
-    TL_TRY(text_of(builder, args[OPERATION], &facts.name));
-    TL_TRY(text_of(builder, args[GROUP], &facts.group));
-    TL_TRY(text_of(builder, args[MEMBERS], &facts.members));
-    return tl_build_collective(builder, slice, &facts);
+    TL_TRY(text_of(cache->pools, args[OPERATION], &facts.name));
+    TL_TRY(text_of(cache->pools, args[GROUP], &facts.group));
+    TL_TRY(text_of(cache->pools, args[MEMBERS], &facts.members));
+    return TL_PUSH(cache->memory, found, (description){slice, facts});
 }
 
 static bool has_field(const tl_pools *pools, const uint32_t *record, tl_string key) {
@@ -85,8 +98,8 @@ enum { GRAIN = 1 << 16 };
 
 typedef struct search {
     const tl_cache *cache;
-    tl_string key;
-    tl_u32_vector *found; /* per range, the slices that have it */
+    const tl_string *keys;
+    descriptions *found; /* per range */
 } search;
 
 static tl_status search_slices(void *context, size_t begin, size_t end, unsigned worker) {
@@ -101,8 +114,8 @@ static tl_status search_slices(void *context, size_t begin, size_t end, unsigned
         if (!record || other_shapes[record[0] % REMEMBERED] == record[0]) {
             continue;
         }
-        if (has_field(cache->pools, record, self->key)) {
-            TL_TRY(TL_PUSH(cache->memory, &self->found[begin / GRAIN], (uint32_t)slice));
+        if (has_field(cache->pools, record, self->keys[OPERATION])) {
+            TL_TRY(describe(cache, (uint32_t)slice, self->keys, &self->found[begin / GRAIN]));
         } else {
             other_shapes[record[0] % REMEMBERED] = record[0];
         }
@@ -120,16 +133,16 @@ tl_status tl_json_describe_collectives(tl_builder *builder) {
         return TL_OK;
     }
     size_t ranges = (size_t)TL_ROWS(cache, SLICE) / GRAIN + 1;
-    search self = {cache, keys[OPERATION], tl_alloc_zero(builder->memory, ranges, sizeof *self.found)};
+    search self = {cache, keys, tl_alloc_zero(builder->memory, ranges, sizeof *self.found)};
     if (!self.found) {
         return TL_ERROR_MEMORY;
     }
     tl_status status = tl_parallel_ranges(builder->threads, TL_ROWS(cache, SLICE), GRAIN, search_slices, &self);
-    for (tl_u32_vector *slices = self.found; slices < self.found + ranges; slices++) {
-        for (size_t i = 0; status == TL_OK && i < slices->count; i++) {
-            status = describe(builder, slices->items[i], keys);
+    for (descriptions *found = self.found; found < self.found + ranges; found++) {
+        for (size_t i = 0; status == TL_OK && i < found->count; i++) {
+            status = tl_build_collective(builder, found->items[i].slice, &found->items[i].facts);
         }
-        TL_VECTOR_FREE(slices);
+        TL_VECTOR_FREE(found);
     }
     tl_free(self.found);
     return status;

@@ -296,7 +296,11 @@ static tl_status complete_kernel(call_finder *self, uint32_t kernel) {
 static tl_status complete_work(call_finder *self) {
     tl_cache *cache = self->importer->builder->cache;
     bool asks_all = is_rocm(cache);
-    for (uint32_t row = 0; row < TL_ROWS(cache, GPU_KERNEL); row++) {
+    bool asks_any = asks_all;
+    for (uint32_t config = 0; config < TL_ROWS(cache, KERNEL_CONFIG); config++) {
+        asks_any |= TL_U32S(cache, KERNEL_CONFIG, GRID_X)[config] == TL_NONE;
+    }
+    for (uint32_t row = 0; asks_any && row < TL_ROWS(cache, GPU_KERNEL); row++) {
         bool lacks_grid = TL_U32S(cache, KERNEL_CONFIG, GRID_X)[TL_U32S(cache, GPU_KERNEL, CONFIG)[row]] == TL_NONE;
         TL_TRY(asks_all || lacks_grid ? complete_kernel(self, row) : TL_OK);
     }

@@ -133,6 +133,7 @@ static tl_status place(placer *self, tl_builder *builder, size_t count) {
     self->points = links->points.items + links->points.count;
     self->first_chain = links->chain_count;
     tl_prefault_block(builder->threads, links->points.items, (links->points.count + count) * sizeof *self->points);
+    tl_prefault_block(builder->threads, self->ids, count * sizeof *self->ids);
     tl_parallel_ranges(builder->threads, count, GRAIN, make_points, self);
     TL_TRY(tl_sort_by_key_then(builder->memory, builder->threads, self->ids, NULL, count, self->order, compare_scopes,
                                self->flows));
