@@ -187,3 +187,29 @@ TL_TEST(on_rocm_the_memory_and_the_work_of_one_gpu_stay_together)
     check_events(tl_test_printf(format, "hip"), sql, "2\n0\n0");
     check_events(tl_test_printf(format, "cuda"), sql, "0\n2\n0\n1");
 }
+
+/* Chains are numbered in ranges on many threads, and this one is longer than several. */
+TL_TEST(one_flow_id_may_be_used_over_and_over)
+{
+    enum { ARROWS = 20000 };
+    tl_buffer text = {0};
+    for (unsigned i = 0; i < 2 * ARROWS; i++) {
+        CHECK_OK(
+            tl_buffer_printf(tl_test_memory(), &text,
+                             "%c{\"ph\":\"X\",\"ts\":%u,\"dur\":1},{\"ph\":\"%c\",\"bp\":\"e\",\"id\":7,\"ts\":%u}",
+                             i ? ',' : '[', 2 * i, i % 2 ? 'f' : 's', 2 * i));
+        CHECK_OK(i ? TL_OK : tl_buffer_printf(tl_test_memory(), &text, ",{\"ph\":\"t\",\"id\":1,\"ts\":0}"));
+    }
+    tl_test_trace trace = tl_test_open_text(text.items);
+    CHECK_QUERY(trace, "SELECT count(*), sum(slice_in = slice_out + 1 AND slice_out % 2 = 0) FROM flow", "20000|20000");
+    tl_test_close(trace);
+    TL_VECTOR_FREE(&text);
+}
+
+TL_TEST(a_flow_event_on_a_thread_without_slices_is_counted_and_changes_nothing)
+{
+    const char *events = "{'ph':'X','ts':0,'dur':1},{'ph':'X','ts':4,'dur':1},{'ph':'s','id':1,'ts':0},"
+                         "{'ph':'f','id':1,'ts':2,'tid':9},{'ph':'f','bp':'e','id':1,'ts':4}";
+    check_events(events, "SELECT slice_out, slice_in FROM flow", "0|1");
+    check_events(events, "SELECT kind, count FROM load_issue", "flow_without_track|1");
+}
