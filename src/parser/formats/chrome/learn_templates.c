@@ -5,6 +5,7 @@ enum {
     FEWEST_SLOTS = 256,
     MOST_SLOTS = 1 << 15,
     MOST_BYTES = 3 << 20,
+    SIGHTINGS = 7, /* making a template costs what dozens of hits save, so only a common event gets one */
     MISSES_PER_REVIEW = MOST_SLOTS / 2,
     LONGEST_PAUSE = 32 * MISSES_PER_REVIEW,
 };
@@ -160,7 +161,7 @@ static tl_status take_slot(tl_json_templates *self, tl_json_template_slot *slot,
 static tl_status fork_at(tl_json_templates *self, tl_json_template_slot *slot, size_t offset) {
     tl_json_template_slot moved = *slot;
     moved.hash = tl_json_hash_after_fork(slot->hash, slot->template->text[offset]);
-    slot->fork = (uint16_t)(offset + 1);
+    slot->fork = (unsigned)offset + 1;
     slot->template = NULL;
     tl_json_template_slot *branch = tl_json_template_slot_of(self, moved.hash, moved.length);
     return branch->length ? TL_OK : take_slot(self, branch, moved);
@@ -176,7 +177,11 @@ tl_status tl_json_learn_template(tl_json_templates *self, const tl_json_reader *
     uint32_t hash;
     tl_json_template_slot *slot = tl_json_follow_outline(self, outline, &hash);
     if (!slot->length) {
-        return take_slot(self, slot, (tl_json_template_slot){hash, (uint16_t)text.length});
+        return take_slot(self, slot, (tl_json_template_slot){hash, (unsigned)text.length, .sightings = 1});
+    }
+    if (!slot->template && slot->sightings < SIGHTINGS) {
+        slot->sightings++;
+        return TL_OK;
     }
     if (!slot->template) {
         return slot->fork ? TL_OK : make_template(self, reader, batch, text, offset, &slot->template);

@@ -6,7 +6,7 @@
  *  1. An event's outline is its length, and a hash of its text in which all digits are alike. It is found without
  *     parsing, on the guess that the event is followed by the text that precedes it, such as ",\n  {".
  *  2. The outline leads to a template, and the whole text is compared with that. So a wrong guess only costs time.
- *  3. If none fits, the predictor reads the event. The second event that leads to an empty slot becomes its template.
+ *  3. If none fits, the predictor reads the event. Once enough events have led to a slot, the next is its template.
  *
  * A template starts without holes, and gets one for each number that proves to vary. Where any other byte varies, such
  * as a digit of a shape, its slot becomes a fork: that byte is added to the hash, which then leads to another slot.
@@ -63,8 +63,9 @@ typedef struct tl_json_template {
 
 typedef struct tl_json_template_slot {
     uint32_t hash;
-    uint16_t length; /* 0 in a free slot */
-    uint16_t fork;   /* the offset of the byte that decides, plus one; or 0 */
+    unsigned length : 14;   /* 0 in a free slot */
+    unsigned fork : 14;     /* the offset of the byte that decides, plus one; or 0 */
+    unsigned sightings : 4; /* the events that have led here, while there is no template */
     tl_json_template *template;
 } tl_json_template_slot;
 
