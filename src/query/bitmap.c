@@ -2,13 +2,15 @@
 #include "query/bitmap.h"
 
 #include "base/cpu.h"
-#include "cache/keys.h"
 
 #if TL_X86
 #include <immintrin.h>
 
 /* Below this many bits in a word, taking them one by one is quicker than eight at a time. */
 enum { SPARSE_WORD = 3 };
+
+/* Bytes that are fetched early. A whole block would be wasted where its zone has it skipped. */
+enum { AHEAD = 2048 };
 
 static size_t for_avx2(size_t count) {
     return tl_cpu_has_avx2() ? count / 64 * 64 : 0;
@@ -33,7 +35,8 @@ TL_AVX2 static void keys_in_range_avx2(const int64_t *keys, size_t count, int64_
     for (size_t at = 0; at < count; at += 64) {
         uint64_t outside = 0;
         for (size_t i = 0; i < 64; i += 8) {
-            tl_prefetch_next_block(keys + at + i, sizeof *keys);
+            __builtin_prefetch(
+                (const void *)((uintptr_t)(keys + at + i) + AHEAD)); /* NOLINT(performance-no-int-to-ptr) */
             __m256i first = _mm256_cmpgt_epi64(_mm256_sub_epi64(load(keys + at + i), shift), last);
             __m256i second = _mm256_cmpgt_epi64(_mm256_sub_epi64(load(keys + at + i + 4), shift), last);
             __m256i both = _mm256_permute4x64_epi64(_mm256_packs_epi32(first, second), 0xd8);

@@ -176,6 +176,7 @@ static tl_status find_by_codes(tl_groups *self, const int64_t *const *keys, cons
 /* `bits` gets every bit that is set in a word plus `added`. */
 TL_INLINE void unite_loop(const uint32_t *words, size_t count, uint32_t added, uint32_t *bits) {
     uint32_t all = 0;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
         all |= words[i] + added;
     }
@@ -194,6 +195,7 @@ static bool look_up(const tl_groups *self, const uint32_t *codes, size_t count, 
     size_t row = 0;
     for (; row + CODES_PER_LINE <= count; row += CODES_PER_LINE) {
         tl_prefetch_next_block(codes + row, sizeof *codes);
+#pragma GCC unroll 16
         for (size_t i = row; i < row + CODES_PER_LINE; i++) {
             found[i] = by_code[(uint32_t)(codes[i] + 1)] - 1;
         }

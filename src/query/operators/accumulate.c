@@ -106,6 +106,7 @@ TL_INLINE void summarise_loop(const int64_t *values, size_t count, summary *resu
     /* Nearly always no value is NULL, negative or huge, and then the sum is all there is to know. */
     uint64_t sum = 0;
     uint64_t bits = 0;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
         sum += (uint64_t)values[i];
         bits |= (uint64_t)values[i];
@@ -164,6 +165,7 @@ TL_INLINE void fold_as(tl_accumulator_kind kind, targets all, const int64_t *val
         }
         *target(all, run) = state;
     }
+#pragma GCC unroll 4
     for (size_t row = all.grouped->run_count ? all.count : 0; row < all.count; row++) {
         int64_t *word = target(all, row);
         int64_t state = fold(kind, *word, values[row]);
