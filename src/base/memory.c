@@ -100,19 +100,23 @@ static size_t mapped_size(size_t size) {
 }
 
 #if MAP_LARGE_BLOCKS
-static header *remap(header *old, size_t size) {
+/* A block that has grown is put at the low end of a free range, where it can often grow again without moving. */
+enum { ROOM_TO_GROW = 32 * HUGE_PAGE };
+
+static header *remap(header *old, size_t size, bool grows) {
     size_t length = mapped_size(size);
-    if (old && length <= mapped_size(old->size)) {
-        return length == mapped_size(old->size) || mremap(old, mapped_size(old->size), length, 0) == old ? old : NULL;
+    if (old && (length == mapped_size(old->size) || mremap(old, mapped_size(old->size), length, 0) == old)) {
+        return old;
     }
-    char *range = mmap(NULL, length + HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    size_t slack = grows ? ROOM_TO_GROW : HUGE_PAGE;
+    char *range = mmap(NULL, length + slack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (range == MAP_FAILED) {
         return NULL;
     }
     size_t before = -((uintptr_t)range + SMALL_PART) % HUGE_PAGE;
     void *block = range + before;
     munmap(range, before);
-    munmap(range + before + length, HUGE_PAGE - before);
+    munmap(range + before + length, slack - before);
     if (old) { /* on failure the range may be gone, and another thread's by now, so it is left alone */
         return mremap(old, mapped_size(old->size), length, MREMAP_MAYMOVE | MREMAP_FIXED, block) == block ? block
                                                                                                           : NULL;
@@ -139,7 +143,7 @@ static void release(header *block) {
 static header *resize(header *old, size_t size) {
 #if MAP_LARGE_BLOCKS
     if (old && is_mapped(old->size) != is_mapped(size)) {
-        header *block = is_mapped(size) ? remap(NULL, size) : malloc(size);
+        header *block = is_mapped(size) ? remap(NULL, size, true) : malloc(size);
         if (block) {
             memcpy(block, old, TL_MIN(old->size, size));
             release(old);
@@ -147,7 +151,7 @@ static header *resize(header *old, size_t size) {
         return block;
     }
     if (is_mapped(size)) {
-        return remap(old, size);
+        return remap(old, size, old != NULL);
     }
 #endif
     return realloc(old, size);
