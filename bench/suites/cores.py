@@ -4,7 +4,17 @@ from __future__ import annotations
 
 import os
 
-from harness import PROGRAM, best, print_table, workload
+from harness import PROGRAM, Run, best, print_table, workload
+
+
+def command(name: str, scale: int, threads: int) -> list[str]:
+    return [PROGRAM, str(workload(name, scale)), "-e", "SELECT tl_time_in_turn()", "--threads", str(threads)]
+
+
+def shares(run: Run) -> list[str]:
+    alone = 2 * run.seconds / run.cpu_seconds - 1
+    in_turn = int(run.stdout.split()[-1]) / 1e9 / run.cpu_seconds
+    return [f"{alone:.1%}", f"{in_turn:.1%}"]
 
 
 def main() -> None:
@@ -14,12 +24,11 @@ def main() -> None:
         return
     rows = []
     for name in ("pytorch", "stacks", "nsys", "ftrace"):
-        command = [PROGRAM, str(workload(name)), "-e", "SELECT tl_time_in_turn()", "--threads"]
         os.sched_setaffinity(0, sorted(cores)[:2])
-        two = best([*command, "2"])
+        two = best(command(name, 1, 2))
+        longer = best(command(name, 10, 2))
         os.sched_setaffinity(0, cores)
-        many = best([*command, "64"])
-        alone = 2 * two.seconds / two.cpu_seconds - 1
-        in_turn = int(two.stdout.split()[-1]) / 1e9 / two.cpu_seconds
-        rows.append([name, f"{alone:.1%}", f"{in_turn:.1%}", f"{two.peak_mb:.0f} MB", f"{many.peak_mb:.0f} MB"])
-    print_table(["Workload", "Alone", "In turn", "Peak with 2 threads", "With 64"], rows)
+        many = best(command(name, 1, 64))
+        rows.append([name, *shares(two), *shares(longer), f"{two.peak_mb:.0f} MB", f"{many.peak_mb:.0f} MB"])
+    header = ["Workload", "Alone", "In turn", "Ten times as long: alone", "in turn", "Peak with 2 threads", "With 64"]
+    print_table(header, rows)
