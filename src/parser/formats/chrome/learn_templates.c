@@ -88,9 +88,12 @@ static tl_status make_template(tl_json_templates *self, const tl_json_reader *re
         return TL_ERROR_MEMORY;
     }
     tl_json_template *template = *made = (void *)block;
-    *template = (tl_json_template){
-        *event,          .record = (void *)(block + record_start), (void *)(block + holes_start), (uint16_t)size, 0,
-        (uint16_t)count, tl_phase_keeps_args(event->phase)};
+    *template = (tl_json_template){.event = *event,
+                                   .record = (void *)(block + record_start),
+                                   .holes = (void *)(block + holes_start),
+                                   .record_size = (uint16_t)size,
+                                   .number_count = (uint16_t)count,
+                                   .keeps_args = tl_phase_keeps_args(event->phase)};
     template->event.template = template;
     template->event.offset -= offset;
     memcpy(template->text, text.data, text.length);

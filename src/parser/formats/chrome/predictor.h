@@ -2,6 +2,7 @@
  * The fast path for events. A trace repeats a few layouts, so the text between two values (a comma, white space, the
  * next key) is learned from the plain reader, kept in a tree, and checked with one vector comparison. Common values
  * are decoded on the spot. Whatever is unusual goes to the plain reader, so the two cannot disagree about repairs.
+ * Its templates (templates.h) take most events of a long trace before any of that.
  */
 #ifndef TL_FORMATS_CHROME_PREDICTOR_H
 #define TL_FORMATS_CHROME_PREDICTOR_H
