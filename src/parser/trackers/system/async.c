@@ -136,6 +136,19 @@ static tl_status end(tl_system *system, const tl_event *event, uint32_t owner, u
     return lane.frame == TL_NONE ? TL_OK : tl_frames_gpu_ended(system, lane.frame, lane.slice, event->ts);
 }
 
+tl_status tl_async_match(tl_system *system, tl_event *event, uint32_t owner) {
+    const tl_marker *marker = &event->marker;
+    uint64_t name = (uint64_t)owner << 32 | marker->name;
+    if (marker->phase == 'S') {
+        event->flag = tl_map_get(&system->open_cookies, name, (uint64_t)marker->value) != TL_NONE;
+        return tl_map_put(system->memory, &system->open_cookies, name, (uint64_t)marker->value, 0);
+    }
+    if (marker->phase == 'F') {
+        tl_map_remove(&system->open_cookies, name, (uint64_t)marker->value);
+    }
+    return TL_OK;
+}
+
 tl_status tl_track_async(tl_system *system, const tl_event *event, uint32_t itid, uint32_t owner) {
     const tl_marker *marker = &event->marker;
     bool is_track = marker->phase != 'S' && marker->phase != 'F';

@@ -54,11 +54,8 @@ static tl_status dispatch_into_rows(tl_system *system, const tl_edge_event *left
 static tl_status follow_event(tracking *self, const tl_edge_event *left) {
     const tl_event *event = &left->event;
     tl_advance_to(self->system, left->moment, &self->changes_done);
-    if (event->kind != TL_EVENT_MARKER) {
-        return dispatch_into_rows(self->system, left);
-    }
-    return tl_has_role(&event->marker) ? tl_begin_role(self->system, left->itid, event->marker.role)
-                                       : tl_dispatch(self->system, event, left->itid);
+    bool is_role = event->kind == TL_EVENT_MARKER && tl_has_role(&event->marker);
+    return is_role ? tl_begin_role(self->system, left->itid, event->marker.role) : dispatch_into_rows(self->system, left);
 }
 
 static void take_over_thread(tl_thread *thread, const tl_edge *edge) {
@@ -162,13 +159,10 @@ static void free_read_events(void *context) {
     tl_event_log_release(&self->system->events, self->read_runs);
 }
 
-/* No cell may move while workers write, so there is room for the asynchronous slices too. */
 static tl_status add_rows_of_blocks(tl_cache *cache, const tl_block_plan *plan) {
     for (unsigned place = 0; place < TL_BLOCK_TABLE_COUNT; place++) {
         tl_table *table = tl_block_table(cache, place);
-        size_t room =
-            plan->end_rows[place] + (place == TL_IN_SLICE || place == TL_IN_CALLSTACK ? plan->async_markers : 0);
-        TL_TRY(room < TL_EARLIER_ROW ? tl_table_reserve(table, room - table->rows) : TL_ERROR_LIMIT);
+        TL_TRY(plan->end_rows[place] < TL_EARLIER_ROW ? tl_table_reserve(table, plan->end_rows[place] - table->rows) : TL_ERROR_LIMIT);
         table->rows = table->ready = (uint32_t)plan->end_rows[place];
     }
     return TL_OK;

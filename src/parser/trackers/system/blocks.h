@@ -21,7 +21,7 @@
 #include "parser/trackers/system/tracker.h"
 
 /* The tables in which a block has rows of its own. Rows that it may not need are in thread_state and args, and are
- * dropped at the end. Asynchronous slices follow those of all blocks. */
+ * dropped at the end. */
 #define TL_BLOCK_TABLES(X) \
     X(SLICE)               \
     X(CALLSTACK)           \
@@ -60,7 +60,6 @@ typedef struct tl_block {
 typedef struct tl_block_plan {
     TL_VECTOR(tl_block) blocks;
     size_t end_rows[TL_BLOCK_TABLE_COUNT];
-    size_t async_markers;
 } tl_block_plan;
 
 /* A row of an earlier block, or none: a replica cannot tell. */
@@ -132,7 +131,7 @@ TL_INLINE void tl_advance_to(tl_system *system, uint64_t moment, size_t *done) {
 
 tl_status tl_survey(tl_system *system, tl_threads threads, size_t block_events, tl_block_plan *plan);
 
-/* Adds the most rows that an event needs which is left to the real tracker. A binder event has been matched. */
+/* Adds the most rows that an event needs which is left to the real tracker. It has been matched. */
 void tl_count_edge_rows(const tl_event *event, size_t *counts);
 
 /* ---- block_tracker.c ---- */

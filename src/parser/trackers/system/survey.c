@@ -40,6 +40,12 @@ typedef struct survey {
 
 void tl_count_edge_rows(const tl_event *event, size_t *counts) {
     switch (event->kind) {
+    case TL_EVENT_MARKER: {
+        bool opens = event->marker.phase == 'G' || (event->marker.phase == 'S' && !event->flag);
+        counts[TL_IN_SLICE] += opens || event->marker.phase == 'N';
+        counts[TL_IN_CALLSTACK] += opens;
+        break;
+    }
     case TL_EVENT_BINDER_SEND:
     case TL_EVENT_BINDER_RECEIVE:
     case TL_EVENT_WORK_START: {
@@ -193,16 +199,16 @@ static tl_status cut_block(void *context, size_t slot, bool *filled) {
     return TL_OK;
 }
 
-static tl_status meet_marker(const survey *self, const tl_event *event, uint32_t itid) {
-    tl_system *system = self->system;
+static tl_status meet_marker(tl_system *system, tl_event *event, uint32_t itid, size_t *counts) {
     const tl_marker *marker = &event->marker;
     tl_marker_detail detail;
     if (tl_is_sample(marker)) {
         return tl_marker_samples(system, event, itid, &(tl_samples){0});
     }
     if (!tl_is_on_stack(marker)) {
-        self->plan->async_markers++;
         TL_TRY(tl_owner_of_marker(system, event, itid, &itid));
+        TL_TRY(tl_async_match(system, event, itid));
+        tl_count_edge_rows(event, counts);
         return marker->phase == 'S' ? tl_detail_of_marker(system, marker, &detail) : TL_OK;
     }
     TL_TRY(tl_thread_of_marker(system, event, &itid));
@@ -214,8 +220,7 @@ static tl_status meet_marker(const survey *self, const tl_event *event, uint32_t
 }
 
 /* Adds all that tracking the event would add on first sight, in the same order. */
-static tl_status meet(const survey *self, sight seen, size_t *counts) {
-    tl_system *system = self->system;
+static tl_status meet(tl_system *system, sight seen, size_t *counts) {
     tl_event *event = seen.event;
     uint32_t id;
     system->moment = seen.moment;
@@ -236,7 +241,7 @@ static tl_status meet(const survey *self, sight seen, size_t *counts) {
         TL_TRY(tl_thread_of_task(system, event->change.previous, &id));
         return tl_cpu_track(system, event->cpu, &id);
     case TL_EVENT_MARKER:
-        return meet_marker(self, event, id);
+        return meet_marker(system, event, id, counts);
     case TL_EVENT_BLOCKED_REASON:
         return tl_thread_of_tid(system, event->values.id, &id);
     case TL_EVENT_EXIT:
@@ -253,7 +258,7 @@ static tl_status meet_sights(void *context, size_t slot) {
     piece *own = &self->pieces[slot];
     for (size_t i = 0; i < own->sights.count; i++) {
         __builtin_prefetch(own->sights.items[TL_MIN(i + AHEAD, own->sights.count - 1)].event, 1);
-        TL_TRY(meet(self, own->sights.items[i], own->block.row_counts));
+        TL_TRY(meet(self->system, own->sights.items[i], own->block.row_counts));
     }
     for (unsigned table = 0; table < TL_BLOCK_TABLE_COUNT; table++) {
         own->block.first_rows[table] = self->plan->end_rows[table];

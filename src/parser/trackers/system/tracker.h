@@ -194,7 +194,7 @@ struct tl_system {
     /* async.c */
     TL_VECTOR(tl_async_lane) lanes;
     tl_u32_vector free_lanes; /* by group */
-    tl_map lane_groups, open_lanes;
+    tl_map lane_groups, open_lanes, open_cookies;
 
     /* counters.c */
     TL_VECTOR(tl_counter_state) counters;
@@ -301,6 +301,10 @@ tl_status tl_track_work_end(tl_system *system, const tl_event *event, uint32_t i
 
 /* S, F, G, H and N. `owner` is the main thread of the marker's process. */
 tl_status tl_track_async(tl_system *system, const tl_event *event, uint32_t itid, uint32_t owner);
+
+/* Optional, for each such marker in order: notes in an S marker's `flag` whether its slice is open already, so that
+ * tracking it will add none. */
+tl_status tl_async_match(tl_system *system, tl_event *event, uint32_t owner);
 
 TL_INLINE bool tl_is_binder(const tl_event *event) {
     return event->kind >= TL_EVENT_BINDER_SEND && event->kind <= TL_EVENT_BINDER_BUFFER;
