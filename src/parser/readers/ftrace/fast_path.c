@@ -75,9 +75,11 @@ typedef struct memos {
     char spelled[GROUP * TL_LAYOUT_ROOM]; /* the texts that layouts make of a group */
 } memos;
 
-/* A line whose columns have been read. */
+/* A line on its way through the steps. */
 typedef struct pending_line {
     tl_text line;
+    size_t task_length; /* up to the first bracket */
+    const task_memo *task_memo;
     const char *event; /* NULL if the line has other columns */
     tl_origin origin;
     memo_key keys[2]; /* the event's, or those of a switch's halves */
@@ -149,16 +151,24 @@ TL_SIMD TL_INLINE const char *read_known_time(const time_shape *shape, const cha
     return event;
 }
 
+TL_SIMD TL_INLINE void find_task_memo(memos *known, tl_text line, pending_line *pending) {
+    pending->line = tl_without_return(line);
+    pending->task_length = tl_first_bit(tl_find_in_64(line.data, '['));
+    pending->task_memo = task_memo_of(known, line.data, pending->task_length);
+    __builtin_prefetch(pending->task_memo);
+}
+
 /* No memo and no shape holds a line end, so what fits them lies within the line. */
-TL_SIMD TL_INLINE const char *read_known_columns(memos *known, const char *line, tl_origin *origin) {
-    size_t length = tl_first_bit(tl_find_in_64(line, '['));
-    const task_memo *memo = task_memo_of(known, line, length);
+TL_SIMD TL_INLINE const char *read_known_columns(const memos *known, pending_line *pending) {
+    const char *line = pending->line.data;
+    const task_memo *memo = pending->task_memo;
+    size_t length = pending->task_length;
     uint64_t differences = tl_differ_in_64(line, (const char *)memo) & tl_bits_below(length);
     if (TL_UNLIKELY(memo->length != length || !memo->task || differences)) {
         return NULL;
     }
-    origin->task = memo->task;
-    return read_known_time(&known->shape, line + length, origin);
+    pending->origin.task = memo->task;
+    return read_known_time(&known->shape, line + length, &pending->origin);
 }
 
 static tl_status learn_columns(tl_line_reader *reader, memos *known, pending_line *pending) {
@@ -177,12 +187,6 @@ static tl_status learn_columns(tl_line_reader *reader, memos *known, pending_lin
     }
     learn_shape(&known->shape, task.bracket, pending->event, pending->origin.ts);
     return TL_OK;
-}
-
-TL_SIMD TL_INLINE tl_status read_columns(tl_line_reader *reader, memos *known, tl_text line, pending_line *pending) {
-    pending->line = tl_without_return(line);
-    pending->event = read_known_columns(known, line.data, &pending->origin);
-    return TL_LIKELY(pending->event) ? TL_OK : learn_columns(reader, known, pending);
 }
 
 /* ---- Memos of events ---- */
@@ -320,8 +324,12 @@ TL_SIMD TL_INLINE tl_status read_all_columns(progress *self, const char *const *
     static const char head[TL_VECTOR_BYTES] = SWITCH_HEAD;
     const char *line = self->line;
     for (size_t i = 0; i < count; line = ends[i++] + 1) {
+        find_task_memo(self->known, tl_text_between(line, ends[i]), &self->lines[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
         pending_line *pending = &self->lines[i];
-        TL_TRY(read_columns(self->reader, self->known, tl_text_between(line, ends[i]), pending));
+        pending->event = read_known_columns(self->known, pending);
+        TL_TRY(TL_LIKELY(pending->event) ? TL_OK : learn_columns(self->reader, self->known, pending));
         if (TL_LIKELY(pending->event)) {
             uint32_t others = ~tl_bytes_equal(tl_bytes_at(pending->event), tl_bytes_at(head));
             *switches |= line_if(!(others & bits_below(strlen(SWITCH_HEAD))), i);

@@ -7,9 +7,9 @@ tl_status tl_pack_events(tl_memory *memory, tl_event_store *store, tl_event_vect
     if (!count) {
         return TL_OK;
     }
-    /* A slab is a few times as large as all before it, for the sake of small traces. */
+    /* A slab is as large as all before it, for the sake of small traces. */
     store->count += count;
-    tl_event *kept = tl_slabs_alloc(memory, &store->slabs, count * sizeof *kept, 4 * (store->count / count) - 3);
+    tl_event *kept = tl_slabs_alloc(memory, &store->slabs, count * sizeof *kept, store->count / count);
     if (!kept) {
         return TL_ERROR_MEMORY;
     }
