@@ -1,7 +1,7 @@
 /*
  * Most of a line has been seen shortly before: the same few threads run, wake each other and write the same markers,
  * all within the same second. So this remembers, by their text, what the columns before the CPU and what the event
- * after the time came to, and checks what lies between them against the last line's. The memos fit a core's own cache.
+ * after the time came to, and checks what lies between them against the last line's.
  *
  * A sched_switch seldom recurs as a whole, so its two halves are remembered apart.
  *

@@ -152,11 +152,13 @@ tl_status tl_track_binder(tl_system *system, const tl_event *event, uint32_t iti
     return TL_OK;
 }
 
-tl_status tl_binder_reserve(tl_system *system) {
+tl_status tl_binder_reserve(tl_system *system, size_t other_args) {
     tl_binder *binder = system->binder;
     if (binder) {
         TL_TRY(TL_RESERVE(system->memory, &binder->sides, binder->matched_sides));
         TL_TRY(tl_table_reserve(&system->cache->tables[TL_TABLE_FLOW], binder->matched_sides / 2));
+        TL_TRY(tl_table_reserve(&system->cache->tables[TL_TABLE_ARGS],
+                                other_args + (size_t)binder->matched_sides * TL_MOST_BINDER_ARGS));
         tl_prefault_block(system->builder->threads, binder->sides.items, binder->matched_sides * sizeof(side));
     }
     return TL_OK;

@@ -4,7 +4,7 @@
 
 #include "parser/trackers/system/tracker.h"
 
-enum { TL_BINDER_ONE_WAY = 0x01 };
+enum { TL_BINDER_ONE_WAY = 0x01, TL_MOST_BINDER_ARGS = 12 };
 
 /* One side of a transaction. */
 typedef struct tl_binder_side {

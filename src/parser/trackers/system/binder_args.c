@@ -6,7 +6,7 @@
 #include "parser/trackers/system/binder.h"
 
 enum { ROOT_OBJECT = 0x04, STATUS_CODE = 0x08, ACCEPTS_FILES = 0x10 };
-enum { SEND_ARGS = 7, MOST_ARGS = SEND_ARGS + 5 };
+enum { SEND_ARGS = 7 };
 
 typedef struct piece {
     const tl_binder_side *sides;
@@ -120,7 +120,7 @@ static tl_status write_rows(void *context, size_t slot, unsigned number) {
     TL_TRY(TL_RESERVE(system->memory, &own->records, own->count));
     for (size_t i = 0; i < own->count; i++) {
         const tl_binder_side *side = &own->sides[i];
-        tl_set_arg list[MOST_ARGS];
+        tl_set_arg list[TL_MOST_BINDER_ARGS];
         TL_TRY(list_args(system, self, side, list));
         for (const tl_set_arg *arg = list, *end = list + count_args(side); arg < end; arg++) {
             tl_write_set_arg(system, row++, set, *arg);
@@ -161,7 +161,7 @@ tl_status tl_binder_end(tl_system *system) {
         return TL_OK;
     }
     TL_TRY(tl_table_reserve(&system->cache->tables[TL_TABLE_ARG_SET], count));
-    TL_TRY(tl_table_reserve(&system->cache->tables[TL_TABLE_ARGS], count * MOST_ARGS));
+    TL_TRY(tl_table_reserve(&system->cache->tables[TL_TABLE_ARGS], count * TL_MOST_BINDER_ARGS));
     writing self = {system, system->builder->chunk_size / 128 + 1};
     tl_threads threads =
         system->builder->plain ? TL_ONE_THREAD : tl_threads_at_most(system->builder->threads, count / self.piece_size);

@@ -55,7 +55,8 @@ static tl_status follow_event(tracking *self, const tl_edge_event *left) {
     const tl_event *event = &left->event;
     tl_advance_to(self->system, left->moment, &self->changes_done);
     bool is_role = event->kind == TL_EVENT_MARKER && tl_has_role(&event->marker);
-    return is_role ? tl_begin_role(self->system, left->itid, event->marker.role) : dispatch_into_rows(self->system, left);
+    return is_role ? tl_begin_role(self->system, left->itid, event->marker.role)
+                   : dispatch_into_rows(self->system, left);
 }
 
 static void take_over_thread(tl_thread *thread, const tl_edge *edge) {
@@ -162,7 +163,8 @@ static void free_read_events(void *context) {
 static tl_status add_rows_of_blocks(tl_cache *cache, const tl_block_plan *plan) {
     for (unsigned place = 0; place < TL_BLOCK_TABLE_COUNT; place++) {
         tl_table *table = tl_block_table(cache, place);
-        TL_TRY(plan->end_rows[place] < TL_EARLIER_ROW ? tl_table_reserve(table, plan->end_rows[place] - table->rows) : TL_ERROR_LIMIT);
+        TL_TRY(plan->end_rows[place] < TL_EARLIER_ROW ? tl_table_reserve(table, plan->end_rows[place] - table->rows)
+                                                      : TL_ERROR_LIMIT);
         table->rows = table->ready = (uint32_t)plan->end_rows[place];
     }
     return TL_OK;
@@ -174,7 +176,7 @@ static tl_status provide_memory(tl_system *system, const tl_block_plan *plan) {
     size_t words = 2 * (plan->end_rows[TL_IN_SLICE] - TL_ROWS(system->cache, SLICE));
     TL_TRY(TL_RESERVE(system->memory, parents, words));
     tl_prefault_block(system->builder->threads, parents->items, words * sizeof *parents->items);
-    TL_TRY(tl_binder_reserve(system));
+    TL_TRY(tl_binder_reserve(system, plan->end_rows[TL_IN_ARGS] - TL_ROWS(system->cache, ARGS)));
     return add_rows_of_blocks(system->cache, plan);
 }
 

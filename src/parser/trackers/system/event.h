@@ -94,7 +94,8 @@ typedef struct tl_event {
     uint16_t cpu;
     /* From here on, an event does not depend on when and where it happened. */
     uint8_t kind; /* tl_event_kind */
-    uint8_t flag; /* a switch's state; whether a binder transaction is a reply; see also tl_binder_match, tl_async_match */
+    uint8_t
+        flag; /* a switch's state; whether a binder transaction is a reply; see also tl_binder_match, tl_async_match */
     union {
         struct {
             tl_task_id previous, next;

@@ -31,7 +31,7 @@ void tl_system_close(tl_system *system) {
     for (size_t i = 0; i < TL_COUNT(blocks); i++) {
         tl_free(blocks[i]);
     }
-    tl_map *maps[] = {&system->tid_places,  &system->thread_ids, &system->process_ids,   &system->detail_places,
+    tl_map *maps[] = {&system->tid_places,  &system->thread_ids, &system->process_ids,  &system->detail_places,
                       &system->lane_groups, &system->open_lanes, &system->open_cookies, &system->counter_places};
     for (size_t i = 0; i < TL_COUNT(maps); i++) {
         tl_map_free(maps[i]);

@@ -316,8 +316,9 @@ tl_status tl_binder_match(tl_system *system, tl_event *event);
 bool tl_binder_adds_slice(const tl_event *event);
 tl_status tl_track_binder(tl_system *system, const tl_event *event, uint32_t itid);
 
-/* Optional, once all events are matched: provides the memory for tracking them, with the help of all threads. */
-tl_status tl_binder_reserve(tl_system *system);
+/* Optional, once all events are matched: provides the memory for tracking them, with the help of all threads. Other
+ * events will add `other_args` rows of args first. */
+tl_status tl_binder_reserve(tl_system *system, size_t other_args);
 tl_status tl_binder_end(tl_system *system);
 void tl_binder_free(struct tl_binder *binder);
 
