@@ -116,7 +116,6 @@ static tl_status write_rows(void *context, size_t slot, unsigned number) {
     uint32_t set = own->first_set;
     uint32_t row = own->first_row;
     own->words.count = 0;
-    TL_TRY(self->record.memory ? TL_OK : tl_arg_writer_init(&self->record, system->memory, system->cache->pools));
     TL_TRY(TL_RESERVE(system->memory, &own->records, own->count));
     for (size_t i = 0; i < own->count; i++) {
         const tl_binder_side *side = &own->sides[i];
@@ -155,6 +154,13 @@ static tl_status attach_records(void *context, size_t slot) {
     return TL_OK;
 }
 
+static tl_status write_pieces(writing *self, tl_threads threads) {
+    for (unsigned number = 0; number < threads.count; number++) {
+        TL_TRY(tl_arg_writer_init(&self->workers[number].record, self->system->memory, self->system->cache->pools));
+    }
+    return tl_pipeline_run(&(tl_pipeline){self, threads, false, give_rows, write_rows, attach_records});
+}
+
 tl_status tl_binder_end(tl_system *system) {
     size_t count = system->binder ? system->binder->sides.count : 0;
     if (!count) {
@@ -170,7 +176,7 @@ tl_status tl_binder_end(tl_system *system) {
     self.workers = tl_alloc_zero(system->memory, threads.count, sizeof *self.workers);
     tl_status status = TL_ERROR_MEMORY;
     if (self.pieces && self.workers) {
-        status = tl_pipeline_run(&(tl_pipeline){&self, threads, false, give_rows, write_rows, attach_records});
+        status = write_pieces(&self, threads);
         for (size_t slot = 0; slot < slots; slot++) {
             TL_VECTOR_FREE(&self.pieces[slot].words);
             TL_VECTOR_FREE(&self.pieces[slot].records);
