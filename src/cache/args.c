@@ -19,7 +19,10 @@ tl_status tl_arg_writer_grow(tl_arg_writer *writer, tl_string key) {
         return TL_ERROR_LIMIT;
     }
     TL_TRY(TL_RESERVE(writer->memory, &writer->fields, 1));
-    return TL_RESERVE(writer->memory, &writer->words, 2 * writer->fields.capacity);
+    tl_status status = TL_RESERVE(writer->memory, &writer->words, 2 * writer->fields.capacity);
+    /* A pipeline's worker goes on after a failure, and must not find room for fields whose words have none. */
+    writer->fields.capacity = status == TL_OK ? writer->fields.capacity : writer->fields.count;
+    return status;
 }
 
 static tl_text bytes_of(const tl_u32_vector *words) {
