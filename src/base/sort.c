@@ -365,6 +365,35 @@ static bool join_ranges(const sorter *self) {
     return moves <= self->count / 2;
 }
 
+/* The first place in the sorted order, from `at` on, whose key is not that of the place before. */
+static size_t end_of_tie(const sorter *self, size_t at) {
+    while (at && at < self->count && key_of(self, self->order[at - 1]) == key_of(self, self->order[at])) {
+        at++;
+    }
+    return TL_MIN(at, self->count);
+}
+
+typedef struct tie_ranges {
+    const sorter *sorter;
+    size_t starts[FEWEST_PARTS + 1];
+} tie_ranges;
+
+static tl_status sort_ties_in_range(void *context, size_t range, unsigned worker) {
+    (void)worker;
+    const tie_ranges *self = context;
+    return sort_ties(self->sorter, self->sorter->order + self->starts[range],
+                     self->starts[range + 1] - self->starts[range], NULL, 0);
+}
+
+static tl_status sort_all_ties(const sorter *self, tl_threads threads) {
+    tie_ranges ranges = {self};
+    for (size_t range = 1; range <= FEWEST_PARTS; range++) {
+        ranges.starts[range] = end_of_tie(self, TL_MAX(ranges.starts[range - 1], self->count * range / FEWEST_PARTS));
+    }
+    return tl_parallel_for(tl_threads_at_most(threads, self->count / INSERTION_GRAIN), FEWEST_PARTS, sort_ties_in_range,
+                           &ranges);
+}
+
 /* Inserting would find out the same, but may get far before it does. */
 static bool is_far_from_sorted(const sorter *self) {
     enum { SAMPLES = 64 };
@@ -379,7 +408,7 @@ static bool is_far_from_sorted(const sorter *self) {
 static tl_status sort_by_key(sorter *self, tl_threads threads) {
     if (!is_far_from_sorted(self) &&
         tl_parallel_ranges(threads, self->count, INSERTION_GRAIN, insert_range, self) == TL_OK && join_ranges(self)) {
-        return sort_ties(self, self->order, self->count, NULL, 0);
+        return self->compare_ties ? sort_all_ties(self, threads) : TL_OK;
     }
     tl_status status;
     if (self->count <= 4 * BUCKET_TARGET) {

@@ -56,14 +56,20 @@ static tl_status number_args(tl_cache *cache, tl_threads threads) {
     return total > UINT32_MAX ? TL_ERROR_LIMIT : TL_OK;
 }
 
-static void write_ids_into_values(tl_cache *cache) {
+static tl_status write_ids_into_args(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    tl_cache *cache = context;
     const uint32_t *texts = TL_U32S(cache, ARGS, TEXT);
     const uint32_t *slices = TL_U32S(cache, ARGS, SLICE);
     int64_t *values = TL_I64S(cache, ARGS, VALUE);
-    for (uint32_t row = 0; row < TL_ROWS(cache, ARGS); row++) {
+    for (size_t row = begin; row < end; row++) {
         uint32_t id = TL_MIN(texts[row], slices[row]);
         values[row] = id == TL_NONE ? values[row] : id;
     }
+    return TL_OK;
+}
+
+static void write_ids_into_filters(tl_cache *cache) {
     for (uint32_t row = 0; row < TL_ROWS(cache, MEASURE_FILTER); row++) {
         uint32_t track = TL_U32S(cache, MEASURE_FILTER, ID)[row];
         if (TL_LABELS(cache, MEASURE_FILTER, TYPE)[row] == TL_FILTER_PROCESS && track != TL_NONE) {
@@ -89,7 +95,8 @@ static tl_status spell_sources(tl_cache *cache, uint32_t row, tl_buffer *text) {
 tl_status tl_cache_seal(tl_cache *cache, tl_threads threads) {
     TL_TRY(tl_derived_create(cache->memory, &cache->derived));
     TL_TRY(number_args(cache, threads));
-    write_ids_into_values(cache);
+    tl_parallel_ranges(threads, TL_ROWS(cache, ARGS), GRAIN, write_ids_into_args, cache);
+    write_ids_into_filters(cache);
     tl_buffer text = {0};
     tl_status status = TL_OK;
     for (uint32_t row = 0; row < TL_ROWS(cache, FRAME_SLICE) && status == TL_OK; row++) {

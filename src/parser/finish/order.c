@@ -82,7 +82,8 @@ static void redirect_links(tl_threads threads, tl_pending_links *links, tl_table
         for (size_t i = 0; i < links->waits.count; i++) {
             links->waits.items[i].slice = new_row[links->waits.items[i].slice];
         }
-        redirect(&(move){new_row, .to = links->parents.items}, 0, links->parents.count, 0);
+        tl_parallel_ranges(threads, links->parents.count, GRAIN, redirect,
+                           &(move){new_row, .to = links->parents.items});
     }
 }
 
