@@ -92,6 +92,9 @@ static bool help(tl_thread_pool *pool, job *first) {
 static void *serve(void *argument) {
     tl_thread_pool *pool = argument;
     pthread_mutex_lock(&pool->lock);
+    if (++pool->running == pool->started) {
+        pthread_cond_broadcast(&pool->left);
+    }
     while (!pool->is_closing) {
         if (!help(pool, pool->jobs)) {
             pool->idle++;
@@ -147,8 +150,14 @@ static tl_status run(tl_threads threads, job *self) {
         return TL_OK;
     }
     pthread_mutex_lock(&pool->lock);
+    self->seated = 1;
     post(pool, self);
-    work_on(pool, self, self->seated++);
+    /* Linux may queue a new thread behind its creator for milliseconds, while other cores are idle. Once either has
+     * slept, it is woken on one of those. */
+    while (pool->running < pool->started) {
+        pthread_cond_wait(&pool->left, &pool->lock);
+    }
+    work_on(pool, self, 0);
     while (self->working) {
         /* Only newer jobs: an older one may be waiting for this one's end. */
         if (!self->poster_helps || !help(pool, self->newer)) {

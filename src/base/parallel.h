@@ -27,6 +27,7 @@ typedef struct tl_thread_pool {
     pthread_t threads[TL_MAX_THREADS];
     unsigned size; /* with the poster */
     unsigned started;
+    unsigned running; /* those of them that the system has got round to */
     unsigned idle;
     bool is_closing;
     _Atomic uint64_t time_in_turn; /* nanoseconds in the stages of pipelines that take one thread at a time */
