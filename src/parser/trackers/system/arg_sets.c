@@ -9,10 +9,8 @@ void tl_write_set_arg(const tl_system *system, uint32_t row, uint32_t set, tl_se
     TL_U32S(cache, ARGS, DATATYPE)[row] = is_slice ? TL_DATATYPE_INTEGER : arg.type;
     TL_U32S(cache, ARGS, ARGSET)[row] = set;
     TL_I64S(cache, ARGS, VALUE)[row] = is_text || is_slice ? TL_NULL_I64 : arg.value;
-    TL_U32S(cache, ARGS, TEXT)
-    [row] = !is_text    ? TL_NONE
-            : arg.value ? (tl_string)arg.value
-                        : system->words[TL_WORD_EMPTY];
+    tl_string text = arg.value ? (tl_string)arg.value : system->words[TL_WORD_EMPTY];
+    TL_U32S(cache, ARGS, TEXT)[row] = is_text ? text : TL_NONE;
     TL_U32S(cache, ARGS, SLICE)[row] = is_slice ? (uint32_t)arg.value : TL_NONE;
 }
 
