@@ -15,12 +15,14 @@ typedef struct flattener {
     uint32_t *below; /* per slice: what was innermost when it began */
 } flattener;
 
-static bool takes_part(const flattener *self, uint32_t slice) {
+TL_INLINE bool is_host_work(uint8_t kind) {
+    return (1U << TL_KIND_OPERATOR | 1U << TL_KIND_API | 1U << TL_KIND_MPI | 1U << TL_KIND_ANNOTATION) >> kind & 1;
+}
+
+TL_INLINE bool takes_part(const flattener *self, uint32_t slice) {
     const tl_analysis *analysis = self->analysis;
-    uint8_t kind = TL_LABELS(analysis->cache, SLICE, KIND)[slice];
-    return (kind == TL_KIND_OPERATOR || kind == TL_KIND_API || kind == TL_KIND_MPI || kind == TL_KIND_ANNOTATION) &&
-           analysis->dur[slice] > 0 && self->threads[tl_slice_thread(analysis, slice)].matters &&
-           tl_slice_has_timestamp(analysis, slice);
+    return is_host_work(TL_LABELS(analysis->cache, SLICE, KIND)[slice]) && analysis->dur[slice] > 0 &&
+           self->threads[tl_slice_thread(analysis, slice)].matters && tl_slice_has_timestamp(analysis, slice);
 }
 
 static void begin_stretch(const flattener *self, uint32_t thread, int64_t start) {
@@ -64,15 +66,16 @@ static void flatten(const flattener *self) {
     }
 }
 
-/* Gives each thread room for two stretches per slice. Meanwhile `end` counts the slices. */
+/* Gives each thread room for two stretches per slice that may take part. Meanwhile `end` counts those. */
 static tl_status make_room(const flattener *self) {
     tl_analysis *analysis = self->analysis;
-    for (uint32_t slice = 0; slice < TL_ROWS(analysis->cache, SLICE); slice++) {
-        self->threads[tl_slice_thread(analysis, slice)].end += takes_part(self, slice);
+    const uint8_t *kinds = TL_LABELS(analysis->cache, SLICE, KIND);
+    for (uint32_t slice = 0, count = TL_ROWS(analysis->cache, SLICE); slice < count; slice++) {
+        self->threads[tl_slice_thread(analysis, slice)].end += is_host_work(kinds[slice]);
     }
     size_t room = 0;
-    for (thread_state *state = self->threads; state < self->threads + TL_ROWS(analysis->cache, THREAD); state++) {
-        size_t slices = state->end;
+    for (thread_state *state = self->threads; state <= self->threads + TL_ROWS(analysis->cache, THREAD); state++) {
+        size_t slices = state->matters ? state->end : 0;
         state->first = state->end = (uint32_t)room;
         room += 2 * slices;
     }
