@@ -106,14 +106,16 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-/* The threads block the signals that people send, so that the embedding program's handlers run on its own. */
+/* The threads block all signals but those that they raise themselves, so that the embedding program's handlers run on
+ * its own threads, and wake those. Profilers' ticks stay too. */
 static void start_threads(tl_thread_pool *pool, unsigned count) {
     sigset_t blocked;
     sigset_t before;
-    sigemptyset(&blocked);
-    const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGWINCH};
-    for (size_t i = 0; i < TL_COUNT(signals); i++) {
-        sigaddset(&blocked, signals[i]);
+    sigfillset(&blocked);
+    const int own[] = {SIGSEGV, SIGBUS,  SIGFPE,  SIGILL,  SIGTRAP, SIGABRT,
+                       SIGSYS,  SIGPIPE, SIGXFSZ, SIGTTOU, SIGTTIN, SIGPROF};
+    for (size_t i = 0; i < TL_COUNT(own); i++) {
+        sigdelset(&blocked, own[i]);
     }
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
     for (unsigned i = 0; i < count && pthread_create(&pool->threads[pool->started], NULL, serve, pool) == 0; i++) {

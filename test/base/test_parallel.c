@@ -1,4 +1,5 @@
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -85,4 +86,35 @@ TL_TEST(a_pool_still_works_and_closes_after_a_fork)
     CHECK_EQ(waitpid(child, &outcome, 0), child);
     CHECK_EQ(outcome, 0);
     tl_thread_pool_free(&pool);
+}
+
+static volatile sig_atomic_t caught;
+
+static void note_signal(int number) {
+    caught = number;
+}
+
+static tl_status do_nothing(void *context, size_t task, unsigned worker) {
+    (void)context, (void)task, (void)worker;
+    return TL_OK;
+}
+
+/* The prompt blocks signals while it looks at the terminal, and relies on getting them afterwards. */
+TL_TEST(a_signal_waits_for_the_programs_own_thread)
+{
+    const int numbers[] = {SIGCONT, SIGINT, SIGWINCH, SIGUSR1};
+    CHECK_OK(tl_parallel_for(tl_test_threads(THREADS), THREADS, do_nothing, NULL));
+    for (size_t i = 0; i < TL_COUNT(numbers); i++) {
+        sigset_t one;
+        sigset_t pending;
+        sigemptyset(&one);
+        sigaddset(&one, numbers[i]);
+        sigaction(numbers[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
+        pthread_sigmask(SIG_BLOCK, &one, NULL);
+        kill(getpid(), numbers[i]);
+        usleep(20000);
+        sigpending(&pending);
+        CHECK(sigismember(&pending, numbers[i]));
+        CHECK_EQ(caught, 0);
+    }
 }
