@@ -8,13 +8,14 @@ from harness import PROGRAM, Run, best, print_table, workload
 
 
 def command(name: str, scale: int, threads: int) -> list[str]:
-    return [PROGRAM, str(workload(name, scale)), "-e", "SELECT tl_time_in_turn()", "--threads", str(threads)]
+    return [PROGRAM, str(workload(name, scale)), "-e", "SELECT tl_pool_times()", "--threads", str(threads)]
 
 
 def shares(run: Run) -> list[str]:
-    alone = 2 * run.seconds / run.cpu_seconds - 1
-    in_turn = int(run.stdout.split()[-1]) / 1e9 / run.cpu_seconds
-    return [f"{alone:.1%}", f"{in_turn:.1%}"]
+    """A thread that polls for work is not at work."""
+    in_turn, polling = (int(nanoseconds) / 1e9 for nanoseconds in run.stdout.split()[-2:])
+    work = run.cpu_seconds - polling
+    return [f"{2 * run.seconds / work - 1:.1%}", f"{in_turn / work:.1%}"]
 
 
 def main() -> None:

@@ -24,6 +24,13 @@ static inline bool tl_cpu_has_avx512(void) {
 #define TL_X86 0
 #endif
 
+/* For a loop that waits for another core. */
+static inline void tl_cpu_relax(void) {
+#if TL_X86
+    __builtin_ia32_pause();
+#endif
+}
+
 /* Every 64-bit Arm has NEON. */
 #if defined(__aarch64__)
 #define TL_NEON 1

@@ -140,7 +140,8 @@ static void release(header *block) {
     free(block);
 }
 
-static header *resize(header *old, size_t size) {
+/* `is_zero` is for a new block. */
+static header *resize(header *old, size_t size, bool is_zero) {
 #if MAP_LARGE_BLOCKS
     if (old && is_mapped(old->size) != is_mapped(size)) {
         header *block = is_mapped(size) ? remap(NULL, size, true) : malloc(size);
@@ -154,7 +155,7 @@ static header *resize(header *old, size_t size) {
         return remap(old, size, old != NULL);
     }
 #endif
-    return realloc(old, size);
+    return is_zero ? calloc(1, size) : realloc(old, size);
 }
 
 static void *reallocate(tl_memory *memory, void *block, size_t count, size_t size, bool is_zero) {
@@ -172,7 +173,7 @@ static void *reallocate(tl_memory *memory, void *block, size_t count, size_t siz
     uint64_t change = (uint64_t)total - old_size; /* wraps around when the block shrinks */
     uint64_t used = atomic_fetch_add_explicit(&memory->used, change, memory_order_relaxed) + change;
     bool allowed = !memory->limit || used <= memory->limit || total <= old_size;
-    header *resized = !allowed ? NULL : is_zero && !is_mapped(total) ? calloc(1, total) : resize(old, total);
+    header *resized = allowed ? resize(old, total, is_zero) : NULL;
     if (!resized) {
         atomic_fetch_sub_explicit(&memory->used, change, memory_order_relaxed);
         return NULL;

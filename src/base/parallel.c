@@ -2,10 +2,13 @@
 
 #include <sched.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/cpu.h"
 #include "base/memory.h"
+
+enum { POLLING_NS = 50 * 1000 };
 
 unsigned tl_core_count(void) {
     long count = sysconf(_SC_NPROCESSORS_ONLN);
@@ -34,8 +37,9 @@ typedef struct tl_job {
 } job;
 
 tl_threads tl_thread_pool_init(tl_thread_pool *pool, unsigned size) {
-    *pool =
-        (tl_thread_pool){.size = size ? TL_MIN(size, (unsigned)TL_MAX_THREADS) : tl_core_count(), .process = getpid()};
+    unsigned cores = tl_core_count();
+    *pool = (tl_thread_pool){
+        .size = size ? TL_MIN(size, (unsigned)TL_MAX_THREADS) : cores, .polls = size <= cores, .process = getpid()};
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->posted, NULL);
     pthread_cond_init(&pool->left, NULL);
@@ -48,6 +52,7 @@ void tl_thread_pool_free(tl_thread_pool *pool) {
     }
     pthread_mutex_lock(&pool->lock);
     pool->is_closing = true;
+    pool->changes++;
     pthread_cond_broadcast(&pool->posted);
     pthread_mutex_unlock(&pool->lock);
     for (unsigned thread = 0; thread < pool->started; thread++) {
@@ -58,7 +63,29 @@ void tl_thread_pool_free(tl_thread_pool *pool) {
     pthread_mutex_destroy(&pool->lock);
 }
 
-/* Entered and left with the lock held. */
+/* These are entered and left with the lock held. */
+
+static void wait_for(tl_thread_pool *pool, pthread_cond_t *condition) {
+    unsigned seen = pool->changes;
+    if (pool->polls) {
+        pthread_mutex_unlock(&pool->lock);
+        int64_t began = tl_now_ns();
+        int64_t waited = 0;
+        bool has_lock = false;
+        for (; !has_lock && waited < POLLING_NS; waited = tl_now_ns() - began) {
+            tl_cpu_relax();
+            has_lock = pool->changes != seen && pthread_mutex_trylock(&pool->lock) == 0;
+        }
+        pool->time_polling += waited;
+        if (!has_lock) {
+            pthread_mutex_lock(&pool->lock);
+        }
+    }
+    if (pool->changes == seen) {
+        pthread_cond_wait(condition, &pool->lock);
+    }
+}
+
 static void work_on(tl_thread_pool *pool, job *self, unsigned worker) {
     pthread_mutex_unlock(&pool->lock);
     tl_status status = TL_OK;
@@ -81,6 +108,7 @@ static bool help(tl_thread_pool *pool, job *first) {
             open->working++;
             work_on(pool, open, open->seated++);
             if (--open->working == 0) {
+                pool->changes++;
                 pthread_cond_broadcast(&pool->left);
             }
             return true;
@@ -92,18 +120,30 @@ static bool help(tl_thread_pool *pool, job *first) {
 static void *serve(void *argument) {
     tl_thread_pool *pool = argument;
     pthread_mutex_lock(&pool->lock);
-    if (++pool->running == pool->started) {
-        pthread_cond_broadcast(&pool->left);
-    }
     while (!pool->is_closing) {
         if (!help(pool, pool->jobs)) {
             pool->idle++;
-            pthread_cond_wait(&pool->posted, &pool->lock);
+            wait_for(pool, &pool->posted);
             pool->idle--;
         }
     }
     pthread_mutex_unlock(&pool->lock);
     return NULL;
+}
+
+/* Linux may queue a new thread behind its creator for milliseconds, while other cores are idle. */
+static void move_to_other_core(pthread_t thread) {
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+        cpu_set_t others = allowed;
+        CPU_CLR((size_t)sched_getcpu(), &others);
+        pthread_setaffinity_np(thread, sizeof others, &others);
+        pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+    }
+#else
+    (void)thread;
+#endif
 }
 
 /* The threads block all signals but those that they raise themselves, so that the embedding program's handlers run on
@@ -119,7 +159,7 @@ static void start_threads(tl_thread_pool *pool, unsigned count) {
     }
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
     for (unsigned i = 0; i < count && pthread_create(&pool->threads[pool->started], NULL, serve, pool) == 0; i++) {
-        pool->started++;
+        move_to_other_core(pool->threads[pool->started++]);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
@@ -132,6 +172,7 @@ static void post(tl_thread_pool *pool, job *self) {
         }
     }
     *end = self;
+    pool->changes++;
     unsigned wanted = self->seats - 1;
     for (unsigned i = 0; i < wanted && i < pool->idle; i++) {
         pthread_cond_signal(&pool->posted);
@@ -154,16 +195,11 @@ static tl_status run(tl_threads threads, job *self) {
     pthread_mutex_lock(&pool->lock);
     self->seated = 1;
     post(pool, self);
-    /* Linux may queue a new thread behind its creator for milliseconds, while other cores are idle. Once either has
-     * slept, it is woken on one of those. */
-    while (pool->running < pool->started) {
-        pthread_cond_wait(&pool->left, &pool->lock);
-    }
     work_on(pool, self, 0);
     while (self->working) {
         /* Only newer jobs: an older one may be waiting for this one's end. */
         if (!self->poster_helps || !help(pool, self->newer)) {
-            pthread_cond_wait(&pool->left, &pool->lock);
+            wait_for(pool, &pool->left);
         }
     }
     job **link = &pool->jobs;
@@ -203,7 +239,8 @@ tl_status tl_parallel_ranges(tl_threads threads, size_t count, size_t grain, tl_
 
 static tl_status prefault_page(void *first, size_t page, unsigned worker) {
     (void)worker;
-    tl_prefault((char *)first + page * TL_LARGE_BLOCK);
+    /* A write that changes nothing: tl_prefault would hold up the allocations of other threads. */
+    __atomic_fetch_or((volatile char *)first + page * TL_LARGE_BLOCK, 0, __ATOMIC_RELAXED);
     return TL_OK;
 }
 

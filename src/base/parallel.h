@@ -3,12 +3,14 @@
  *
  * A job is a count of numbered tasks. Whoever posts it works on it, and the pool's idle threads join in, on the oldest
  * job first. So a task may post a job of its own, jobs from several connections share the same threads, and a job ends
- * even if no other thread ever comes. Threads start when a job first wants them.
+ * even if no other thread ever comes. Threads start when a job first wants them. Jobs often follow each other within
+ * microseconds, so a thread without work polls for about as long as being woken would take, and only then sleeps.
  */
 #ifndef TL_BASE_PARALLEL_H
 #define TL_BASE_PARALLEL_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/types.h>
 
 #include "base/error.h"
@@ -27,11 +29,14 @@ typedef struct tl_thread_pool {
     pthread_t threads[TL_MAX_THREADS];
     unsigned size; /* with the poster */
     unsigned started;
-    unsigned running; /* those of them that the system has got round to */
     unsigned idle;
     bool is_closing;
-    _Atomic uint64_t time_in_turn; /* nanoseconds in the stages of pipelines that take one thread at a time */
-    pid_t process;                 /* after a fork, the threads are gone and each poster works alone */
+    bool polls;          /* only if each thread can have a core */
+    atomic_uint changes; /* counts what either of the conditions is signalled for */
+    /* For the benchmark, in nanoseconds. */
+    _Atomic int64_t time_in_turn; /* in the stages of pipelines that take one thread at a time */
+    _Atomic int64_t time_polling;
+    pid_t process; /* after a fork, the threads are gone and each poster works alone */
 } tl_thread_pool;
 
 /* The right to use `count` threads at once, the caller's among them. */

@@ -1,7 +1,8 @@
 #include "base/pipeline.h"
 
 #include <pthread.h>
-#include <time.h>
+
+#include "base/clock.h"
 
 enum { SLOTS_PER_THREAD = 2, MOST_SLOTS = SLOTS_PER_THREAD * TL_MAX_THREADS + TL_MOST_SPARE_SLOTS };
 
@@ -25,7 +26,7 @@ typedef struct run {
     bool filling;
     bool committing;
     bool exhausted;
-    uint64_t time_in_turn;
+    int64_t time_in_turn;
     tl_status status;
 } run;
 
@@ -33,10 +34,12 @@ size_t tl_pipeline_slots(tl_threads threads) {
     return threads.count == 1 ? 1 : SLOTS_PER_THREAD * (size_t)threads.count;
 }
 
-static uint64_t now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+size_t tl_pipeline_slot_count(const tl_pipeline *pipeline) {
+    return tl_pipeline_slots(pipeline->threads) + pipeline->spare_slots;
+}
+
+size_t tl_spare_slots_for(tl_threads threads, uint64_t pieces) {
+    return threads.count > 1 ? TL_MIN(pieces - TL_MIN(pieces, threads.count), (uint64_t)TL_MOST_SPARE_SLOTS) : 0;
 }
 
 /* Each step is entered and left with the lock held, and is false if there was nothing for it to do. */
@@ -50,10 +53,10 @@ static bool try_commit(run *self, unsigned worker) {
     self->committing = true;
     self->committer = worker;
     pthread_mutex_unlock(&self->lock);
-    uint64_t started = now();
+    int64_t started = tl_now_ns();
     tl_status status = next->status != TL_OK ? next->status : self->pipeline->commit(self->pipeline->context, number);
     pthread_mutex_lock(&self->lock);
-    self->time_in_turn += now() - started;
+    self->time_in_turn += tl_now_ns() - started;
     self->committing = false;
     self->status = status;
     self->committed++;
@@ -95,10 +98,10 @@ static bool try_fill(run *self, unsigned worker) {
     self->filling = true;
     pthread_mutex_unlock(&self->lock);
     bool filled = false;
-    uint64_t started = now();
+    int64_t started = tl_now_ns();
     tl_status status = self->pipeline->fill(self->pipeline->context, number, &filled);
     pthread_mutex_lock(&self->lock);
-    self->time_in_turn += now() - started;
+    self->time_in_turn += tl_now_ns() - started;
     self->filling = false;
     self->exhausted = !filled || status != TL_OK;
     if (filled || status != TL_OK) {
@@ -130,7 +133,7 @@ static tl_status take_part(void *context, size_t task, unsigned worker) {
 }
 
 tl_status tl_pipeline_run(const tl_pipeline *pipeline) {
-    run self = {.pipeline = pipeline, .slot_count = tl_pipeline_slots(pipeline->threads) + pipeline->spare_slots};
+    run self = {.pipeline = pipeline, .slot_count = tl_pipeline_slot_count(pipeline)};
     pthread_mutex_init(&self.lock, NULL);
     pthread_cond_init(&self.changed, NULL);
     tl_parallel_for(pipeline->threads, pipeline->threads.count, take_part, &self);

@@ -7,8 +7,7 @@
 
 enum { TL_MOST_SPARE_SLOTS = 12 };
 
-/* A piece lives in one of the caller's `tl_pipeline_slots(threads) + spare_slots` slots, which is used again once
- * committed. */
+/* A piece lives in one of the caller's `tl_pipeline_slot_count` slots, which is used again once committed. */
 typedef struct tl_pipeline {
     void *context;
     tl_threads threads;
@@ -26,7 +25,12 @@ typedef struct tl_pipeline {
     size_t spare_slots;
 } tl_pipeline;
 
+/* Without spare ones. */
 size_t tl_pipeline_slots(tl_threads threads);
+size_t tl_pipeline_slot_count(const tl_pipeline *pipeline);
+
+/* As many as so many pieces are worth. */
+size_t tl_spare_slots_for(tl_threads threads, uint64_t pieces);
 
 /* All pieces before one that fails are still committed, and none after it. */
 tl_status tl_pipeline_run(const tl_pipeline *pipeline);

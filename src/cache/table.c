@@ -37,7 +37,9 @@ void tl_table_borrow_column(tl_table *table, unsigned column, const void *cells)
 
 static tl_status resize_column(tl_table *table, unsigned column, size_t capacity, size_t width) {
     bool is_borrowed = table->borrowed & TL_COLUMN_BIT(column);
-    void *cells = tl_realloc(table->memory, is_borrowed ? NULL : table->cells[column], capacity, width);
+    /* Columns of bytes become large blocks together with the others, and so are not copied again either. */
+    size_t room = capacity < TL_LARGE_ROWS ? capacity : TL_MAX(capacity, TL_LARGE_BLOCK / width);
+    void *cells = tl_realloc(table->memory, is_borrowed ? NULL : table->cells[column], room, width);
     if (!cells) {
         return TL_ERROR_MEMORY;
     }

@@ -9,6 +9,9 @@
 
 enum { TL_MAX_COLUMNS = 40 };
 
+/* With room for this many rows, a table grows without being copied. */
+enum { TL_LARGE_ROWS = TL_LARGE_BLOCK / sizeof(uint32_t) };
+
 #define TL_COLUMN_BIT(column) ((uint64_t)1 << (column))
 
 typedef struct tl_table {

@@ -7,13 +7,9 @@
 #include <sys/socket.h>
 #include <time.h>
 
-enum { WATCH_INTERVAL_NS = 10 * 1000 * 1000, NS_PER_SECOND = 1000 * 1000 * 1000 };
+#include "base/clock.h"
 
-int64_t tl_server_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
+enum { WATCH_INTERVAL_NS = 10 * 1000 * 1000, NS_PER_SECOND = 1000 * 1000 * 1000 };
 
 static bool client_is_gone(int socket) {
     char byte;
@@ -24,7 +20,7 @@ static bool client_is_gone(int socket) {
 /* Preparing a statement clears an interrupt, so a stopped job is interrupted again until it ends. */
 static bool inspect_jobs(tl_jobs *jobs) {
     bool any = false;
-    int64_t now = tl_server_now();
+    int64_t now = tl_now_ns();
     for (tl_job *job = jobs->jobs; job < jobs->jobs + TL_MAX_JOBS; job++) {
         if (!job->active) {
             continue;
@@ -153,7 +149,7 @@ static tl_job *take_job(tl_jobs *jobs, const char *id, const char *session, int 
         job = jobs->jobs[i].active ? NULL : &jobs->jobs[i];
     }
     if (job) {
-        *job = (tl_job){.active = true, .socket = socket, .deadline = tl_server_now() + jobs->options->query_time};
+        *job = (tl_job){.active = true, .socket = socket, .deadline = tl_now_ns() + jobs->options->query_time};
         snprintf(job->id, sizeof job->id, "%s", id ? id : "");
         cap_sqlite(jobs);
         pthread_cond_broadcast(&jobs->changed);

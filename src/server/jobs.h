@@ -41,9 +41,6 @@ typedef struct tl_jobs {
     tl_sql_session sessions[TL_MAX_SESSIONS];
 } tl_jobs;
 
-/* Nanoseconds on a clock that never goes back. */
-int64_t tl_server_now(void);
-
 /* In this order: start; cancel all, now and to come; free, once none is active. The last two accept all zero. */
 tl_status tl_jobs_start(tl_jobs *jobs, tl_dataset *dataset, const tl_server_options *options, tl_error *error);
 void tl_jobs_stop(tl_jobs *jobs);

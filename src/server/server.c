@@ -2,6 +2,7 @@
 #include <microhttpd.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "page/files.h"
 #include "page/index.h"
 #include "page/routes.h"
@@ -76,7 +77,7 @@ static size_t cancel_jobs(tl_request *request, const char *job) {
     return tl_jobs_cancel(exchange_of(request)->jobs, job);
 }
 
-static const tl_sql_host sql_host = {begin_job, check_job, cancel_jobs, tl_server_now};
+static const tl_sql_host sql_host = {begin_job, check_job, cancel_jobs, tl_now_ns};
 
 static void end_sql(tl_request *request) {
     exchange *self = exchange_of(request);

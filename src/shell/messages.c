@@ -1,9 +1,9 @@
 /* What goes to standard error: messages, times and the progress bar. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "output/escape.h"
 #include "shell/shell.h"
 
@@ -11,9 +11,7 @@ static const double QUIET_SECONDS = 0.3; /* work that is done by then needs no b
 static const double REDRAW_SECONDS = 0.1;
 
 double tl_shell_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    return (double)tl_now_ns() / 1e9;
 }
 
 static void erase_progress(tl_shell *shell) {

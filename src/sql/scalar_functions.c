@@ -131,12 +131,15 @@ static void format_bytes_function(sqlite3_context *context, int argc, sqlite3_va
     give_quantity(context, argv[0], true);
 }
 
-/* For the benchmark. */
-static void time_in_turn_function(sqlite3_context *context, int argc, sqlite3_value **argv) {
+/* For the benchmark: the pool's time in turn, a space, and its time polling. */
+static void pool_times_function(sqlite3_context *context, int argc, sqlite3_value **argv) {
     (void)argc;
     (void)argv;
     const tl_thread_pool *pool = ((const tl_sql *)sqlite3_user_data(context))->threads.pool;
-    sqlite3_result_int64(context, pool ? (int64_t)pool->time_in_turn : 0);
+    char text[48];
+    sqlite3_snprintf(sizeof text, text, "%lld %lld", pool ? (long long)pool->time_in_turn : 0,
+                     pool ? (long long)pool->time_polling : 0);
+    sqlite3_result_text(context, text, -1, SQLITE_TRANSIENT);
 }
 
 tl_status tl_sql_add_scalar_functions(tl_sql *sql) {
@@ -152,7 +155,7 @@ tl_status tl_sql_add_scalar_functions(tl_sql *sql) {
         {"short_name", 1, short_name_function},
         {"format_dur", 1, format_dur_function},
         {"format_bytes", 1, format_bytes_function},
-        {"tl_time_in_turn", 0, time_in_turn_function},
+        {"tl_pool_times", 0, pool_times_function},
     };
     for (size_t i = 0; i < TL_COUNT(functions); i++) {
         TL_TRY(tl_status_from_sqlite(sqlite3_create_function(sql->db, functions[i].name, functions[i].arguments,

@@ -142,18 +142,21 @@ tl_status tl_parse_chunks(tl_builder *builder, tl_input *input, const tl_chunk_p
     }
     uint64_t worth = threads_worth_having(builder, size);
     tl_threads threads = tl_threads_at_most(builder->threads, worth);
-    size_t spare_slots = threads.count > 1 ? TL_MIN(worth - threads.count, (uint64_t)TL_MOST_SPARE_SLOTS) : 0;
-    size_t slot_count = tl_pipeline_slots(threads) + spare_slots;
+    tl_pipeline stages = {NULL,
+                          threads,
+                          tl_input_is_compressed(input),
+                          cut_stream,
+                          work,
+                          commit,
+                          .spare_slots = tl_spare_slots_for(threads, worth)};
+    size_t slot_count = tl_pipeline_slot_count(&stages);
     reader self = {builder,
                    input,
                    parser,
                    .slots = tl_alloc_zero(builder->memory, slot_count, sizeof(slot)),
                    .workers = tl_alloc_zero(builder->memory, threads.count, stride_of(parser->worker_size)),
-                   .pipeline = {{&self, threads, tl_input_is_compressed(input), cut_stream, work, commit,
-                                 .spare_slots = spare_slots},
-                                builder,
-                                parser->finds_repeats && size > builder->chunk_size,
-                                size}};
+                   .pipeline = {stages, builder, parser->finds_repeats && size > builder->chunk_size, size}};
+    self.pipeline.stages.context = &self;
     if (parser->splits_by_end && !builder->plain && tl_input_take_rest(input, &self.blocks.span)) {
         self.blocks = (tl_blocks){builder->memory, input, parser, self.blocks.span, builder->chunk_size};
         self.pipeline.stages.fill = deal_block;

@@ -243,10 +243,11 @@ static tl_status run_pipeline(decoder *self) {
     size_t batches = (leaves + self->pages_per_batch - 1) / self->pages_per_batch;
     tl_threads threads = tl_threads_at_most(builder->threads, batches);
     self->workers = threads.count;
-    size_t slots = tl_pipeline_slots(threads);
+    tl_pipeline stages = {
+        self, threads, false, fill, work, commit, .spare_slots = tl_spare_slots_for(threads, batches / 8)};
+    size_t slots = tl_pipeline_slot_count(&stages);
     self->batches = tl_alloc_zero(self->database->memory, slots, sizeof(batch));
-    self->pipeline = (tl_row_pipeline){
-        {self, threads, false, fill, work, commit}, builder, self->plan.own_cells && batches > 1, self->database->size};
+    self->pipeline = (tl_row_pipeline){stages, builder, self->plan.own_cells && batches > 1, self->database->size};
     self->readers = tl_alloc_zero(self->database->memory, self->workers + 1, sizeof(tl_record_reader));
     self->avx512_readers = tl_alloc_zero(self->database->memory, self->workers, sizeof(tl_avx512_reader));
     unsigned predictors = self->pipeline.finds_repeats ? self->workers : 0;

@@ -46,13 +46,13 @@ static size_t expect_soon(const run *self, growth *of, size_t count) {
 
 /* A small column is copied whenever it grows, and no rows can be written meanwhile. A large one never is. */
 static tl_status skip_small_sizes(tl_table *table) {
-    enum { SOME_ROWS = 1 << 10, LARGE_ROWS = TL_LARGE_BLOCK / sizeof(uint32_t) };
+    enum { SOME_ROWS = 1 << 10 };
     const tl_memory *memory = table->memory;
-    if (table->rows < SOME_ROWS || table->capacity >= LARGE_ROWS) {
+    if (table->rows < SOME_ROWS || table->capacity >= TL_LARGE_ROWS) {
         return TL_OK;
     }
     bool is_affordable = !memory->limit || memory->used + LARGE_INPUT < memory->limit / 4;
-    return is_affordable ? tl_table_reserve(table, LARGE_ROWS - table->rows) : TL_OK;
+    return is_affordable ? tl_table_reserve(table, TL_LARGE_ROWS - table->rows) : TL_OK;
 }
 
 static void note_pages(run *self, char *block, size_t from, size_t to) {
@@ -134,10 +134,6 @@ static tl_status commit(void *context, size_t slot) {
     return ++self->pieces % PIECES_PER_PLAN ? TL_OK : plan_room(self);
 }
 
-static size_t slots_of(const tl_row_pipeline *pipeline) {
-    return tl_pipeline_slots(pipeline->stages.threads) + pipeline->stages.spare_slots;
-}
-
 static tl_status run_stages(const tl_row_pipeline *pipeline) {
     tl_threads threads = pipeline->stages.threads;
     tl_cache *cache = pipeline->builder->cache;
@@ -156,7 +152,8 @@ static tl_status run_stages(const tl_row_pipeline *pipeline) {
     self.growth[TL_TABLE_COUNT].count = cache->arg_words.count;
     tl_status status = tl_pipeline_run(&(tl_pipeline){&self, threads, pipeline->stages.own_fill_thread, fill, work,
                                                       commit, fetch_pages, pipeline->stages.spare_slots});
-    tl_parallel_for(pipeline->finds_repeats ? threads : TL_ONE_THREAD, slots_of(pipeline), write_slot, &self);
+    tl_parallel_for(pipeline->finds_repeats ? threads : TL_ONE_THREAD, tl_pipeline_slot_count(&pipeline->stages),
+                    write_slot, &self);
     for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
         cache->tables[table].writers = NULL;
     }
@@ -166,7 +163,7 @@ static tl_status run_stages(const tl_row_pipeline *pipeline) {
 
 tl_status tl_row_pipeline_run(tl_row_pipeline *pipeline) {
     tl_builder *builder = pipeline->builder;
-    size_t slot_count = slots_of(pipeline);
+    size_t slot_count = tl_pipeline_slot_count(&pipeline->stages);
     pipeline->slots = tl_alloc_zero(builder->memory, slot_count, sizeof(row_slot));
     if (!pipeline->slots) {
         return TL_ERROR_MEMORY;
