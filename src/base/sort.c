@@ -64,10 +64,15 @@ tl_status tl_sort_all_with(tl_memory *memory, uint32_t *order, size_t count, tl_
 
 typedef TL_VECTOR(uint64_t) entry_vector;
 
+/* One of the two is NULL. */
+typedef struct key_array {
+    const int64_t *wide;
+    const uint32_t *narrow;
+} key_array;
+
 typedef struct sorter {
     tl_memory *memory;
-    const int64_t *wide_keys;
-    const uint32_t *narrow_keys;
+    key_array keys;
     size_t count;
     uint32_t *order;
     tl_compare compare_ties; /* or NULL */
@@ -80,8 +85,8 @@ typedef struct sorter {
     entry_vector scratch[TL_MAX_THREADS];
 } sorter;
 
-TL_INLINE int64_t key_of(const sorter *self, size_t item) {
-    return self->wide_keys ? self->wide_keys[item] : (int64_t)self->narrow_keys[item];
+TL_INLINE int64_t key_at(key_array keys, size_t item) {
+    return keys.wide ? keys.wide[item] : (int64_t)keys.narrow[item];
 }
 
 static void counts_to_places(uint32_t *places, size_t digits) {
@@ -139,30 +144,6 @@ static void merge_entries(uint64_t *entries, size_t middle, size_t end, uint64_t
     }
 }
 
-/* A profiler's tables are each in order, so a trace is often a few runs. Merges those, the shortest neighbours first.
- * False, with nothing changed, if there are more. */
-static bool merge_runs(uint64_t *entries, uint64_t *spare, size_t count) {
-    size_t starts[MOST_MERGED_RUNS + 1] = {0};
-    size_t runs = 1;
-    for (size_t i = 1; i < count; i++) {
-        if (TL_UNLIKELY(entries[i] < entries[i - 1])) {
-            if (runs == MOST_MERGED_RUNS) {
-                return false;
-            }
-            starts[runs++] = i;
-        }
-    }
-    for (starts[runs] = count; runs > 1; runs--) {
-        size_t *pair = starts;
-        for (size_t *other = starts + 1; other + 1 < starts + runs; other++) {
-            pair = other[2] - other[0] < pair[2] - pair[0] ? other : pair;
-        }
-        merge_entries(entries + pair[0], pair[1] - pair[0], pair[2] - pair[0], spare);
-        memmove(pair + 1, pair + 2, (size_t)(starts + runs - 1 - pair) * sizeof *pair);
-    }
-    return true;
-}
-
 static unsigned bit_length(uint64_t number) {
     return 64 - (unsigned)__builtin_clzll(number | 1);
 }
@@ -171,8 +152,9 @@ static unsigned bit_length(uint64_t number) {
 TL_INLINE tl_status sort_ties(const sorter *self, uint32_t *order, size_t count, const uint64_t *entries,
                               unsigned item_bits) {
     for (size_t first = 0, next = 1; self->compare_ties && next < count; first = next++) {
-        while (next < count && TL_UNLIKELY(entries ? !((entries[first] ^ entries[next]) >> item_bits)
-                                                   : key_of(self, order[first]) == key_of(self, order[next]))) {
+        while (next < count &&
+               TL_UNLIKELY(entries ? !((entries[first] ^ entries[next]) >> item_bits)
+                                   : key_at(self->keys, order[first]) == key_at(self->keys, order[next]))) {
             next++;
         }
         if (next - first > 1) {
@@ -182,41 +164,106 @@ TL_INLINE tl_status sort_ties(const sorter *self, uint32_t *order, size_t count,
     return TL_OK;
 }
 
-/* An entry is one word: the item, and above it the key's distance from the run's least. Where that does not fit, its
- * low bits are sorted first, and then the rest. */
-static tl_status sort_run(sorter *self, uint32_t *order, size_t count, unsigned worker) {
+/* An entry is one word: the item, and above it the key's distance from some base. */
+static unsigned item_bits_of(const sorter *self) {
+    return bit_length(self->count - 1);
+}
+
+/* Puts the items of sorted entries into `order`. */
+static tl_status take_items(const sorter *self, const uint64_t *entries, size_t count, uint32_t *order) {
+    unsigned item_bits = item_bits_of(self);
+    uint64_t mask = ((uint64_t)1 << item_bits) - 1;
+    uint64_t ties = 0; /* in its sign */
+    order[0] = (uint32_t)(entries[0] & mask);
+    for (size_t i = 1; i < count; i++) {
+        order[i] = (uint32_t)(entries[i] & mask);
+        ties |= ((entries[i] ^ entries[i - 1]) >> item_bits) - 1;
+    }
+    return ties >> 63 ? sort_ties(self, order, count, entries, item_bits) : TL_OK;
+}
+
+/* Stretches whose keys are in order. */
+typedef struct runs {
+    size_t count;
+    size_t starts[MOST_MERGED_RUNS + 1];
+} runs;
+
+/* A profiler's tables are each in order, so a trace is often a few runs. Makes their entries. False if there are more,
+ * or if a key is too far from the first for an entry to hold it. */
+static bool find_runs(const sorter *self, const uint32_t *order, size_t count, uint64_t *entries, runs *found) {
+    unsigned item_bits = item_bits_of(self);
+    uint64_t reach = (uint64_t)1 << (63 - item_bits);
+    int64_t first = key_at(self->keys, order[0]);
+    uint64_t base = (uint64_t)TL_MAX(first, INT64_MIN + (int64_t)reach) - reach;
+    size_t i = 0;
+    for (found->count = 0; i < count && found->count < MOST_MERGED_RUNS; found->starts[++found->count] = i) {
+        int64_t least = key_at(self->keys, order[i]);
+        int64_t most = least;
+        for (int64_t key; i < count && (key = key_at(self->keys, order[i])) >= most; most = key, i++) {
+            entries[i] = ((uint64_t)key - base) << item_bits | order[i];
+        }
+        if (least < (int64_t)base || (uint64_t)most - base >= 2 * reach) {
+            return false;
+        }
+    }
+    return i == count;
+}
+
+/* The shortest neighbours first. */
+static void merge_runs(uint64_t *entries, uint64_t *spare, runs *all) {
+    for (size_t *starts = all->starts; all->count > 1; all->count--) {
+        size_t *pair = starts;
+        for (size_t *other = starts + 1; other + 1 < starts + all->count; other++) {
+            pair = other[2] - other[0] < pair[2] - pair[0] ? other : pair;
+        }
+        merge_entries(entries + pair[0], pair[1] - pair[0], pair[2] - pair[0], spare);
+        memmove(pair + 1, pair + 2, (size_t)(starts + all->count - 1 - pair) * sizeof *pair);
+    }
+}
+
+/* Where the keys' distances do not fit into entries, their low bits are sorted first, and then the rest. */
+static tl_status sort_by_digits(const sorter *self, uint32_t *order, size_t count, uint64_t *entries) {
     int64_t least = INT64_MAX;
     int64_t most = INT64_MIN;
-    bool sorted = true;
     for (size_t i = 0; i < count; i++) {
-        int64_t key = key_of(self, order[i]);
-        sorted &= key >= most;
-        least = TL_MIN(least, key);
-        most = TL_MAX(most, key);
+        least = TL_MIN(least, key_at(self->keys, order[i]));
+        most = TL_MAX(most, key_at(self->keys, order[i]));
     }
-    if (sorted) {
+    unsigned item_bits = item_bits_of(self);
+    unsigned bits = bit_length((uint64_t)most - (uint64_t)least);
+    for (unsigned done = 0; done < bits; done += 64 - item_bits) {
+        for (size_t i = 0; i < count; i++) {
+            entries[i] = ((uint64_t)key_at(self->keys, order[i]) - (uint64_t)least) >> done << item_bits | order[i];
+        }
+        const uint64_t *result =
+            radix_sort(entries, entries + count, count, item_bits, TL_MIN(bits - done, 64 - item_bits));
+        if (bits <= 64 - item_bits) {
+            return take_items(self, result, count, order);
+        }
+        for (size_t i = 0; i < count; i++) {
+            order[i] = (uint32_t)(result[i] & (((uint64_t)1 << item_bits) - 1));
+        }
+    }
+    return sort_ties(self, order, count, NULL, 0);
+}
+
+/* The items come in ascending order. */
+static tl_status sort_items(sorter *self, uint32_t *order, size_t count, unsigned worker) {
+    size_t sorted = 1;
+    while (sorted < count && key_at(self->keys, order[sorted - 1]) <= key_at(self->keys, order[sorted])) {
+        sorted++;
+    }
+    if (sorted >= count) {
         return sort_ties(self, order, count, NULL, 0);
     }
     TL_TRY(TL_RESERVE(self->memory, &self->scratch[worker], 2 * count));
     uint64_t *entries = self->scratch[worker].items;
-    unsigned item_bits = bit_length(self->count - 1);
-    unsigned bits = bit_length((uint64_t)most - (uint64_t)least);
-    for (unsigned done = 0; done < bits; done += 64 - item_bits) {
-        for (size_t i = 0; i < count; i++) {
-            entries[i] = ((uint64_t)key_of(self, order[i]) - (uint64_t)least) >> done << item_bits | order[i];
-        }
-        bool is_merged = bits <= 64 - item_bits && merge_runs(entries, entries + count, count);
-        const uint64_t *result =
-            is_merged ? entries
-                      : radix_sort(entries, entries + count, count, item_bits, TL_MIN(bits - done, 64 - item_bits));
-        for (size_t i = 0; i < count; i++) {
-            order[i] = (uint32_t)(result[i] & (((uint64_t)1 << item_bits) - 1));
-        }
-        if (bits <= 64 - item_bits) {
-            return sort_ties(self, order, count, result, item_bits);
-        }
+    runs found = {0};
+    if (!find_runs(self, order, count, entries, &found)) {
+        return sort_by_digits(self, order, count, entries);
     }
-    return sort_ties(self, order, count, NULL, 0);
+    merge_runs(entries, entries + count, &found);
+    return take_items(self, entries, count, order);
 }
 
 TL_INLINE size_t bucket_of(const sorter *self, int64_t key) {
@@ -232,7 +279,7 @@ TL_INLINE size_t end_of_run(const sorter *self, size_t bucket, size_t first, siz
     uint64_t lowest = (uint64_t)self->lowest[bucket];
     uint64_t width = (uint64_t)self->lowest[bucket + 1] - lowest;
     size_t next = first + 1;
-    while (next < end && (uint64_t)key_of(self, next) - lowest < width) {
+    while (next < end && (uint64_t)key_at(self->keys, next) - lowest < width) {
         next++;
     }
     return next;
@@ -243,7 +290,7 @@ static tl_status count_part(void *context, size_t begin, size_t end, unsigned wo
     const sorter *self = context;
     uint32_t *counts = self->cursors + begin / self->part_size * self->bucket_count;
     for (size_t i = begin; i < end;) {
-        size_t bucket = bucket_of(self, key_of(self, i));
+        size_t bucket = bucket_of(self, key_at(self->keys, i));
         size_t next = end_of_run(self, bucket, i, end);
         counts[bucket] += (uint32_t)(next - i);
         i = next;
@@ -256,7 +303,7 @@ static tl_status scatter_part(void *context, size_t begin, size_t end, unsigned 
     const sorter *self = context;
     uint32_t *cursors = self->cursors + begin / self->part_size * self->bucket_count;
     for (size_t i = begin; i < end;) {
-        size_t bucket = bucket_of(self, key_of(self, i));
+        size_t bucket = bucket_of(self, key_at(self->keys, i));
         size_t next = end_of_run(self, bucket, i, end);
         uint32_t *place = self->order + cursors[bucket];
         cursors[bucket] += (uint32_t)(next - i);
@@ -271,7 +318,7 @@ static tl_status sort_bucket(void *context, size_t bucket, unsigned worker) {
     sorter *self = context;
     uint32_t *order = self->order + self->starts[bucket];
     size_t count = self->starts[bucket + 1] - self->starts[bucket];
-    return sort_run(self, order, count, worker);
+    return sort_items(self, order, count, worker);
 }
 
 /* Bucket borders are quantiles of a sample, so bursts and outliers fill the buckets as evenly as a steady load. */
@@ -283,12 +330,19 @@ static tl_status choose_borders(sorter *self) {
     for (size_t i = 0; i < sample_count; i++) {
         samples[i] = (uint32_t)(i * stride + tl_random_next(&random) % stride);
     }
-    TL_TRY(sort_run(self, samples, sample_count, 0));
+    tl_compare compare_ties = self->compare_ties;
+    self->compare_ties = NULL;
+    TL_TRY(sort_items(self, samples, sample_count, 0));
+    self->compare_ties = compare_ties;
     for (size_t bucket = 0; bucket < self->bucket_count; bucket++) {
-        self->lowest[bucket] = bucket ? key_of(self, samples[bucket * SAMPLES_PER_BUCKET]) : INT64_MIN;
+        self->lowest[bucket] = bucket ? key_at(self->keys, samples[bucket * SAMPLES_PER_BUCKET]) : INT64_MIN;
     }
     self->lowest[self->bucket_count] = INT64_MAX;
     return TL_OK;
+}
+
+static size_t parts_for(tl_threads threads) {
+    return threads.count > 1 ? TL_MAX(threads.count, (size_t)FEWEST_PARTS) : 1;
 }
 
 static tl_status sort_in_buckets(sorter *self, tl_threads threads) {
@@ -296,7 +350,7 @@ static tl_status sort_in_buckets(sorter *self, tl_threads threads) {
     while (self->bucket_count * BUCKET_TARGET < self->count && self->bucket_count < MOST_BUCKETS) {
         self->bucket_count *= 2;
     }
-    size_t parts = threads.count > 1 ? TL_MAX(threads.count, (size_t)FEWEST_PARTS) : 1;
+    size_t parts = parts_for(threads);
     self->part_size = self->count / parts + 1;
     self->lowest = tl_alloc(self->memory, self->bucket_count + 1, sizeof *self->lowest);
     self->starts = tl_alloc(self->memory, self->bucket_count + 1, sizeof *self->starts);
@@ -324,7 +378,8 @@ static tl_status sort_in_buckets(sorter *self, tl_threads threads) {
 /* Puts `item` at place `at` of the order, or as far back towards `begin` as it belongs. Gives how far that is. */
 TL_INLINE size_t insert(const sorter *self, size_t begin, size_t at, uint32_t item) {
     size_t place = at;
-    for (int64_t key = key_of(self, item); place > begin && key_of(self, self->order[place - 1]) > key; place--) {
+    for (int64_t key = key_at(self->keys, item); place > begin && key_at(self->keys, self->order[place - 1]) > key;
+         place--) {
         self->order[place] = self->order[place - 1];
     }
     self->order[place] = item;
@@ -339,7 +394,7 @@ static tl_status insert_range(void *context, size_t begin, size_t end, unsigned 
     int64_t most = INT64_MIN;
     size_t moves = 0;
     for (size_t i = begin; i < end; i++) {
-        int64_t key = key_of(self, i);
+        int64_t key = key_at(self->keys, i);
         order[i] = (uint32_t)i;
         if (TL_UNLIKELY(key < most)) {
             moves += insert(self, begin, i, (uint32_t)i);
@@ -367,15 +422,15 @@ static bool join_ranges(const sorter *self) {
 
 /* The first place in the sorted order, from `at` on, whose key is not that of the place before. */
 static size_t end_of_tie(const sorter *self, size_t at) {
-    while (at && at < self->count && key_of(self, self->order[at - 1]) == key_of(self, self->order[at])) {
+    while (at && at < self->count && key_at(self->keys, self->order[at - 1]) == key_at(self->keys, self->order[at])) {
         at++;
     }
-    return TL_MIN(at, self->count);
+    return at;
 }
 
 typedef struct tie_ranges {
     const sorter *sorter;
-    size_t starts[FEWEST_PARTS + 1];
+    size_t starts[TL_MAX_THREADS + 1];
 } tie_ranges;
 
 static tl_status sort_ties_in_range(void *context, size_t range, unsigned worker) {
@@ -386,12 +441,13 @@ static tl_status sort_ties_in_range(void *context, size_t range, unsigned worker
 }
 
 static tl_status sort_all_ties(const sorter *self, tl_threads threads) {
+    threads = tl_threads_at_most(threads, self->count / INSERTION_GRAIN);
+    size_t parts = parts_for(threads);
     tie_ranges ranges = {self};
-    for (size_t range = 1; range <= FEWEST_PARTS; range++) {
-        ranges.starts[range] = end_of_tie(self, TL_MAX(ranges.starts[range - 1], self->count * range / FEWEST_PARTS));
+    for (size_t range = 1; range <= parts; range++) {
+        ranges.starts[range] = end_of_tie(self, TL_MAX(ranges.starts[range - 1], self->count * range / parts));
     }
-    return tl_parallel_for(tl_threads_at_most(threads, self->count / INSERTION_GRAIN), FEWEST_PARTS, sort_ties_in_range,
-                           &ranges);
+    return tl_parallel_for(threads, parts, sort_ties_in_range, &ranges);
 }
 
 /* Inserting would find out the same, but may get far before it does. */
@@ -400,7 +456,7 @@ static bool is_far_from_sorted(const sorter *self) {
     size_t stride = self->count / SAMPLES;
     bool falls = false;
     for (size_t i = 1; stride > SPARE_MOVES && i < SAMPLES; i++) {
-        falls |= key_of(self, (i - 1) * stride) > key_of(self, i * stride);
+        falls |= key_at(self->keys, (i - 1) * stride) > key_at(self->keys, i * stride);
     }
     return falls;
 }
@@ -415,7 +471,7 @@ static tl_status sort_by_key(sorter *self, tl_threads threads) {
         for (size_t i = 0; i < self->count; i++) {
             self->order[i] = (uint32_t)i;
         }
-        status = sort_run(self, self->order, self->count, 0);
+        status = sort_items(self, self->order, self->count, 0);
     } else {
         status = sort_in_buckets(self, threads);
     }
@@ -429,15 +485,15 @@ static tl_status sort_by_key(sorter *self, tl_threads threads) {
 }
 
 tl_status tl_sort_by_i64(tl_memory *memory, tl_threads threads, const int64_t *keys, size_t count, uint32_t *order) {
-    return sort_by_key(&(sorter){.memory = memory, .wide_keys = keys, .count = count, .order = order}, threads);
+    return sort_by_key(&(sorter){.memory = memory, .keys.wide = keys, .count = count, .order = order}, threads);
 }
 
 tl_status tl_sort_by_u32(tl_memory *memory, tl_threads threads, const uint32_t *keys, size_t count, uint32_t *order) {
-    return sort_by_key(&(sorter){.memory = memory, .narrow_keys = keys, .count = count, .order = order}, threads);
+    return sort_by_key(&(sorter){.memory = memory, .keys.narrow = keys, .count = count, .order = order}, threads);
 }
 
 tl_status tl_sort_by_key_then(tl_memory *memory, tl_threads threads, const int64_t *wide_keys,
                               const uint32_t *narrow_keys, size_t count, uint32_t *order, tl_compare compare,
                               const void *context) {
-    return sort_by_key(&(sorter){memory, wide_keys, narrow_keys, count, order, compare, context}, threads);
+    return sort_by_key(&(sorter){memory, {wide_keys, narrow_keys}, count, order, compare, context}, threads);
 }

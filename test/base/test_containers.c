@@ -68,7 +68,7 @@ static int later_first(const void *context, uint32_t a, uint32_t b) {
 
 TL_TEST(radix_sort_equals_merge_sort)
 {
-    enum { KINDS = 9 };
+    enum { KINDS = 11 };
     const size_t sizes[] = {0, 1, 2, 17, 600, 40000, 150001};
     uint64_t random = 3;
     for (size_t round = 0; round < KINDS * TL_COUNT(sizes); round++) {
@@ -92,6 +92,9 @@ TL_TEST(radix_sort_equals_merge_sort)
                 /* Threads insert in ranges of 65,536 items, which overlap a little here, and then much. */
                 (int64_t)i - (i % 65536 < 30 ? 40 : 0),
                 (int64_t)i - (i % 65536 < 900 ? 800 : 0),
+                /* Three runs that span more than an entry holds, and three at the least keys. */
+                (int64_t)(i % (count / 3 + 1)) * (INT64_MAX / (int64_t)count),
+                INT64_MIN + (int64_t)(i % (count / 3 + 1)),
             };
             keys[i] = kinds[round % KINDS];
             plain[i] = (uint32_t)i;

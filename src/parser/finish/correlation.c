@@ -54,15 +54,18 @@ TL_INLINE uint64_t bit_of(const id_span *span, int64_t correlation) {
     return span->first_bit + ((uint64_t)correlation - (uint64_t)span->lowest);
 }
 
+TL_INLINE uint32_t bits_before(const id_word *words, uint64_t bit) {
+    id_word word = words[bit / 64];
+    return word.set_before + (unsigned)__builtin_popcountll(word.bits & (((uint64_t)1 << bit % 64) - 1));
+}
+
 /* The last slot stays empty. */
 TL_INLINE uint32_t *counted_slot_of(const call_index *index, uint32_t scope, int64_t correlation) {
     const id_span *span = &index->spans[scope];
     if (correlation >= span->lowest && correlation <= span->highest) {
         uint64_t bit = bit_of(span, correlation);
-        id_word word = index->words[bit / 64];
-        uint64_t up_to_own = word.bits << (63 - bit % 64);
-        if (up_to_own >> 63) {
-            return &index->slots[word.set_before + (unsigned)__builtin_popcountll(up_to_own) - 1];
+        if (index->words[bit / 64].bits >> bit % 64 & 1) {
+            return &index->slots[bits_before(index->words, bit)];
         }
     }
     return &index->slots[index->slot_count - 1];
@@ -194,36 +197,43 @@ static tl_status count_ids(call_index *index, const tl_cache *cache, bool *are_d
     return TL_OK;
 }
 
-/* Works on a copy of the index, whose fields can then stay in registers. */
-TL_INLINE void put_calls_loop(call_index *shared, size_t begin, size_t end, tl_status *status) {
-    const tl_cache *cache = shared->finisher->cache;
-    const call_index index = *shared;
-    for (uint32_t call = (uint32_t)end; call-- > begin;) {
-        if (index.correlation[call] == TL_NULL_I64) {
-            continue;
+/* Where each call has its own counted slot. */
+TL_INLINE void put_distinct_calls_loop(const call_index *shared, size_t begin, size_t end) {
+    const call_index index = *shared; /* a copy, whose fields can stay in registers */
+    for (uint32_t call = (uint32_t)begin; call < end; call++) {
+        if (TL_LIKELY(index.correlation[call] != TL_NULL_I64)) {
+            uint64_t bit = bit_of(&index.spans[scope_of(&index, call)], index.correlation[call]);
+            index.slots[bits_before(index.words, bit)] = call;
         }
-        uint32_t *slot = slot_of(&index, scope_of(&index, call), index.correlation[call]);
-        if (TL_UNLIKELY(*slot != TL_NONE)) {
-            shared->later = shared->later ? shared->later : tl_alloc_none(cache->memory, TL_ROWS(cache, API_CALL));
-            if (!shared->later) {
-                *status = TL_ERROR_MEMORY;
-                return;
-            }
-            shared->later[call] = *slot;
-        }
-        *slot = call;
     }
 }
 
 /* For the instruction that counts bits. */
-TL_VECTORISED(put_calls, (call_index * shared, size_t begin, size_t end, tl_status *status),
-              (shared, begin, end, status))
+TL_VECTORISED(put_distinct_calls, (const call_index *shared, size_t begin, size_t end), (shared, begin, end))
 
 static tl_status fill_slots(void *context, size_t begin, size_t end, unsigned worker) {
     (void)worker;
-    tl_status status = TL_OK;
-    put_calls(context, begin, end, &status);
-    return status;
+    put_distinct_calls(context, begin, end);
+    return TL_OK;
+}
+
+static tl_status chain_calls(call_index *index, const tl_cache *cache) {
+    memset(index->slots, 0xff, index->slot_count * sizeof *index->slots);
+    for (uint32_t call = TL_ROWS(cache, API_CALL); call-- > 0;) {
+        if (index->correlation[call] == TL_NULL_I64) {
+            continue;
+        }
+        uint32_t *slot = slot_of(index, scope_of(index, call), index->correlation[call]);
+        if (TL_UNLIKELY(*slot != TL_NONE)) {
+            index->later = index->later ? index->later : tl_alloc_none(cache->memory, TL_ROWS(cache, API_CALL));
+            if (!index->later) {
+                return TL_ERROR_MEMORY;
+            }
+            index->later[call] = *slot;
+        }
+        *slot = call;
+    }
+    return TL_OK;
 }
 
 static tl_status build_index(call_index *index, const tl_cache *cache) {
@@ -233,12 +243,14 @@ static tl_status build_index(call_index *index, const tl_cache *cache) {
     TL_TRY(count_ids(index, cache, &are_distinct));
     size_t calls = TL_ROWS(cache, API_CALL);
     index->slot_count = index->words ? calls + 1 : (calls * 2 / BLOCK + 1) * BLOCK;
-    index->slots = tl_alloc_none(cache->memory, index->slot_count);
+    index->slots = tl_alloc(cache->memory, index->slot_count, sizeof *index->slots);
     if (!index->slots) {
         return TL_ERROR_MEMORY;
     }
+    tl_prefault_block(index->finisher->threads, index->slots, index->slot_count * sizeof *index->slots);
+    index->slots[index->slot_count - 1] = TL_NONE;
     return are_distinct ? tl_parallel_ranges(index->finisher->threads, calls, GRAIN, fill_slots, index)
-                        : fill_slots(index, 0, calls, 0);
+                        : chain_calls(index, cache);
 }
 
 /* ---- Asking it ---- */

@@ -7,38 +7,71 @@
 #include "cache/subset.h"
 #include "parser/finish/finish.h"
 
+/* A track's latest slice, and what the next will most likely be a sibling in. */
+typedef struct track_state {
+    int64_t end;        /* INT64_MIN if it can hold nothing */
+    int64_t parent_end; /* INT64_MAX without a parent */
+    uint32_t slice;
+    uint32_t parent;
+    uint32_t depth;
+    bool is_flat; /* its slices get their parents from the format */
+} track_state;
+
 typedef struct nester {
     const int64_t *ts, *dur;
-    const uint32_t *track, *flags;
+    const uint32_t *track;
     uint32_t *parent, *depth;
-    uint32_t *latest; /* per track */
+    track_state *tracks;
 } nester;
 
 static tl_status begin_nesting(nester *self, tl_cache *cache) {
     *self = (nester){
-        TL_I64S(cache, SLICE, TS),
-        TL_I64S(cache, SLICE, DUR),
-        TL_U32S(cache, SLICE, TRACK_ID),
-        TL_U32S(cache, TRACK, FLAGS),
-        TL_U32S(cache, SLICE, PARENT_ID),
-        TL_U32S(cache, SLICE, DEPTH),
-        tl_alloc_none(cache->memory, TL_ROWS(cache, TRACK)),
+        TL_I64S(cache, SLICE, TS),       TL_I64S(cache, SLICE, DUR),
+        TL_U32S(cache, SLICE, TRACK_ID), TL_U32S(cache, SLICE, PARENT_ID),
+        TL_U32S(cache, SLICE, DEPTH),    tl_alloc(cache->memory, TL_ROWS(cache, TRACK), sizeof(track_state)),
     };
-    return self->latest ? TL_OK : TL_ERROR_MEMORY;
+    for (uint32_t track = 0; self->tracks && track < TL_ROWS(cache, TRACK); track++) {
+        self->tracks[track] = (track_state){
+            INT64_MIN, INT64_MAX, TL_NONE, TL_NONE, 0, TL_U32S(cache, TRACK, FLAGS)[track] & TL_TRACK_OWN_NESTING};
+    }
+    return self->tracks ? TL_OK : TL_ERROR_MEMORY;
+}
+
+TL_INLINE int64_t end_as_parent(const nester *self, uint32_t slice) {
+    return slice == TL_NONE ? INT64_MAX : self->dur[slice] ? tl_end_of(self->ts[slice], self->dur[slice]) : INT64_MIN;
+}
+
+/* For a slice that has been nested already. */
+static void make_latest(const nester *self, uint32_t slice) {
+    track_state *state = &self->tracks[self->track[slice]];
+    uint32_t parent = self->parent[slice];
+    *state = (track_state){state->is_flat ? INT64_MIN : end_as_parent(self, slice),
+                           end_as_parent(self, parent),
+                           slice,
+                           parent,
+                           self->depth[slice],
+                           state->is_flat};
 }
 
 TL_INLINE void nest(const nester *self, uint32_t slice) {
-    uint32_t track = self->track[slice];
-    uint32_t around = self->flags[track] & TL_TRACK_OWN_NESTING ? TL_NONE : self->latest[track];
+    track_state *state = &self->tracks[self->track[slice]];
+    int64_t dur = self->dur[slice];
+    int64_t reach = tl_end_of(self->ts[slice], dur ? dur : 1);
+    if (state->end >= reach) {
+        state->parent = state->slice;
+        state->parent_end = state->end;
+        state->depth++;
+    }
     /* A slice that is passed over here is never looked at again: whatever it could still hold, this one holds too. So
      * the climbing takes constant time on average. */
-    int64_t reach = tl_end_of(self->ts[slice], self->dur[slice] ? self->dur[slice] : 1);
-    while (around != TL_NONE && (!self->dur[around] || tl_end_of(self->ts[around], self->dur[around]) < reach)) {
-        around = self->parent[around];
+    for (; state->parent_end < reach; state->depth--) {
+        state->parent = self->parent[state->parent];
+        state->parent_end = end_as_parent(self, state->parent);
     }
-    self->latest[track] = slice;
-    self->parent[slice] = around;
-    self->depth[slice] = around == TL_NONE ? 0 : self->depth[around] + 1;
+    state->slice = slice;
+    state->end = dur && !state->is_flat ? reach : INT64_MIN;
+    self->parent[slice] = state->parent;
+    self->depth[slice] = state->depth;
 }
 
 static tl_status nest_lasting(const tl_finisher *finisher) {
@@ -50,7 +83,7 @@ static tl_status nest_lasting(const tl_finisher *finisher) {
             nest(&self, lasting->items[i]);
         }
     }
-    tl_free(self.latest);
+    tl_free(self.tracks);
     return TL_OK;
 }
 
@@ -61,7 +94,7 @@ static tl_status nest_period(void *context, size_t task, unsigned worker) {
     nester self;
     TL_TRY(begin_nesting(&self, finisher->cache));
     for (size_t i = 0; i < period->open.count; i++) {
-        self.latest[self.track[period->open.items[i]]] = period->open.items[i];
+        make_latest(&self, period->open.items[i]);
     }
     uint32_t slice = period->begin;
     for (size_t i = 0; i <= period->lasting.count; i++, slice++) {
@@ -69,10 +102,10 @@ static tl_status nest_period(void *context, size_t task, unsigned worker) {
             nest(&self, slice);
         }
         if (slice < period->end) {
-            self.latest[self.track[slice]] = slice;
+            make_latest(&self, slice);
         }
     }
-    tl_free(self.latest);
+    tl_free(self.tracks);
     return TL_OK;
 }
 

@@ -1,5 +1,6 @@
 /* Sorting tables while every reference to their rows stays right. */
 #include "base/sort.h"
+#include "base/streaming.h"
 #include "parser/finish/finish.h"
 
 enum { GRAIN = 1 << 16 };
@@ -9,6 +10,7 @@ typedef struct move {
     const void *from;
     void *to;
     size_t width;
+    bool streams;
 } move;
 
 /* Many files' rows interleave in more streams than the processor foresees by itself. */
@@ -19,8 +21,13 @@ TL_INLINE void gather_cells(move self, size_t begin, size_t end, size_t width) {
         if (TL_LIKELY(i + AHEAD < end)) {
             __builtin_prefetch(from + self.order[i + AHEAD] * width);
         }
-        memcpy((char *)self.to + i * width, from + self.order[i] * width, width);
+        if (self.streams) {
+            tl_stream((char *)self.to + i * width, from + self.order[i] * width, width);
+        } else {
+            memcpy((char *)self.to + i * width, from + self.order[i] * width, width);
+        }
     }
+    tl_end_streaming();
 }
 
 static tl_status gather(void *context, size_t begin, size_t end, unsigned worker) {
@@ -171,7 +178,7 @@ tl_status tl_reorder(tl_finisher *finisher, tl_table_id id, const uint32_t *orde
             if (cells && tl_storage_width(table->def->columns[column].storage) == widths[i] &&
                 !is_constant(finisher->threads, cells, table->rows, widths[i])) {
                 tl_parallel_ranges(finisher->threads, table->rows, GRAIN, gather,
-                                   &(move){order, cells, spare, widths[i]});
+                                   &(move){order, cells, spare, widths[i], table->rows * widths[i] >= TL_LARGE_BLOCK});
                 table->cells[column] = spare;
                 spare = cells;
             }

@@ -2,7 +2,7 @@
  * the slices that are still open: about one stack per thread. */
 #include "parser/finish/finish.h"
 
-enum { FEWEST_SLICES = 1 << 12, PERIODS_PER_THREAD = 8 };
+enum { FEWEST_SLICES = 1 << 12, PERIODS_PER_THREAD = 32, BLOCK = 256 };
 
 TL_INLINE bool is_open_at(const int64_t *ts, const int64_t *dur, uint32_t slice, int64_t time) {
     return (uint64_t)dur[slice] >= (uint64_t)time - (uint64_t)ts[slice] || dur[slice] == TL_NULL_I64;
@@ -15,9 +15,16 @@ static tl_status find_lasting(void *context, size_t task, unsigned worker) {
     const int64_t *ts = TL_I64S(finisher->cache, SLICE, TS);
     const int64_t *dur = TL_I64S(finisher->cache, SLICE, DUR);
     int64_t next_begins = ts[period->end];
-    for (uint32_t slice = period->begin, end = period->end; slice < end; slice++) {
-        if (TL_UNLIKELY(is_open_at(ts, dur, slice, next_begins))) {
-            TL_TRY(TL_PUSH(finisher->cache->memory, &period->lasting, slice));
+    for (uint32_t first = period->begin, end; first < period->end; first = end) {
+        end = first + TL_MIN(period->end - first, (uint32_t)BLOCK);
+        uint64_t longest = 0; /* or a little more; NULL sets the sign */
+        for (uint32_t slice = first; slice < end; slice++) {
+            longest |= (uint64_t)dur[slice];
+        }
+        bool may_last = longest >> 63 || longest >= (uint64_t)next_begins - (uint64_t)ts[end - 1];
+        for (uint32_t slice = first; may_last && slice < end; slice++) {
+            TL_TRY(is_open_at(ts, dur, slice, next_begins) ? TL_PUSH(finisher->cache->memory, &period->lasting, slice)
+                                                           : TL_OK);
         }
     }
     return TL_OK;
