@@ -179,6 +179,25 @@ TL_TEST(columns_are_found_as_sqlite_finds_them)
     check_rows((request){path, "absent", {"x"}}, "");
 }
 
+TL_TEST(definitions_that_are_simple_or_nearly_so)
+{
+    static const char *const cases[][2] = {
+        {"(a INTEGER NOT NULL PRIMARY KEY, -- c REAL, (\n b REAL NOT NULL--\n)", "40|40|2.0"},
+        {"(b INT, a INT PRIMARY KEY)", "1|40|2"},
+        {"(b TEXT, a INTEGER PRIMARY KEY)", "40|40|'2'"},
+        {"(a INTEGER PRIMARY KEY DESC, b BLOB)", "1|40|2"},
+        {"(a INTEGER, b REAL, PRIMARY KEY (a))", "40|40|2.0"},
+        {"(a INTEGER, b REAL INT)", "1|40|2"},
+        {"(a INTEGER /* , c TEXT */, b REAL)", "1|40|2.0"},
+        {"(a$ INT, a INT, b INT)", "1|40|2"},
+        {"(b INTEGER, a INTEGER PRIMARY KEY) WITHOUT ROWID", "1|40|2"},
+    };
+    for (size_t i = 0; i < TL_COUNT(cases); i++) {
+        const char *sql = tl_test_printf("CREATE TABLE t %s; INSERT INTO t (a, b) VALUES (40, 2)", cases[i][0]);
+        check_rows((request){tl_test_database(tl_test_printf("%zu.db", i), sql), "t", {"a", "b"}}, cases[i][1]);
+    }
+}
+
 TL_TEST(a_definition_that_cannot_be_made_anew)
 {
     const char *path =

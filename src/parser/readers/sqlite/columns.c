@@ -1,5 +1,5 @@
-/* A table's columns. SQLite parses the definition: on the input where it is the back end, and otherwise in an empty
- * database, so that damage elsewhere in the file does not stand in the way. */
+/* A table's columns. SQLite parses all but simple definitions: on the input where it is the back end, and otherwise in
+ * an empty database, so that damage elsewhere in the file does not stand in the way. */
 #include "parser/readers/sqlite/source.h"
 
 /* Result columns of the pragmas. */
@@ -111,7 +111,8 @@ tl_status tl_database_describe(tl_database *database, tl_source_table *table) {
     }
     table->is_described = true;
     if (!database->needs_sqlite) {
-        TL_TRY(describe_on_scratch(database, table));
+        TL_TRY(tl_describe_simple_table(database, table));
+        TL_TRY(table->columns.count ? TL_OK : describe_on_scratch(database, table));
     }
     /* A definition that names a collation or a function of its writer's can be read from a file, but not made anew. */
     if (table->columns.count == 0) {

@@ -1,19 +1,21 @@
 #include "parser/readers/sqlite/row_repeats.h"
 
-enum { HALF_WORDS = 8, PATTERN_WORDS = 2 * HALF_WORDS };
+#include "base/dispatch.h"
+
+enum { HALF_WORDS = 8, PATTERN_WORDS = 2 * HALF_WORDS, CACHE_LINE = 64 };
 
 _Static_assert(TL_RECORD_PADDING >= PATTERN_WORDS * sizeof(uint64_t), "a pattern is compared whole");
 
 /* The cells of a page that repeat a model: a cell's bytes from its first on, which include its size and its header. */
 typedef struct tl_row_pattern {
+    _Alignas(CACHE_LINE) uint64_t bytes[PATTERN_WORDS];
+    uint64_t mask[PATTERN_WORDS];
     const tl_model *model;
     struct tl_row_pattern *next; /* what came after it last */
     uint32_t place;              /* its model's */
     uint32_t size;
     uint32_t rowid_at;
     tl_integer_field own[TL_ID_CELL + 1];
-    uint64_t bytes[PATTERN_WORDS];
-    uint64_t mask[PATTERN_WORDS];
 } pattern;
 
 void tl_row_predictor_free(tl_row_predictor *predictor) {
@@ -21,12 +23,12 @@ void tl_row_predictor_free(tl_row_predictor *predictor) {
 }
 
 TL_INLINE uint64_t difference_in_half(const pattern *known, const uint8_t *cell, size_t first) {
-    typedef uint64_t pair __attribute__((vector_size(16), aligned(1), may_alias));
-    pair difference = {0};
-    for (size_t i = first; i < first + HALF_WORDS; i += 2) {
-        difference |=
-            (*(const pair *)(cell + 8 * i) ^ *(const pair *)(known->bytes + i)) & *(const pair *)(known->mask + i);
-    }
+    typedef uint64_t quad __attribute__((vector_size(32), aligned(1), may_alias));
+    const quad *given = (const quad *)(cell + 8 * first);
+    const quad *bytes = (const quad *)(known->bytes + first);
+    const quad *mask = (const quad *)(known->mask + first);
+    quad difference = ((given[0] ^ bytes[0]) & mask[0]) | ((given[1] ^ bytes[1]) & mask[1]);
+    difference |= (quad){difference[2], difference[3]};
     return difference[0] | difference[1];
 }
 
@@ -39,7 +41,8 @@ TL_INLINE bool fits(const pattern *known, const uint8_t *cell, size_t room) {
 /* `record` counts from its cell. If that is too long to be compared, the pattern fits nothing. */
 static void describe(pattern *known, const tl_model *model, tl_record record, const tl_record_shape *shape) {
     uint64_t size;
-    *known = (pattern){model, .size = (uint32_t)(record.offset + record.size),
+    *known = (pattern){.model = model,
+                       .size = (uint32_t)(record.offset + record.size),
                        .rowid_at = (uint32_t)(tl_record_varint(record.bytes, &size) - record.bytes)};
     for (size_t cell = 0; cell < TL_COUNT(known->own); cell++) {
         known->own[cell] = shape->own[cell];
@@ -62,6 +65,7 @@ typedef struct search {
     tl_repeats *repeats;
     size_t others;
     uint32_t usable;
+    tl_status status;
 } search;
 
 /* Finds the pattern by the cell's key. Leaves `found` NULL if the cell is no repeat. */
@@ -89,9 +93,12 @@ static tl_status look_up(const search *self, const uint8_t *cell, size_t room, p
     }
     pattern **known = &self->predictor->patterns[place % (1 << TL_PATTERN_BITS)];
     bool is_new = !*known;
-    *known = is_new ? tl_arena_alloc(self->reader->memory, &self->predictor->arena, sizeof **known) : *known;
-    if (!*known) {
-        return TL_ERROR_MEMORY;
+    if (is_new) {
+        char *room_for_it = tl_arena_alloc(self->reader->memory, &self->predictor->arena, sizeof **known + CACHE_LINE);
+        if (!room_for_it) {
+            return TL_ERROR_MEMORY;
+        }
+        *known = (void *)(room_for_it + -(uintptr_t)room_for_it % CACHE_LINE);
     }
     if (is_new || (*known)->model != model || !fits(*known, cell, room)) {
         describe(*known, model, record, shape);
@@ -110,16 +117,25 @@ TL_INLINE int64_t id_of(const pattern *known, const uint8_t *cell, bool has_id_c
     return (int64_t)rowid;
 }
 
-tl_status tl_take_repeated_rows(tl_row_predictor *predictor, tl_record_reader *reader, tl_leaf *rest,
-                                tl_repeats *repeats, size_t others) {
+/* The cell is not what was guessed. */
+__attribute__((noinline)) static pattern *guess_again(search *self, pattern *last, const uint8_t *cell, size_t room) {
+    pattern *found = last && fits(last->next, cell, room) ? last->next : NULL;
+    self->status = found ? TL_OK : look_up(self, cell, room, &found);
+    if (found && last) {
+        last->next = found;
+    }
+    return found;
+}
+
+TL_INLINE void take_rows_loop(search *self, tl_leaf *rest) {
+    tl_row_predictor *predictor = self->predictor;
     const tl_leaf leaf = *rest;
     const uint8_t *page = leaf.bytes + leaf.start;
-    bool has_id_cell = reader->plan->own_cells > TL_ID_CELL;
+    bool has_id_cell = self->reader->plan->own_cells > TL_ID_CELL;
     pattern *last = predictor->last;
     uint32_t history = predictor->history;
     uint32_t pointer = leaf.pointer;
-    TL_TRY(TL_RESERVE(reader->memory, &repeats->list, (leaf.pointers_end - pointer) / 2));
-    tl_repeat *next = repeats->list.items + repeats->list.count;
+    tl_repeat *next = self->repeats->list.items + self->repeats->list.count;
     for (; pointer < leaf.pointers_end; pointer += 2) {
         uint32_t offset = tl_big_endian_16(page + pointer);
         if (TL_UNLIKELY(offset < leaf.pointers_end || offset >= leaf.usable)) {
@@ -130,16 +146,11 @@ tl_status tl_take_repeated_rows(tl_row_predictor *predictor, tl_record_reader *r
         pattern **guess = &predictor->guesses[history % TL_COUNT(predictor->guesses)];
         pattern *known = *guess;
         if (TL_UNLIKELY(!fits(known, cell, room))) {
-            pattern *found = last && fits(last->next, cell, room) ? last->next : NULL;
-            TL_TRY(found ? TL_OK
-                         : look_up(&(search){predictor, reader, repeats, others, leaf.usable}, cell, room, &found));
-            if (!found) {
+            known = guess_again(self, last, cell, room);
+            if (!known) {
                 break;
             }
-            *guess = known = found;
-            if (last) {
-                last->next = found;
-            }
+            *guess = known;
         }
         history = history << 2 ^ known->place;
         int64_t start = tl_record_integer(cell, known->own[TL_START_CELL]);
@@ -154,5 +165,16 @@ tl_status tl_take_repeated_rows(tl_row_predictor *predictor, tl_record_reader *r
     predictor->last = last;
     predictor->history = history;
     rest->pointer = pointer;
-    return tl_add_repeats(repeats, others, (pointer - leaf.pointer) / 2);
+}
+
+TL_VECTORISED(take_rows, (search * self, tl_leaf *rest), (self, rest))
+
+tl_status tl_take_repeated_rows(tl_row_predictor *predictor, tl_record_reader *reader, tl_leaf *rest,
+                                tl_repeats *repeats, size_t others) {
+    uint32_t first = rest->pointer;
+    TL_TRY(TL_RESERVE(reader->memory, &repeats->list, (rest->pointers_end - first) / 2));
+    search self = {predictor, reader, repeats, others, rest->usable};
+    take_rows(&self, rest);
+    TL_TRY(self.status);
+    return tl_add_repeats(repeats, others, (rest->pointer - first) / 2);
 }

@@ -100,6 +100,11 @@ TL_INLINE uint32_t tl_big_endian_32(const uint8_t *bytes) {
 
 tl_status tl_database_describe(tl_database *database, tl_source_table *table);
 
+/* ---- simple_columns.c ---- */
+
+/* Leaves it without columns if it is not simple. */
+tl_status tl_describe_simple_table(tl_database *database, tl_source_table *table);
+
 /* ---- pages.c: the decoder ---- */
 
 tl_status tl_pages_scan(tl_scan *scan);
