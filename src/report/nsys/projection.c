@@ -196,6 +196,7 @@ static tl_status add_sample(projection_times *times, const projector *self, size
 
 static tl_status add_times(tl_call *call, projector *self, projection_times *times) {
     TL_TRY(project_all(self, call));
+    TL_TRY(tl_samples_reserve(call->sql->memory, &times->durations, self->ranges.all.count));
     for (size_t place = 0; place < self->ranges.all.count; place++) {
         if (tl_range_is_selected(&self->ranges, &self->ranges.all.items[place])) {
             TL_TRY(add_sample(times, self, place));

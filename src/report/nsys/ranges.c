@@ -43,7 +43,8 @@ tl_status tl_ranges_find(tl_ranges *ranges, tl_call *call, tl_range_choice choic
         int64_t ts = TL_I64S(cache, SLICE, TS)[slice];
         int64_t end = tl_end_of(ts, TL_I64S(cache, SLICE, DUR)[slice]);
         any_is_open |= end == INT64_MAX;
-        ranges->all.items[ranges->all.count++] = (tl_range){ts, end, annotation, itid, .parent = TL_NONE};
+        ranges->all.items[ranges->all.count++] =
+            (tl_range){ts, end, annotation, itid, TL_U32S(cache, SLICE, NAME)[slice], .parent = TL_NONE};
     }
     return any_is_open ? end_open_ranges(ranges) : TL_OK;
 }
@@ -84,21 +85,17 @@ tl_status tl_ranges_nest(tl_ranges *ranges) {
     return TL_OK;
 }
 
-static tl_string name_of(const tl_ranges *ranges, const tl_range *range) {
-    return TL_U32S(ranges->cache, SLICE, NAME)[tl_range_slice(ranges, range)];
-}
-
 tl_status tl_range_group(const tl_ranges *ranges, const tl_range *range, tl_map *groups, uint32_t *group,
                          bool *is_new) {
     uint64_t domain = TL_U32S(ranges->cache, ANNOTATION, DOMAIN)[range->annotation];
-    return tl_group_of(ranges->call->sql->memory, groups, domain << 32 | name_of(ranges, range),
+    return tl_group_of(ranges->call->sql->memory, groups, domain << 32 | range->name,
                        TL_LABELS(ranges->cache, ANNOTATION, STYLE)[range->annotation], group, is_new);
 }
 
 tl_status tl_range_name_cells(tl_ranges *ranges, const tl_range *range, tl_value cells[TL_RANGE_NAME_CELLS]) {
     const tl_cache *cache = ranges->cache;
     tl_text parts[] = {tl_cache_text(cache, TL_U32S(cache, ANNOTATION, DOMAIN)[range->annotation]), TL_LITERAL(":"),
-                       tl_cache_text(cache, name_of(ranges, range))};
+                       tl_cache_text(cache, range->name)};
     ranges->label.count = 0;
     for (size_t part = 0; part < TL_COUNT(parts); part++) {
         TL_TRY(tl_buffer_append(ranges->call->sql->memory, &ranges->label, parts[part].data, parts[part].length));
@@ -186,6 +183,7 @@ typedef struct range_times {
 static tl_status add_times(tl_call *call, range_times *times) {
     tl_memory *memory = call->sql->memory;
     TL_TRY(tl_ranges_find(&times->ranges, call, TL_RANGES_ALL));
+    TL_TRY(tl_samples_reserve(memory, &times->durations, times->ranges.all.count));
     const tl_range *all = times->ranges.all.items;
     for (uint32_t place = 0; place < times->ranges.all.count; place++) {
         if (tl_range_is_selected(&times->ranges, &all[place])) {

@@ -9,6 +9,7 @@ typedef struct tl_range {
     int64_t end; /* one that never ended lasts until the last annotation of its file */
     uint32_t annotation;
     uint32_t itid;
+    tl_string name;
     /* Once nested: */
     uint32_t parent; /* a place among the ranges, or TL_NONE */
     uint32_t level;

@@ -32,6 +32,11 @@ typedef struct tl_samples {
     tl_statistics *statistics; /* per group, once summarized */
 } tl_samples;
 
+static inline tl_status tl_samples_reserve(tl_memory *memory, tl_samples *samples, size_t count) {
+    TL_TRY(TL_RESERVE(memory, &samples->groups, count));
+    return TL_RESERVE(memory, &samples->values, count);
+}
+
 TL_INLINE tl_status tl_samples_add(tl_memory *memory, tl_samples *samples, uint32_t group, int64_t value) {
     TL_TRY(TL_PUSH(memory, &samples->groups, group));
     return TL_PUSH(memory, &samples->values, value);
