@@ -60,6 +60,23 @@ static tl_status read_gpu_times(tl_advisor *self) {
     return status;
 }
 
+typedef struct groundwork {
+    tl_advisor *advisor;
+    tl_analysis *all_work;
+} groundwork;
+
+static tl_status lay_groundwork(void *context, size_t part, unsigned worker) {
+    (void)worker;
+    const groundwork *self = context;
+    if (part == 0) {
+        return tl_replay_build(self->all_work, &self->advisor->replay);
+    }
+    const tl_cache *cache = self->all_work->cache;
+    const atomic_bool *stop = tl_sql_index_user(self->all_work->call->sql).stop;
+    TL_TRY(tl_attribution_of(cache, stop, &self->advisor->attribution));
+    return tl_costs_of(cache, stop, &self->advisor->costs);
+}
+
 static tl_status search(tl_advisor *self, tl_analysis *all_work) {
     static tl_status (*const searches[])(tl_advisor *) = {
         tl_find_copies,
@@ -76,10 +93,7 @@ static tl_status search(tl_advisor *self, tl_analysis *all_work) {
     };
     tl_analysis *analysis = self->analysis;
     const tl_cache *cache = analysis->cache;
-    const atomic_bool *stop = tl_sql_index_user(analysis->call->sql).stop;
-    TL_TRY(tl_attribution_of(cache, stop, &self->attribution));
-    TL_TRY(tl_costs_of(cache, stop, &self->costs));
-    TL_TRY(tl_replay_build(all_work, &self->replay));
+    TL_TRY(tl_parallel_for(analysis->call->sql->threads, 2, lay_groundwork, &(groundwork){self, all_work}));
     TL_TRY(read_gpu_times(self));
     TL_TRY(TL_SCRATCH(analysis, self->is_claimed, TL_ROWS(cache, GPU_SLICE)));
     TL_TRY(TL_SCRATCH(analysis, self->blamed, TL_ROWS(cache, SLICE)));

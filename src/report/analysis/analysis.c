@@ -7,7 +7,16 @@ void *tl_analysis_alloc(tl_analysis *analysis, size_t count, size_t size) {
     if (TL_RESERVE(analysis->memory, &analysis->blocks, 1) != TL_OK) {
         return NULL;
     }
-    return analysis->blocks.items[analysis->blocks.count++] = tl_alloc_zero(analysis->memory, count, size);
+    /* Arrays of middling size share huge pages, which the system provides several times as fast as small ones. */
+    enum { MIDDLING = TL_LARGE_BLOCK / 16 };
+    void *block;
+    if (count >= MIDDLING / size && count < TL_LARGE_BLOCK / size) {
+        block = tl_slabs_alloc(analysis->memory, &analysis->slabs, count * size, SIZE_MAX);
+        block = block ? memset(block, 0, count * size) : NULL;
+    } else {
+        block = tl_alloc_zero(analysis->memory, count, size);
+    }
+    return analysis->blocks.items[analysis->blocks.count++] = block;
 }
 
 tl_status tl_analysis_sort(tl_analysis *analysis, const int64_t *keys, size_t count, uint32_t **order) {
@@ -127,6 +136,7 @@ tl_status tl_run_analysis(tl_call *call) {
         tl_free(self.blocks.items[i]);
     }
     TL_VECTOR_FREE(&self.blocks);
+    tl_slabs_close(&self.slabs);
     tl_doubts_free(&self.doubts);
     return status;
 }

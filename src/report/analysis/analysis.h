@@ -35,6 +35,7 @@ typedef struct tl_analysis {
     uint32_t *range_ends; /* with --range, per id of work: the id of its range's last work on its GPU */
     tl_doubts doubts;     /* ask with tl_doubts_of(&doubts, work->id) */
     TL_VECTOR(void *) blocks;
+    tl_slabs slabs;
 } tl_analysis;
 
 typedef struct tl_analysis_def {

@@ -44,6 +44,14 @@ WITH gpus AS MATERIALIZED (
     GROUP BY name
     HAVING time IS NOT NULL
 ), lines(part, section, item, time, whole, detail) AS (
+    -- Advice comes first here, as it derives on several threads what other lines need too.
+    SELECT 9 + row_number() OVER (), 'next', finding, time_at_stake, 100 * time_at_stake / share_pct,
+           iif((SELECT count FROM gpus) > 1, coalesce('rank ' || rank || ', ', 'GPU ' || device || ', ', ''), '')
+               || iif(predicted_step_time IS NULL, 'see advice',
+                      printf('step → %.*f ms: advice', iif(predicted_step_time < 1e7, 3, 1),
+                             predicted_step_time / 1e6))
+    FROM (SELECT * FROM advice LIMIT 4)
+    UNION ALL
     SELECT 1, 'trace', 'recorded', max(end_ts) - min(start_ts), NULL,
            printf('%,d file%s, %,d slices', count(*), iif(count(*) = 1, '', 's'), (SELECT count(*) FROM slice))
     FROM trace
@@ -91,13 +99,6 @@ WITH gpus AS MATERIALIZED (
     SELECT * FROM (SELECT 8, 'host', name, time, (SELECT total(time) FROM host),
                           printf('%,d call%s', calls, iif(calls = 1, '', 's'))
                    FROM host ORDER BY time DESC, name LIMIT 12)
-    UNION ALL
-    SELECT 9 + row_number() OVER (), 'next', finding, time_at_stake, 100 * time_at_stake / share_pct,
-           iif((SELECT count FROM gpus) > 1, coalesce('rank ' || rank || ', ', 'GPU ' || device || ', ', ''), '')
-               || iif(predicted_step_time IS NULL, 'see advice',
-                      printf('step → %.*f ms: advice', iif(predicted_step_time < 1e7, 3, 1),
-                             predicted_step_time / 1e6))
-    FROM (SELECT * FROM advice LIMIT 4)
 )
 SELECT section, iif(length(item) > 40, substr(item, 1, 22) || '…' || substr(item, -17), item),
        time, 100.0 * time / whole,
