@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, extname, join, resolve } from "node:path";
+import { basename, dirname, extname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { keyOf, RECORDED } from "./src/common/questions.mjs";
 
@@ -20,6 +20,8 @@ const bundleOf = (main) =>
     nodePaths: [join(packages, "node_modules")],
     outdir: "out",
     bundle: true,
+    splitting: true,
+    chunkNames: "[name]",
     minify: true,
     format: "esm",
     target: "es2022",
@@ -66,7 +68,7 @@ const files = [
   ["/", "text/html", readFileSync(join(source, "index.html"))],
   ["/icon.svg", "image/svg+xml", readFileSync(join(source, "icon.svg"))],
   ["/licenses.txt", "text/plain", Buffer.from(licenses(bundle))],
-  ...bundle.outputFiles.map(({ path, contents }) => [`/app${extname(path)}`, types[extname(path)], contents]),
+  ...bundle.outputFiles.map(({ path, contents }) => [`/${basename(path)}`, types[extname(path)], contents]),
 ];
 
 function literal(bytes) {

@@ -10,7 +10,7 @@ import { PAGE_ROWS, ResultView } from "../common/result";
 import { filterParameters, querySource } from "../common/source";
 import { Failure, Spinner } from "../common/widgets";
 import { displaceDraft, drafts, keepDrafts } from "./drafts";
-import { createEditor } from "./editor";
+import type * as Editor from "./editor";
 import { Schema } from "./schema";
 import { loadOwnTables, loadVocabulary, type Vocabulary } from "./vocabulary";
 
@@ -33,6 +33,20 @@ interface Run {
   mayWrite?: boolean;
   /** Why it is not run. */
   held?: string;
+}
+
+interface Tools {
+  vocabulary: Vocabulary;
+  createEditor: typeof Editor.createEditor;
+}
+
+/** The editor is most of the page's code, so it comes only when it is needed. A browser asks for it only once. */
+async function loadTools(signal: AbortSignal): Promise<Tools> {
+  const vocabulary = await loadVocabulary(signal);
+  const { createEditor } = await import("./editor").catch(() => {
+    throw new ApiError("The editor did not arrive. Is `tracelith serve` still running? Then reload this page.");
+  });
+  return { vocabulary, createEditor };
 }
 
 const NOT_RUN = "This SQL has not been run.";
@@ -68,7 +82,7 @@ function firstRun(tables: Table[]): Run {
 }
 
 /** The editor, kept in step with the URL, and what it has been asked to run. */
-function useEditor(vocabulary: Vocabulary, own: { current: Table[] }) {
+function useEditor({ vocabulary, createEditor }: Tools, own: { current: Table[] }) {
   const host = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView | undefined>(undefined);
   const [run, setRun] = useState(() => firstRun(vocabulary.tables));
@@ -133,9 +147,10 @@ function useEditor(vocabulary: Vocabulary, own: { current: Table[] }) {
   return { host, view, run, text, start, open, cancel };
 }
 
-function Workbench({ trace, vocabulary }: { trace: Trace; vocabulary: Vocabulary }) {
+function Workbench({ trace, tools }: { trace: Trace; tools: Tools }) {
+  const { vocabulary } = tools;
   const own = useRef<Table[]>([]);
-  const { host, view, run, text, start, open, cancel } = useEditor(vocabulary, own);
+  const { host, view, run, text, start, open, cancel } = useEditor(tools, own);
   const { value, error, loading } = useLoaded(run, (signal) =>
     execute(run, signal).catch((failure) => {
       if (failure.offset !== undefined) pointAt(view.current, run, failure.offset);
@@ -213,7 +228,7 @@ function Workbench({ trace, vocabulary }: { trace: Trace; vocabulary: Vocabulary
 }
 
 export function SqlPage({ trace }: { trace: Trace }) {
-  const { value, error } = useLoaded("schema", loadVocabulary);
+  const { value, error } = useLoaded("schema", loadTools);
   if (error) return <Failure error={error} />;
-  return value ? <Workbench trace={trace} vocabulary={value} /> : <Spinner />;
+  return value ? <Workbench trace={trace} tools={value} /> : <Spinner />;
 }
