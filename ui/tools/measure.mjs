@@ -4,17 +4,35 @@ import { launchBrowser, startServer } from "../test/browser.mjs";
 const [program, trace] = process.argv.slice(2);
 const browser = await launchBrowser();
 
-/** Milliseconds from the end of the load until each selector is there. */
+/** A browser that has just started, or opened a tab, keeps two cores busy for a while. */
+const SETTLING_MS = 1500;
+
+/** In the page: for each selector, the time of day at the end of the first frame that has it. */
+function watchFor(selectors) {
+  const drawn = (selector) =>
+    new Promise((resolve) => {
+      const look = () => {
+        if (document.querySelector(selector)) setTimeout(() => resolve(Date.now()));
+        else requestAnimationFrame(look);
+      };
+      requestAnimationFrame(look);
+    });
+  window.drawnAt = (async () => {
+    const times = [];
+    for (const selector of selectors) times.push(await drawn(selector));
+    return times;
+  })();
+}
+
+/** Milliseconds from the end of the load until each selector is drawn, in a browser that is open already. */
 async function open(fragment, selectors) {
   const page = await browser.newPage({ viewport: { width: 1920, height: 1080 } });
+  await page.addInitScript(watchFor, selectors);
+  await page.waitForTimeout(SETTLING_MS);
   const server = await startServer(program, trace);
   await page.goto(server.url + fragment);
-  const times = [];
-  for (const selector of selectors) {
-    await page.locator(selector).first().waitFor({ timeout: 120_000 });
-    times.push(performance.now() - server.loadedAt);
-  }
-  return { page, server, times };
+  const times = await page.evaluate(() => window.drawnAt);
+  return { page, server, times: times.map((time) => time - performance.timeOrigin - server.loadedAt) };
 }
 
 /** The median time between frames while `step` runs once a frame. */
