@@ -11,7 +11,6 @@ typedef struct tl_row_pattern {
     _Alignas(CACHE_LINE) uint64_t bytes[PATTERN_WORDS];
     uint64_t mask[PATTERN_WORDS];
     const tl_model *model;
-    struct tl_row_pattern *next; /* what came after it last */
     uint32_t place;              /* its model's */
     uint32_t size;
     uint32_t rowid_at;
@@ -117,12 +116,14 @@ TL_INLINE int64_t id_of(const pattern *known, const uint8_t *cell, bool has_id_c
     return (int64_t)rowid;
 }
 
-/* The cell is not what was guessed. */
-__attribute__((noinline)) static pattern *guess_again(search *self, pattern *last, const uint8_t *cell, size_t room) {
-    pattern *found = last && fits(last->next, cell, room) ? last->next : NULL;
+/* The cell does not fit the first of its guesses. */
+__attribute__((noinline)) static pattern *guess_again(search *self, pattern *guesses[2], const uint8_t *cell,
+                                                      size_t room) {
+    pattern *found = fits(guesses[1], cell, room) ? guesses[1] : NULL;
     self->status = found ? TL_OK : look_up(self, cell, room, &found);
-    if (found && last) {
-        last->next = found;
+    if (found) {
+        guesses[1] = guesses[0];
+        guesses[0] = found;
     }
     return found;
 }
@@ -132,7 +133,6 @@ TL_INLINE void take_rows_loop(search *self, tl_leaf *rest) {
     const tl_leaf leaf = *rest;
     const uint8_t *page = leaf.bytes + leaf.start;
     bool has_id_cell = self->reader->plan->own_cells > TL_ID_CELL;
-    pattern *last = predictor->last;
     uint32_t history = predictor->history;
     uint32_t pointer = leaf.pointer;
     tl_repeat *next = self->repeats->list.items + self->repeats->list.count;
@@ -143,14 +143,13 @@ TL_INLINE void take_rows_loop(search *self, tl_leaf *rest) {
         }
         const uint8_t *cell = page + offset;
         size_t room = leaf.usable - offset;
-        pattern **guess = &predictor->guesses[history % TL_COUNT(predictor->guesses)];
-        pattern *known = *guess;
+        pattern **guesses = predictor->guesses[history % TL_COUNT(predictor->guesses)];
+        pattern *known = guesses[0];
         if (TL_UNLIKELY(!fits(known, cell, room))) {
-            known = guess_again(self, last, cell, room);
+            known = guess_again(self, guesses, cell, room);
             if (!known) {
                 break;
             }
-            *guess = known;
         }
         history = history << 2 ^ known->place;
         int64_t start = tl_record_integer(cell, known->own[TL_START_CELL]);
@@ -160,9 +159,7 @@ TL_INLINE void take_rows_loop(search *self, tl_leaf *rest) {
         }
         const tl_model *model = known->model;
         *next++ = (tl_repeat){model, start, end - start, id_of(known, cell, has_id_cell), model->name, model->args};
-        last = known;
     }
-    predictor->last = last;
     predictor->history = history;
     rest->pointer = pointer;
 }

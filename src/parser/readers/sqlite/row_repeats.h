@@ -2,8 +2,8 @@
  * Finds the rows of a page that are repeats (trackers/draft/repeats.h), without decoding them.
  *
  * A model's key is its record's bytes, less those of its times, its id and the fields that nobody wants. Programs loop,
- * so a row is first compared with the pattern that last followed the same few rows, and then with one that followed the
- * row before it. Only then is a key hashed.
+ * so a row is first compared with the two patterns that last followed the same few rows: a loop goes on, or it
+ * ends. Only then is a key hashed.
  */
 #ifndef TL_READERS_SQLITE_ROW_REPEATS_H
 #define TL_READERS_SQLITE_ROW_REPEATS_H
@@ -11,13 +11,12 @@
 #include "parser/readers/sqlite/record.h"
 #include "parser/trackers/draft/repeats.h"
 
-enum { TL_PATTERN_BITS = 11 };
+enum { TL_PATTERN_BITS = 13 };
 
 /* One thread's recent patterns. All zero is empty. */
 typedef struct tl_row_predictor {
-    struct tl_row_pattern *last;
     uint32_t history;                        /* a hash of the last few */
-    struct tl_row_pattern *guesses[1 << 12]; /* by history */
+    struct tl_row_pattern *guesses[1 << 12][2]; /* by history */
     struct tl_row_pattern *patterns[1 << TL_PATTERN_BITS];
     tl_arena arena;
 } tl_row_predictor;
