@@ -10,9 +10,9 @@ size_t tl_table_width(const tl_table *table, unsigned column) {
     return table->absent & TL_COLUMN_BIT(column) ? 0 : tl_storage_width(table->def->columns[column].storage);
 }
 
-tl_status tl_table_add_column(tl_table *table, unsigned column) {
+tl_status tl_table_add_column(tl_table *table, unsigned column, void *spare) {
     table->ready = table->capacity = table->rows;
-    table->cells[column] = tl_alloc(table->memory, table->rows, tl_storage_width(table->def->columns[column].storage));
+    table->cells[column] = tl_realloc(table->memory, spare, table->rows, tl_storage_width(table->def->columns[column].storage));
     if (!table->cells[column]) {
         return TL_ERROR_MEMORY;
     }

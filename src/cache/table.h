@@ -41,8 +41,8 @@ typedef struct tl_table {
 /* Bytes per cell; 0 for a column that takes no storage, or is absent. */
 size_t tl_table_width(const tl_table *table, unsigned column);
 
-/* Gives an absent column its cells, and leaves them unset. */
-tl_status tl_table_add_column(tl_table *table, unsigned column);
+/* Gives an absent column its cells, and leaves them unset. On success it has taken over the block `spare`, if any. */
+tl_status tl_table_add_column(tl_table *table, unsigned column, void *spare);
 
 /* Frees a column's cells, unless they are borrowed. It is then absent. */
 void tl_table_drop_column(tl_table *table, unsigned column);

@@ -120,6 +120,8 @@ static tl_status run_stages(tl_finisher *finisher, const stage *stages, size_t c
         TL_VECTOR_FREE(&finisher->periods.items[i].lasting);
     }
     TL_VECTOR_FREE(&finisher->periods);
+    tl_free(finisher->spare_columns[0]);
+    tl_free(finisher->spare_columns[1]);
     TL_VECTOR_FREE(&finisher->launches);
     TL_VECTOR_FREE(&finisher->wait_calls);
     TL_TRY(status);

@@ -55,6 +55,7 @@ typedef struct tl_finisher {
 
     /* What passes leave for later ones. */
     bool keeps_zero;
+    void *spare_columns[2]; /* a cell per slice, left from sorting those; or NULL */
     TL_VECTOR(tl_period) periods;
     tl_u32_vector launches;   /* the rows of gpu_slice that have a launch, in the order of their launches */
     tl_u32_vector wait_calls; /* per pending wait, its API call's slice or TL_NONE */

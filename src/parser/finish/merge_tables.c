@@ -266,7 +266,7 @@ static tl_status copy_table(table_merger *self) {
         if (!tl_table_width(&empty, self->column)) {
             continue;
         }
-        TL_TRY(tl_table_add_column(table, self->column));
+        TL_TRY(tl_table_add_column(table, self->column, NULL));
         TL_TRY(it->places ? tl_parallel_ranges(threads, it->part_count, PARTS_PER_COPY, copy_parts, self)
                           : tl_parallel_for(threads, self->count, copy_segment, self));
         for (size_t segment = 0; segment < self->count; segment++) {

@@ -124,7 +124,8 @@ tl_status tl_nest_slices(tl_finisher *finisher) {
     tl_table *slices = &finisher->cache->tables[TL_TABLE_SLICE];
     const unsigned columns[] = {TL_SLICE_PARENT_ID, TL_SLICE_DEPTH};
     for (size_t i = 0; i < TL_COUNT(columns); i++) {
-        TL_TRY(tl_table_add_column(slices, columns[i]));
+        TL_TRY(tl_table_add_column(slices, columns[i], finisher->spare_columns[i]));
+        finisher->spare_columns[i] = NULL;
         tl_prefault_block(finisher->threads, slices->cells[columns[i]], slices->rows * sizeof(uint32_t));
     }
     TL_TRY(nest_lasting(finisher));

@@ -152,44 +152,59 @@ static bool is_constant(tl_threads threads, const void *cells, size_t count, siz
            TL_OK;
 }
 
+/* Each column of that width is gathered into the array that the one before it left: fresh memory is dear. */
+static tl_status gather_columns(tl_threads threads, tl_table *table, const uint32_t *order, size_t width,
+                                void **spare) {
+    bool is_large = table->rows * width >= TL_LARGE_BLOCK;
+    if (!is_large) { /* it would be copied */
+        tl_free(*spare);
+        *spare = NULL;
+    }
+    void *resized = tl_realloc(table->memory, *spare, table->rows, width);
+    if (!resized) {
+        return TL_ERROR_MEMORY;
+    }
+    tl_prefault_block(threads, *spare ? NULL : resized, table->rows * width);
+    *spare = resized;
+    for (unsigned column = 0; column < table->def->column_count; column++) {
+        void *cells = table->cells[column];
+        if (cells && tl_storage_width(table->def->columns[column].storage) == width &&
+            !is_constant(threads, cells, table->rows, width)) {
+            tl_parallel_ranges(threads, table->rows, GRAIN, gather, &(move){order, cells, *spare, width, is_large});
+            table->cells[column] = *spare;
+            *spare = cells;
+        }
+    }
+    return TL_OK;
+}
+
+/* Frees an array of a 32-bit cell per row, or keeps it for the slices' parents and depths. */
+static void leave_spare(tl_finisher *finisher, tl_table_id id, size_t place, void *cells) {
+    if (id == TL_TABLE_SLICE && finisher->draft && !finisher->spare_columns[place]) {
+        finisher->spare_columns[place] = cells;
+    } else {
+        tl_free(cells);
+    }
+}
+
 tl_status tl_reorder(tl_finisher *finisher, tl_table_id id, const uint32_t *order) {
     tl_table *table = &finisher->cache->tables[id];
     if (is_identity(order, table->rows)) {
         return TL_OK;
     }
-    /* Each column is gathered into the array that the one before it left, the widest first: fresh memory is dear. */
-    const size_t widths[] = {sizeof(uint64_t), sizeof(uint32_t), sizeof(uint8_t)};
-    void *spare = NULL;
     table->ready = table->capacity = table->rows;
-    for (size_t i = 0; i < TL_COUNT(widths); i++) {
-        if (table->rows * widths[i] < TL_LARGE_BLOCK) { /* it would be copied */
-            tl_free(spare);
-            spare = NULL;
-        }
-        void *resized = tl_realloc(table->memory, spare, table->rows, widths[i]);
-        if (!resized) {
-            tl_free(spare);
-            return TL_ERROR_MEMORY;
-        }
-        tl_prefault_block(finisher->threads, spare ? NULL : resized, table->rows * widths[i]);
-        spare = resized;
-        for (unsigned column = 0; column < table->def->column_count; column++) {
-            void *cells = table->cells[column];
-            if (cells && tl_storage_width(table->def->columns[column].storage) == widths[i] &&
-                !is_constant(finisher->threads, cells, table->rows, widths[i])) {
-                tl_parallel_ranges(finisher->threads, table->rows, GRAIN, gather,
-                                   &(move){order, cells, spare, widths[i], table->rows * widths[i] >= TL_LARGE_BLOCK});
-                table->cells[column] = spare;
-                spare = cells;
-            }
-        }
-        if (widths[i] == sizeof(uint32_t) && is_referred_to(finisher->cache, id)) {
-            redirect_references(finisher, id, order, spare);
-        }
+    void *spare = NULL;
+    void *bytes = NULL;
+    tl_status status = gather_columns(finisher->threads, table, order, sizeof(uint64_t), &spare);
+    status = status == TL_OK ? gather_columns(finisher->threads, table, order, sizeof(uint32_t), &spare) : status;
+    status = status == TL_OK ? gather_columns(finisher->threads, table, order, sizeof(uint8_t), &bytes) : status;
+    if (status == TL_OK && is_referred_to(finisher->cache, id)) {
+        redirect_references(finisher, id, order, spare);
     }
-    tl_free(spare);
+    tl_free(bytes);
+    leave_spare(finisher, id, 0, spare);
     tl_table_trim(table);
-    return TL_OK;
+    return status;
 }
 
 /* ---- Sorting by a column ---- */
@@ -241,7 +256,7 @@ static tl_status order_by(tl_finisher *finisher, tl_table_id id, unsigned key, t
     if (status == TL_OK) {
         status = tl_reorder(finisher, id, order);
     }
-    tl_free(order);
+    leave_spare(finisher, id, 1, order);
     return status;
 }
 
