@@ -19,6 +19,17 @@ typedef TL_VECTOR(int64_t) tl_i64_vector;
 /* Bytes. The functions below keep a NUL after them, which `count` leaves out. */
 typedef TL_VECTOR(char) tl_buffer;
 
+/* A vector of any type, for code that only manages its room. */
+typedef struct tl_any_vector {
+    void *items; /* the address of its pointer */
+    const size_t *count;
+    size_t *capacity;
+    size_t item_size;
+} tl_any_vector;
+
+#define TL_ANY_VECTOR(vector) \
+    ((tl_any_vector){&(vector)->items, &(vector)->count, &(vector)->capacity, sizeof *(vector)->items})
+
 /* `items` is the address of the vector's pointer. */
 tl_status tl_vector_grow(tl_memory *memory, void *items, size_t *capacity, size_t wanted, size_t item_size);
 

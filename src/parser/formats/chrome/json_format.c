@@ -301,9 +301,17 @@ static tl_status read_document(document *self, tl_input *input) {
     self->importer.path = tl_input_path(input);
     TL_TRY(tl_json_reader_init(&self->reader, builder->memory, builder->cache->pools, builder->plain));
     self->stage = is_one_event_a_line(tl_input_head(input)) ? IN_EVENTS : AT_START;
-    tl_chunk_parser parser = {
-        self,         split_chunk, sizeof(tl_json_batch), sizeof(worker),        parse_chunk,
-        commit_chunk, free_batch,  free_worker,           .splits_by_end = true, .finds_repeats = true};
+    tl_chunk_parser parser = {self,
+                              split_chunk,
+                              sizeof(tl_json_batch),
+                              sizeof(worker),
+                              parse_chunk,
+                              commit_chunk,
+                              free_batch,
+                              free_worker,
+                              .splits_by_end = true,
+                              .finds_repeats = true,
+                              .list = TL_ANY_VECTOR(&self->importer.flows)};
     TL_TRY(tl_parse_chunks(builder, input, &parser));
     uint64_t events = self->importer.event_count;
     uint64_t end = self->left_over_offset + self->left_over.count;

@@ -150,12 +150,13 @@ tl_status tl_parse_chunks(tl_builder *builder, tl_input *input, const tl_chunk_p
                           commit,
                           .spare_slots = tl_spare_slots_for(threads, worth)};
     size_t slot_count = tl_pipeline_slot_count(&stages);
-    reader self = {builder,
-                   input,
-                   parser,
-                   .slots = tl_alloc_zero(builder->memory, slot_count, sizeof(slot)),
-                   .workers = tl_alloc_zero(builder->memory, threads.count, stride_of(parser->worker_size)),
-                   .pipeline = {stages, builder, parser->finds_repeats && size > builder->chunk_size, size}};
+    reader self = {
+        builder,
+        input,
+        parser,
+        .slots = tl_alloc_zero(builder->memory, slot_count, sizeof(slot)),
+        .workers = tl_alloc_zero(builder->memory, threads.count, stride_of(parser->worker_size)),
+        .pipeline = {stages, builder, parser->finds_repeats && size > builder->chunk_size, size, parser->list}};
     self.pipeline.stages.context = &self;
     if (parser->splits_by_end && !builder->plain && tl_input_take_rest(input, &self.blocks.span)) {
         self.blocks = (tl_blocks){builder->memory, input, parser, self.blocks.span, builder->chunk_size};

@@ -3,7 +3,11 @@
 /* What is not noted is fetched when it is written. */
 enum { MOST_NOTED_PAGES = 256 };
 
-enum { PIECES_PER_PLAN = 4 };
+/* Plans come after 1, 2, 4 and so on pieces, and then this far apart. */
+enum { PIECES_PER_PLAN = 16 };
+
+/* What has this many items in a large input will have many more. */
+enum { SOME_ITEMS = 1 << 10 };
 
 /* From here on, a huge page for each column of its larger tables is little beside what a load takes anyway. */
 enum { LARGE_INPUT = 128 << 20 };
@@ -18,41 +22,41 @@ typedef struct growth {
     size_t planned; /* what the pages noted so far hold */
 } growth;
 
+/* The words of arguments, and the format's own. */
+enum { LISTS = 2 };
+
 typedef struct run {
     const tl_pipeline *stages;
     row_slot *slots;
     tl_builder *builder;
     tl_cache *cache;
-    size_t plans_ahead;
+    size_t pieces_ahead; /* that a plan provides for */
     bool is_large;
+    tl_any_vector lists[LISTS];
     size_t pieces;
+    size_t planned_at; /* a count of pieces */
     pthread_rwlock_t writers;
     /* A ring, which the committer fills and the workers empty. */
     atomic_size_t noted, fetched;
     _Atomic(void *) pages[MOST_NOTED_PAGES];
-    growth growth[TL_TABLE_COUNT + 1]; /* the last is that of the words of arguments */
+    growth growth[TL_TABLE_COUNT + LISTS];
 } run;
 
 /* ---- Room for the rows to come ---- */
 
 /* How many more items to expect soon, at the pace since the last plan; 0 if their pages have been noted. */
 static size_t expect_soon(const run *self, growth *of, size_t count) {
-    size_t more = count > of->count ? (count - of->count) * self->plans_ahead : 0;
+    size_t more = count > of->count ? (count - of->count) * self->pieces_ahead / (self->pieces - self->planned_at) : 0;
     more = TL_MIN(more, TL_MIN(count + (self->is_large ? 1 << 15 : 0), UINT32_MAX - count));
     of->count = count;
     of->planned = TL_MAX(of->planned, count);
     return count + more > of->planned ? more : 0;
 }
 
-/* A small column is copied whenever it grows, and no rows can be written meanwhile. A large one never is. */
-static tl_status skip_small_sizes(tl_table *table) {
-    enum { SOME_ROWS = 1 << 10 };
-    const tl_memory *memory = table->memory;
-    if (table->rows < SOME_ROWS || table->capacity >= TL_LARGE_ROWS) {
-        return TL_OK;
-    }
-    bool is_affordable = !memory->limit || memory->used + LARGE_INPUT < memory->limit / 4;
-    return is_affordable ? tl_table_reserve(table, TL_LARGE_ROWS - table->rows) : TL_OK;
+/* A small block is copied whenever it grows, and no rows can be written meanwhile. A large one never is. */
+static bool skips_small_sizes(const run *self, size_t count) {
+    const tl_memory *memory = self->builder->memory;
+    return self->is_large && count >= SOME_ITEMS && (!memory->limit || memory->used + LARGE_INPUT < memory->limit / 4);
 }
 
 static void note_pages(run *self, char *block, size_t from, size_t to) {
@@ -64,6 +68,9 @@ static void note_pages(run *self, char *block, size_t from, size_t to) {
 }
 
 static tl_status plan_table(run *self, tl_table *table, growth *of) {
+    if (table->capacity < TL_LARGE_ROWS && skips_small_sizes(self, table->rows)) {
+        TL_TRY(tl_table_reserve(table, TL_LARGE_ROWS - table->rows));
+    }
     size_t more = expect_soon(self, of, table->rows);
     if (more) {
         TL_TRY(tl_table_reserve(table, more));
@@ -76,20 +83,34 @@ static tl_status plan_table(run *self, tl_table *table, growth *of) {
     return TL_OK;
 }
 
+static tl_status plan_list(run *self, tl_any_vector list, growth *of) {
+    size_t count = *list.count;
+    size_t more = expect_soon(self, of, count);
+    size_t wanted = TL_MAX(count + more, skips_small_sizes(self, count) ? TL_LARGE_BLOCK / list.item_size : 0);
+    if (wanted > *list.capacity) {
+        pthread_rwlock_wrlock(&self->writers);
+        tl_status status = tl_vector_grow(self->builder->memory, list.items, list.capacity, wanted, list.item_size);
+        pthread_rwlock_unlock(&self->writers);
+        TL_TRY(status);
+    }
+    if (more) {
+        char *items;
+        memcpy(&items, list.items, sizeof items);
+        note_pages(self, items, of->planned * list.item_size, (count + more) * list.item_size);
+        of->planned = count + more;
+    }
+    return TL_OK;
+}
+
 static tl_status plan_room(run *self) {
     for (tl_table_id id = 0; id < TL_TABLE_COUNT; id++) {
         tl_table *table = &self->cache->tables[id];
         TL_TRY(table->rows == self->growth[id].count ? TL_OK : plan_table(self, table, &self->growth[id]));
     }
-    tl_u32_vector *words = &self->cache->arg_words;
-    growth *of = &self->growth[TL_TABLE_COUNT];
-    size_t more = expect_soon(self, of, words->count);
-    if (more) {
-        TL_TRY(tl_build_reserve_args(self->builder, more));
-        note_pages(self, (char *)words->items, of->planned * sizeof(uint32_t),
-                   (words->count + more) * sizeof(uint32_t));
-        of->planned = words->count + more;
+    for (size_t i = 0; i < LISTS && self->lists[i].items; i++) {
+        TL_TRY(plan_list(self, self->lists[i], &self->growth[TL_TABLE_COUNT + i]));
     }
+    self->planned_at = self->pieces;
     return TL_OK;
 }
 
@@ -128,10 +149,9 @@ static tl_status work(void *context, size_t slot, unsigned worker) {
 static tl_status commit(void *context, size_t slot) {
     run *self = context;
     TL_TRY(self->stages->commit(self->stages->context, slot));
-    for (tl_table_id id = 0; self->is_large && id < TL_TABLE_COUNT; id++) {
-        TL_TRY(skip_small_sizes(&self->cache->tables[id]));
-    }
-    return ++self->pieces % PIECES_PER_PLAN ? TL_OK : plan_room(self);
+    self->pieces++;
+    return self->pieces - self->planned_at < TL_MIN(self->planned_at, (size_t)PIECES_PER_PLAN) ? TL_OK
+                                                                                               : plan_room(self);
 }
 
 static tl_status run_stages(const tl_row_pipeline *pipeline) {
@@ -142,8 +162,9 @@ static tl_status run_stages(const tl_row_pipeline *pipeline) {
                 pipeline->slots,
                 pipeline->builder,
                 cache,
-                threads.count > 1 ? 2 * tl_pipeline_slots(threads) / PIECES_PER_PLAN + 1 : 0,
-                pipeline->input_size != UINT64_MAX && pipeline->input_size >= LARGE_INPUT};
+                threads.count > 1 ? 2 * tl_pipeline_slots(threads) + PIECES_PER_PLAN : 0,
+                pipeline->input_size != UINT64_MAX && pipeline->input_size >= LARGE_INPUT,
+                {TL_ANY_VECTOR(&cache->arg_words), pipeline->list}};
     pthread_rwlock_init(&self.writers, NULL);
     for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
         self.growth[table].count = cache->tables[table].rows;
