@@ -130,19 +130,12 @@ static void note_either(finder *self, const inequalities arms[2], inequalities *
     }
 }
 
-static bool is_surely_integer(const tl_plan *plan, unsigned number) {
-    const tl_node *node = &plan->nodes[number];
-    bool is_sum = node->kind == TL_NODE_ADD && tl_node_column(plan, node->b) && is_surely_integer(plan, node->b);
-    return is_sum ? is_surely_integer(plan, node->a)
-                  : node->kind == TL_NODE_COLUMN && node->declared == TL_DECLARED_INTEGER;
-}
-
 /* From c OR x >= y follows iif(c, greatest, x) >= coalesce(y, greatest), where c reads only the side of x. That finds
  * the bound in `dur IS NULL OR ts + dur > t`. */
 static void note_unless(finder *self, uint8_t exception, tl_inequality it, inequalities *found) {
     tl_plan *plan = self->plan;
-    if (it.sign || is_of_both(self, exception) || !is_surely_integer(plan, it.inner) ||
-        !is_surely_integer(plan, it.outer) || found->count == MOST_INEQUALITIES) {
+    if (it.sign || is_of_both(self, exception) || !tl_node_is_surely_integer(plan, it.inner) ||
+        !tl_node_is_surely_integer(plan, it.outer) || found->count == MOST_INEQUALITIES) {
         return;
     }
     bool is_own = is_inner(self, exception);
@@ -325,6 +318,37 @@ void tl_plan_join(tl_plan *plan, unsigned relation, const tl_conditions *conditi
     }
 }
 
+/* Leaves the list empty if they hardly repeat, or are too many. */
+static void find_outer_cells(const tl_plan *plan, unsigned relation, tl_terms *cells) {
+    const tl_relation *self = &plan->relations[relation];
+    bool is_read[TL_MAX_NODES] = {0};
+    is_read[self->call.first] = is_read[self->call.second] = true;
+    for (size_t i = 0; i < self->on.count; i++) {
+        is_read[self->on.nodes[i]] = true;
+    }
+    for (size_t i = 0; i < self->order.count; i++) {
+        is_read[self->order.of[i]] = true;
+    }
+    *cells = (tl_terms){0};
+    for (int number = plan->node_count; number--;) {
+        const tl_node *node = &plan->nodes[number];
+        for (unsigned part = 0; is_read[number] && part < tl_node_part_count(node); part++) {
+            is_read[tl_node_part(node, part)] = true;
+        }
+        bool is_outer_cell =
+            (node->kind == TL_NODE_COLUMN || node->kind == TL_NODE_INPUT) && node->relation != relation;
+        if (!is_read[number] || !(is_outer_cell || node->kind == TL_NODE_SUBQUERY)) {
+            continue;
+        }
+        if (!is_outer_cell || node->is_time || tl_node_is_id(plan, number, node->relation) ||
+            cells->count == TL_MAX_ORDER_TERMS) {
+            cells->count = 0;
+            return;
+        }
+        cells->of[cells->count++] = (uint8_t)number;
+    }
+}
+
 void tl_plan_subquery(tl_plan *plan, unsigned relation) {
     tl_relation *self = &plan->relations[relation];
     tl_plan_join(plan, relation, &self->on);
@@ -338,5 +362,8 @@ void tl_plan_subquery(tl_plan *plan, unsigned relation) {
     self->is_per_key = needs_only_index && !tl_join_bound_count(&self->join);
     self->is_running = needs_only_index && tl_join_bound_count(&self->join) == 1 && self->role == TL_ROLE_AGGREGATE &&
                        self->call.kind != TL_COUNT_ROWS && self->call.kind != TL_COUNT_DISTINCT;
+    if (!self->is_per_key && !tl_join_bound_count(&self->join)) {
+        find_outer_cells(plan, relation, &self->outer_cells);
+    }
     self->join.descends |= self->is_running && self->join.bounds[TL_LOWER_BOUND].exists;
 }

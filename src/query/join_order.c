@@ -66,8 +66,8 @@ static bool take_id_join(const planner *self, reach *found, unsigned relation, u
     for (int side = 0; side < 2 && node->kind == TL_NODE_COMPARE && node->op == TL_OP_EQ; side++) {
         uint8_t id = side ? node->b : node->a;
         uint8_t key = side ? node->a : node->b;
-        if (tl_node_ascends(plan, id, relation) && (tl_node_column(plan, id)->flags & TL_UNIQUE) &&
-            !tl_node_is_text(plan, key) && !(self->reads[key] & ~found->relations)) {
+        if (tl_node_is_id(plan, id, relation) && !tl_node_is_text(plan, key) &&
+            !(self->reads[key] & ~found->relations)) {
             found->relations |= 1U << relation;
             found->conditions[relation] = condition;
             found->ids[relation] = id;

@@ -123,6 +123,14 @@ tl_node tl_plan_output(const tl_plan *plan, unsigned output) {
                                           : (tl_node){0};
 }
 
+bool tl_node_is_surely_integer(const tl_plan *plan, unsigned number) {
+    const tl_node *node = &plan->nodes[number];
+    bool is_sum =
+        node->kind == TL_NODE_ADD && tl_node_column(plan, node->b) && tl_node_is_surely_integer(plan, node->b);
+    return is_sum ? tl_node_is_surely_integer(plan, node->a)
+                  : node->kind == TL_NODE_COLUMN && node->declared == TL_DECLARED_INTEGER;
+}
+
 bool tl_tree_is_simple(const tl_tree *tree) {
     const tl_plan *plan = tree->plans[0];
     return tree->plan_count == 1 && plan->join_count == 1 && !plan->window_count &&

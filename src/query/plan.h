@@ -156,6 +156,7 @@ typedef struct tl_aggregate {
     tl_aggregate_kind kind;
     uint8_t first; /* nodes; for an argument that it does not have, the node NULL */
     uint8_t second;
+    bool is_count; /* a sum of counts, and so 0 without rows */
 } tl_aggregate;
 
 typedef enum tl_window_kind {
@@ -265,6 +266,7 @@ typedef struct tl_relation {
     tl_conditions on;
     tl_aggregate call;
     tl_terms order;
+    bool is_reworded; /* the statement has this subquery in a form that makes all pairs */
 
     bool is_by_id; /* each outer row has one row here or none, which is found without an index: */
     uint8_t id;    /* a node: a sorted and unique column of this relation */
@@ -273,6 +275,7 @@ typedef struct tl_relation {
     bool finds_best_first; /* a subquery needs only the first row that the index gives */
     bool is_per_key;       /* a subquery's value follows from the join's keys */
     bool is_running;       /* it aggregates a partition's entries from the first up to its only bound */
+    tl_terms outer_cells;  /* if any: all that it reads of the outer rows, so that its values can be remembered */
 } tl_relation;
 
 /* ---- Plans ---- */
@@ -384,6 +387,14 @@ static inline bool tl_node_ascends(const tl_plan *plan, int node, unsigned relat
 static inline bool tl_node_is_sorted(const tl_plan *plan, int node) {
     return tl_node_ascends(plan, node, plan->joins[0]);
 }
+
+/* Whether it is a column that tells the rows of this relation apart. */
+static inline bool tl_node_is_id(const tl_plan *plan, int node, unsigned relation) {
+    return tl_node_ascends(plan, node, relation) && (tl_node_column(plan, node)->flags & TL_UNIQUE);
+}
+
+/* A column of integers, or a sum of those. */
+bool tl_node_is_surely_integer(const tl_plan *plan, unsigned number);
 
 /* A table that is asked for its sorted columns in descending order reads its rows backwards, and so do the operators.
  */

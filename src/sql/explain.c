@@ -41,6 +41,12 @@ static tl_status write_steps(tl_sql *sql, sqlite3_stmt *steps, sqlite3_str *text
     return status;
 }
 
+static const char *way_of(sqlite3_stmt *fast) {
+    return !fast                                       ? "row by row in SQLite"
+           : strstr(sqlite3_sql(fast), "tl_aggregate") ? "partly on the columns, the rest in SQLite"
+                                                       : "row by row, with subqueries once per key in SQLite";
+}
+
 tl_status tl_sql_explain(tl_sql *sql, const char *text, char **select, tl_error *error) {
     tl_prepared prepared;
     *select = NULL;
@@ -55,8 +61,7 @@ tl_status tl_sql_explain(tl_sql *sql, const char *text, char **select, tl_error 
     int code = asked ? sqlite3_prepare_v2(sql->db, asked, -1, &steps, NULL) : SQLITE_NOMEM;
     status = code == SQLITE_OK ? TL_OK : tl_sql_failure(sql, code, error);
     sqlite3_str *lines = sqlite3_str_new(NULL);
-    sqlite3_str_appendf(lines, "SELECT column1 AS plan FROM (VALUES (%Q)",
-                        prepared.fast ? "partly on the columns, the rest in SQLite" : "row by row in SQLite");
+    sqlite3_str_appendf(lines, "SELECT column1 AS plan FROM (VALUES (%Q)", way_of(prepared.fast));
     status = status == TL_OK ? write_steps(sql, steps, lines, error) : status;
     sqlite3_str_appendall(lines, ")");
     *select = sqlite3_str_finish(lines);

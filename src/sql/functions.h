@@ -10,4 +10,7 @@ tl_status tl_sql_add_scalar_functions(tl_sql *sql);
 tl_status tl_sql_add_aggregate_functions(tl_sql *sql);
 tl_status tl_sql_add_interval_functions(tl_sql *sql);
 
+/* Internal ones, for the rewriter. */
+tl_status tl_sql_add_memo_functions(tl_sql *sql);
+
 #endif

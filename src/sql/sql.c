@@ -40,6 +40,7 @@ tl_status tl_sql_open(tl_sql *sql, const tl_sql_options *options, tl_error *erro
     TL_TRY(tl_sql_add_scalar_functions(sql));
     TL_TRY(tl_sql_add_aggregate_functions(sql));
     TL_TRY(tl_sql_add_interval_functions(sql));
+    TL_TRY(tl_sql_add_memo_functions(sql));
     return add_extensions(sql, options->extensions);
 }
 

@@ -189,18 +189,6 @@ static int close_cursor(sqlite3_vtab_cursor *cursor) {
     return SQLITE_OK;
 }
 
-static tl_status write_operands(tl_memory *memory, tl_kept_plan *kept, sqlite3_value **operands) {
-    kept->operands.count = 0;
-    TL_TRY(tl_buffer_append(memory, &kept->operands, "", 0));
-    for (size_t i = 0; i < kept->bound.tree.operand_count; i++) {
-        tl_value value = tl_value_from_sqlite(operands[i]);
-        int64_t head[] = {value.type, value.type >= TL_TEXT ? value.length : value.type ? value.integer : 0};
-        TL_TRY(tl_buffer_append(memory, &kept->operands, head, sizeof head));
-        TL_TRY(value.type >= TL_TEXT ? tl_buffer_append(memory, &kept->operands, value.text, value.length) : TL_OK);
-    }
-    return TL_OK;
-}
-
 static tl_status run_plan(tl_host *host, tl_kept_plan *kept, sqlite3_value **operands, shared_result *result,
                           tl_error *error) {
     const tl_tree *tree = &kept->bound.tree;
@@ -242,7 +230,7 @@ static tl_status remember(tl_memory *memory, tl_kept_plan *kept, uint64_t hash, 
 static tl_status find_result(tl_host *host, tl_kept_plan *kept, sqlite3_value **operands, shared_result **result,
                              tl_error *error) {
     tl_memory *memory = host->engine.memory;
-    TL_TRY(write_operands(memory, kept, operands));
+    TL_TRY(tl_write_values(memory, &kept->operands, operands, kept->bound.tree.operand_count));
     tl_text asked = {kept->operands.items, kept->operands.count};
     uint64_t hash = tl_hash_bytes(asked.data, asked.length, host->engine.seed);
     uint32_t known = tl_map_get(&kept->known, hash, asked.length);

@@ -60,7 +60,8 @@ static void write_terms(const writer *self, const char *before, const tl_terms *
 }
 
 static void write_aggregate(const writer *self, const tl_aggregate *aggregate) {
-    sqlite3_str_appendf(self->text, "%s(%s", tl_aggregate_name(aggregate->kind),
+    sqlite3_str_appendf(self->text, "%s%s(%s", aggregate->is_count ? "coalesce(" : "",
+                        tl_aggregate_name(aggregate->kind),
                         aggregate->kind == TL_COUNT_ROWS       ? "*"
                         : aggregate->kind == TL_COUNT_DISTINCT ? "DISTINCT "
                                                                : "");
@@ -71,7 +72,7 @@ static void write_aggregate(const writer *self, const tl_aggregate *aggregate) {
         sqlite3_str_appendall(self->text, ", ");
         write_node(self, aggregate->second);
     }
-    sqlite3_str_appendall(self->text, ")");
+    sqlite3_str_appendall(self->text, aggregate->is_count ? "), 0)" : ")");
 }
 
 static void write_edge(const writer *self, const char *before, int64_t offset) {
@@ -311,10 +312,11 @@ static void describe_join(const writer *self, const tl_relation *relation) {
         write_list(self, " and ", "", &join->bounds[TL_SECOND_BOUND].inner, join->bounds[TL_SECOND_BOUND].exists, NULL);
     }
     sqlite3_str_appendall(self->text, join->key_count || join->is_sorted ? "" : ": all rows");
-    sqlite3_str_appendall(self->text, relation->is_per_key         ? "; once per key"
-                                      : relation->is_running       ? "; running value"
-                                      : relation->finds_best_first ? "; first match"
-                                                                   : "");
+    sqlite3_str_appendall(self->text, relation->is_per_key          ? "; once per key"
+                                      : relation->outer_cells.count ? "; once per value"
+                                      : relation->is_running        ? "; running value"
+                                      : relation->finds_best_first  ? "; first match"
+                                                                    : "");
 }
 
 static void describe_plan(const writer *self, int depth);

@@ -19,6 +19,18 @@ tl_value tl_value_from_sqlite(sqlite3_value *value) {
     }
 }
 
+tl_status tl_write_values(tl_memory *memory, tl_buffer *bytes, sqlite3_value **values, size_t count) {
+    bytes->count = 0;
+    TL_TRY(tl_buffer_append(memory, bytes, "", 0));
+    for (size_t i = 0; i < count; i++) {
+        tl_value value = tl_value_from_sqlite(values[i]);
+        int64_t head[] = {value.type, value.type >= TL_TEXT ? value.length : value.type ? value.integer : 0};
+        TL_TRY(tl_buffer_append(memory, bytes, head, sizeof head));
+        TL_TRY(value.type >= TL_TEXT ? tl_buffer_append(memory, bytes, value.text, value.length) : TL_OK);
+    }
+    return TL_OK;
+}
+
 bool tl_value_as_integer(sqlite3_value *value, int64_t *integer) {
     tl_value given = tl_value_from_sqlite(value);
     if (given.type == TL_TEXT) {

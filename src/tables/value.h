@@ -9,6 +9,9 @@
 /* Text lives as long as `value` is unchanged. */
 tl_value tl_value_from_sqlite(sqlite3_value *value);
 
+/* Sets `bytes` to what is equal only for values that are, in type and content. */
+tl_status tl_write_values(tl_memory *memory, tl_buffer *bytes, sqlite3_value **values, size_t count);
+
 /* Whether the value is a whole number of 64 bits, also if it is written as a real or a text. */
 bool tl_value_as_integer(sqlite3_value *value, int64_t *integer);
 

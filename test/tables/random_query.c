@@ -550,6 +550,72 @@ tl_test_statement tl_test_random_time_join(uint64_t *random) {
     }
 }
 
+static const char *of_pairs(uint64_t *random) {
+    const char *own = PICK("b.ts", "b.dur", "b.ts + b.dur", "b.id", "b.k", "b.x");
+    const char *other = PICK("a.ts", "a.dur", "a.x", "(a.ts + a.dur)", "2.5", "a.name");
+    switch (tl_test_below(random, 6)) {
+    case 0:
+        return PICK("count(*)", "count(*)", "count(b.name)", "count(DISTINCT a.k)", "max(a.name)", "count(a.id)");
+    case 1:
+        return TEXT(PICK("%s(%s - %s)", "%s(%s + %s - a.dur)"), PICK("min", "max"), own, other);
+    case 2:
+        return TEXT("%s(%s - (%s))", PICK("min", "max"), other, own);
+    case 3:
+        return TEXT(PICK("count(coalesce(%s, 1))", "min(coalesce(%s, -5))", "count(%s) FILTER (WHERE b.k > 1)"), own);
+    default:
+        return TEXT("%s(%s)", PICK("min", "max", "count", "sum"), strstr(own, "x") ? "b.dur" : own);
+    }
+}
+
+/* Joins on one inequality, of which little is asked. */
+tl_test_statement tl_test_random_one_sided_join(uint64_t *random) {
+    source filtered = qualified(PICK("a", "b"));
+    const char *on = TEXT("b.%s %s a.%s", PICK("ts", "ts", "dur", "k"), PICK("<", "<=", ">", ">="),
+                          PICK("ts", "ts + a.dur", "dur", "x"));
+    on = one_in(random, 2) ? on : TEXT("%s AND %s", on, on_key(random, "a", "b"));
+    on = one_in(random, 5) ? TEXT("%s AND %s", on, condition(random, &filtered)) : on;
+    bool is_left = one_in(random, 2);
+    const char *from =
+        !is_left && one_in(random, 2)
+            ? TEXT("%s b JOIN %s a ON %s", timed_table(random), timed(random), on)
+            : TEXT("%s a %s JOIN %s b ON %s", timed(random), is_left ? "LEFT" : "", timed_table(random), on);
+    from = one_in(random, 5)
+               ? TEXT("%s %s JOIN slice c ON c.id = %s", from, PICK("", "LEFT"), PICK("a.k", "a.k", "b.k"))
+               : from;
+    if (is_left && one_in(random, 3)) {
+        return (tl_test_statement){TEXT("SELECT %s FROM %s WHERE b.%s IS NULL",
+                                        PICK("a.*", "count(*), sum(a.id)", "a.id, b.dur"), from,
+                                        PICK("id", "id", "ts", "dur", "k"))};
+    }
+    switch (tl_test_below(random, 6)) {
+    case 0:
+        return (tl_test_statement){TEXT("SELECT DISTINCT a.k, a.name FROM %s", from)};
+    case 1:
+        return (tl_test_statement){TEXT("SELECT %s, %s FROM %s", of_pairs(random), of_pairs(random), from)};
+    case 2:
+        return (tl_test_statement){
+            TEXT("SELECT a.k, %s, %s FROM %s GROUP BY 1", of_pairs(random), of_pairs(random), from)};
+    default:
+        return (tl_test_statement){TEXT("SELECT a.id, %s, %s FROM %s GROUP BY a.id",
+                                        PICK("a.name", "a.ts + a.dur", "1"), of_pairs(random), from)};
+    }
+}
+
+/* Subqueries whose outer values come again and again. */
+tl_test_statement tl_test_random_repeated_subquery(uint64_t *random) {
+    const char *value =
+        TEXT("(SELECT %s FROM %s b WHERE %s AND %s)",
+             PICK("length(group_concat(b.name))", "length(group_concat(DISTINCT b.k)) + a.k",
+                  "length(group_concat(b.k + a.k))", "sum(b.dur)", "count(*)", "max(b.id) - a.k",
+                  "CAST(sum(DISTINCT b.k) AS TEXT)", "sum(DISTINCT b.k) / 2.0"),
+             timed(random), PICK("b.name = a.name", "b.name IS a.name", "b.k = a.k", "b.k = arg(a.k, 'mixed')"),
+             PICK("1", "b.k <> a.k", "b.k % 3 <> a.k % 2", "(b.k = a.k OR b.dur = a.k)", "b.x <> a.x",
+                  "b.id > (SELECT sum(DISTINCT o.k) FROM own o WHERE o.k = a.k AND o.name <> b.name)"));
+    return (tl_test_statement){TEXT(PICK("SELECT a.id, %s FROM %s a", "SELECT count(*), sum(%s > '7') FROM %s a",
+                                         "SELECT %s AS v, count(*) FROM %s a GROUP BY v"),
+                                    value, timed(random))};
+}
+
 static const char *correlated(uint64_t *random, const char *outer, const char *inner) {
     const char *table = *inner == 'b' ? timed(random) : TEXT("(SELECT * FROM %s WHERE id < 12)", timed_table(random));
     const char *joined =

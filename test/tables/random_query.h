@@ -21,6 +21,8 @@ tl_test_statement tl_test_random_aggregate(uint64_t *random);
 
 /* Statements for the trees of plans. */
 tl_test_statement tl_test_random_time_join(uint64_t *random);
+tl_test_statement tl_test_random_one_sided_join(uint64_t *random);
+tl_test_statement tl_test_random_repeated_subquery(uint64_t *random);
 tl_test_statement tl_test_random_shared_join(uint64_t *random);
 tl_test_statement tl_test_random_subquery(uint64_t *random);
 tl_test_statement tl_test_random_window(uint64_t *random);

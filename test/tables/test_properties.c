@@ -199,6 +199,16 @@ TL_TEST(joins_on_time_and_on_keys_match_plain_sqlite)
                 "NARROWED_ROOT FULL_JOIN");
 }
 
+TL_TEST(joins_on_one_inequality_match_plain_sqlite)
+{ check_trees(tl_test_random_one_sided_join, 800, "SUBQUERY RUNNING_SUBQUERY RANGE_JOIN"); }
+
+TL_TEST(remembered_subqueries_match_plain_sqlite)
+{
+    trial self = begin(90, "slice gpu_slice");
+    check_many(&self, tl_test_random_repeated_subquery, 300);
+    end(&self, "SUBQUERY MEMO");
+}
+
 TL_TEST(joins_on_shared_columns_match_plain_sqlite)
 { check_trees(tl_test_random_shared_join, 400, "KEY_JOIN LEFT_JOIN FULL_JOIN MIXED_KEYS SQLITE_ROWS"); }
 

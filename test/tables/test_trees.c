@@ -71,6 +71,53 @@ TL_TEST(the_plan_tells_each_operator)
     tl_test_close(trace);
 }
 
+TL_TEST(pairs_that_nobody_asks_for_are_not_made)
+{
+    static const char *const ways[][2] = {
+        {"subquery on gpu_kernel t2: hash t2.stream, search t2.ts; first match",
+         "SELECT a.id, a.name, min(b.ts - a.ts - a.dur) FROM gpu_kernel a LEFT JOIN gpu_kernel b "
+         "ON b.stream = a.stream AND b.ts > a.ts GROUP BY a.id"},
+        {"running value", "SELECT a.id, count(*), sum(b.dur) FROM slice b, step a WHERE b.ts <= a.ts GROUP BY a.id"},
+        {"subquery on slice t2: hash t2.name, search t2.dur; first match",
+         "SELECT a.id FROM slice a LEFT JOIN slice b ON b.name = a.name AND b.dur > a.dur WHERE b.id IS NULL"},
+        {"search t2.ts; first match", "SELECT (SELECT min(b.ts - a.ts) FROM slice b WHERE b.ts > a.ts) FROM slice a"},
+        {"once per value", "SELECT count(*) FROM slice a WHERE EXISTS (SELECT 1 FROM slice b WHERE b.name = a.name AND "
+                           "b.depth <> a.depth)"},
+        {"once per key in SQLite", "SELECT (SELECT group_concat(depth) FROM slice WHERE name = a.name) FROM slice a"},
+        {"MULTI-INDEX OR", "SELECT count(*) FROM gpu_slice g JOIN slice s ON s.ts = g.ts OR s.dur = g.launch_id"},
+    };
+    tl_test_trace fast = tl_test_random_trace(5, 400, 1);
+    tl_test_trace plain = tl_test_connect(fast, (tl_connect_options){.plain = true});
+    for (size_t i = 0; i < TL_COUNT(ways); i++) {
+        check_way(fast, ways[i][0], ways[i][1]);
+        CHECK_QUERY(fast, ways[i][1], tl_test_query(plain, ways[i][1]));
+    }
+    tl_disconnect(plain.connection);
+    tl_test_close(fast);
+}
+
+TL_TEST(a_running_value_takes_in_the_greatest_integer)
+{
+    tl_test_trace trace = tl_test_random_trace(5, 100, 1);
+    const char *sql = "WITH b(v) AS (SELECT 9223372036854775807 - id FROM slice WHERE id < 3) "
+                      "SELECT (SELECT count(v) FROM b WHERE v > a.id) FROM slice a WHERE id < 2";
+    check_way(trace, "running value", sql);
+    CHECK_QUERY(trace, sql, "3\n3");
+    tl_test_close(trace);
+}
+
+TL_TEST(a_remembered_value_lasts_for_one_statement)
+{
+    const char *sql = "SELECT (SELECT group_concat(v, '') FROM own WHERE k = a.k) FROM own a";
+    tl_test_trace trace = tl_test_random_trace(5, 100, 1);
+    tl_test_query(trace, "CREATE TABLE own(k, v); INSERT INTO own VALUES (1, 'a'), ('1', 'b'), (1, 'c')");
+    CHECK_QUERY(trace, sql, "ac\nb\nac");
+    tl_test_query(trace, "UPDATE own SET v = 'x'");
+    CHECK_QUERY(trace, sql, "xx\nx\nxx");
+    CHECK_EQ(trace.connection->sql.host.engine.paths[TL_PATH_MEMO], 2);
+    tl_test_close(trace);
+}
+
 TL_TEST(other_terms_and_subqueries_find_the_index_too)
 {
     static const char *const statements[] = {
@@ -253,6 +300,8 @@ TL_TEST(each_allocation_of_a_tree_may_fail)
         "SELECT median(dur) OVER w, busy_time(dur, ts) OVER w FROM slice WINDOW w AS (PARTITION BY arg(id, 'a') % 2 "
         "ORDER BY name ROWS 3 PRECEDING)",
         "SELECT count(a.name), sum((SELECT sum(dur) FROM slice WHERE ts < a.ts)) FROM (SELECT * FROM slice LIMIT 5) a",
+        "SELECT (SELECT group_concat(depth) FROM slice WHERE kind = a.kind) FROM slice a",
+        "SELECT sum((SELECT sum(dur) FROM slice WHERE kind = a.kind AND depth <> a.depth)) FROM slice a",
         "SELECT name, 'new' FROM slice WHERE dur > 3 UNION SELECT kind, name FROM gpu_slice",
         "WITH r(id) AS (SELECT id FROM slice WHERE id < 9 UNION ALL SELECT s.id FROM r, slice s WHERE s.parent_id = "
         "r.id) SELECT count(*) FROM r",

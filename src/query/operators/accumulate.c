@@ -422,8 +422,10 @@ tl_status tl_record_result(const tl_layout *layout, unsigned aggregate, const in
     const void *state = words;
     switch (it->kind) {
     case TL_KEEP_SUM:
-        return tl_sum_result(kind, it->is_real, words, tl_record_values(layout, it, record),
-                             &bounds[layout->of_aggregate[aggregate]], key);
+        TL_TRY(tl_sum_result(kind, it->is_real, words, tl_record_values(layout, it, record),
+                             &bounds[layout->of_aggregate[aggregate]], key));
+        *key = *key == TL_NULL_I64 && layout->bound->plan.aggregates[aggregate].is_count ? 0 : *key;
+        break;
     case TL_KEEP_LEAST:
     case TL_KEEP_GREATEST:
         *key = (int64_t)((uint64_t)*words + (it->kind == TL_KEEP_LEAST));

@@ -11,6 +11,7 @@ tl_status tl_probe_of(tl_evaluator *outer, unsigned relation, tl_probe **probe) 
         self->pairs = tl_evaluator_create(outer->bound, relation, outer);
         self->is_left = tl_role_is_outer(outer->bound->plan.relations[relation].role);
         self->tally = (tl_tally){0};
+        self->known = (tl_groups){0};
     }
     self->place = 0;
     self->quota = SIZE_MAX;
@@ -30,6 +31,7 @@ void tl_probe_free(tl_probe *probe) {
     if (probe) {
         tl_evaluator_free(probe->pairs);
         tl_tally_free(&probe->tally);
+        tl_groups_free(&probe->known);
         tl_free(probe);
     }
 }

@@ -3,6 +3,7 @@
 #ifndef TL_QUERY_OPERATORS_PROBE_H
 #define TL_QUERY_OPERATORS_PROBE_H
 
+#include "query/groups.h"
 #include "query/operators/join_index.h"
 #include "query/operators/tally.h"
 
@@ -16,6 +17,7 @@ struct tl_probe {
     bool has_match;                 /* that at `place` */
     tl_stretch stretches[TL_BLOCK]; /* the entries that each is yet to be paired with */
     tl_tally tally;                 /* for a subquery */
+    tl_groups known;                /* likewise: its outer cells so far, each with its value */
 };
 
 /* The outer evaluator keeps its probes. The first leaves `count` and `stretches` for the caller to set. */

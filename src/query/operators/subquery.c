@@ -116,6 +116,34 @@ static tl_status fold_pairs(tl_probe *probe, int64_t *keys) {
                                         : find_bests(probe, relation, keys);
 }
 
+/* Only the first outer row with the same cells is paired. */
+static tl_status fold_once_per_value(tl_evaluator *outer, tl_probe *probe, const tl_terms *cells, int64_t *keys) {
+    enum { MOST_KNOWN = 1 << 16 };
+    static const int64_t blank[TL_MAX_ORDER_TERMS + 1];
+    const tl_engine *engine = outer->bound->engine;
+    tl_groups *known = &probe->known;
+    if (!known->memory || known->count > MOST_KNOWN) {
+        tl_groups_free(known);
+        *known = (tl_groups){engine->memory, cells->count, cells->count + 1U, blank, engine->seed};
+    }
+    const int64_t *values[TL_MAX_ORDER_TERMS];
+    for (size_t cell = 0; cell < cells->count; cell++) {
+        values[cell] = tl_evaluate(outer, cells->of[cell]);
+    }
+    uint32_t groups[TL_BLOCK];
+    size_t first_new = known->count;
+    TL_TRY(tl_groups_find(known, values, probe->count, groups));
+    for (size_t i = 0, next = first_new; i < probe->count; next += groups[i++] == next) {
+        probe->stretches[i].at = groups[i] == next ? probe->stretches[i].at : probe->stretches[i].end;
+    }
+    TL_TRY(fold_pairs(probe, keys));
+    for (size_t i = 0, next = first_new; i < probe->count; next += groups[i++] == next) {
+        int64_t *value = tl_group_record(known, groups[i]) + cells->count;
+        keys[i] = *value = groups[i] == next ? keys[i] : *value;
+    }
+    return TL_OK;
+}
+
 tl_status tl_evaluate_subquery(tl_evaluator *outer, unsigned relation, int64_t *keys) {
     const tl_join_index *index = outer->bound->relations[relation].index;
     if (index->values) {
@@ -136,7 +164,10 @@ tl_status tl_evaluate_subquery(tl_evaluator *outer, unsigned relation, int64_t *
     }
     tl_probe *probe = NULL;
     tl_status status = tl_probe_begin(outer, relation, &probe);
-    status = status == TL_OK ? fold_pairs(probe, keys) : status;
+    const tl_terms *cells = &outer->bound->plan.relations[relation].outer_cells;
+    if (status == TL_OK) {
+        status = cells->count ? fold_once_per_value(outer, probe, cells, keys) : fold_pairs(probe, keys);
+    }
     for (size_t i = 0; status != TL_OK && i < outer->rows.count; i++) {
         keys[i] = TL_NULL_I64;
     }
@@ -168,6 +199,7 @@ static tl_status fold_entries(tl_evaluator *stand_in, const tl_join_index *index
     probe->count = 1;
     probe->stretches[0] = (tl_stretch){0, index->starts[index->partition_count]};
     const uint32_t *next_start = index->starts;
+    int64_t null = index->join->descends ? ~TL_NULL_I64 : TL_NULL_I64;
     for (uint32_t entry = 0; tl_probe_next(probe);) {
         const int64_t *firsts = tl_evaluate(probe->pairs, call->first);
         const int64_t *seconds = tl_evaluate(probe->pairs, call->second);
@@ -175,7 +207,7 @@ static tl_status fold_entries(tl_evaluator *stand_in, const tl_join_index *index
             for (; *next_start == entry; next_start++) {
                 tl_tally_clear(&probe->tally);
             }
-            TL_TRY(tl_tally_add(&probe->tally, firsts + i, seconds + i, index->sorted[entry] != TL_NULL_I64));
+            TL_TRY(tl_tally_add(&probe->tally, firsts + i, seconds + i, index->sorted[entry] != null));
             TL_TRY(tl_tally_result(&probe->tally, &running[entry + 1]));
         }
         TL_TRY(check(probe));

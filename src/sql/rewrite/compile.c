@@ -187,6 +187,10 @@ static int compile_comparison(tl_compiler *self, tl_place place, tl_expr *left, 
     if (!tl_is_operand(used)) {
         return op < TL_OP_IN ? tl_compile_comparison(self, op, tested, tl_compile(self, place, right)) : TL_NO_NODE;
     }
+    if (tested != TL_NO_NODE && (op == TL_OP_IS || op == TL_OP_IS_NOT) && right->kind == TL_EXPR_LITERAL &&
+        tl_token_is(right->span.first, "NULL")) {
+        return add_test(self, tested, op == TL_OP_IS ? TL_OP_IS_NULL : TL_OP_NOT_NULL, 0);
+    }
     if (tested == TL_NO_NODE ||
         !(op >= TL_OP_LIKE ? tl_node_is_text(&self->plan, tested)
                            : can_compare(self, tested, tl_expr_fact(self->resolver, right).affinity))) {

@@ -177,7 +177,7 @@ int tl_compile_in_order(tl_compiler *compiler, int node);
 /* ---- compile_groups.c ---- */
 
 /* The keys of the top query's GROUP BY or DISTINCT. `order` is its ORDER BY, or NULL. */
-bool tl_compile_keys(tl_compiler *compiler, const tl_expr *order);
+bool tl_compile_keys(tl_compiler *compiler, tl_expr *order);
 
 /* The key that an expression, or a column, is; or TL_NO_NODE. Asking leaves the tree as it was. */
 int tl_key_of(tl_compiler *compiler, tl_expr *expr, bool sees_aliases);

@@ -13,7 +13,43 @@ static bool add_key(tl_compiler *self, tl_expr *expr, bool sees_aliases) {
     return true;
 }
 
-bool tl_compile_keys(tl_compiler *compiler, const tl_expr *order) {
+typedef struct dependent_finder {
+    tl_visitor visitor;
+    tl_compiler *compiler;
+} dependent_finder;
+
+/* Beside a table's id, its other columns are the same throughout a group. As keys, they change nothing. */
+static bool add_dependent_key(tl_visitor *visitor, tl_expr *expr) {
+    tl_compiler *compiler = ((dependent_finder *)visitor)->compiler;
+    tl_plan *plan = &compiler->plan;
+    if (expr->kind == TL_EXPR_COLUMN && tl_may_be_own(visitor->resolver, compiler->top.core, expr)) {
+        tl_mark before = tl_mark_of(compiler->all);
+        int node = tl_compile(compiler, (tl_place){&compiler->top}, expr);
+        bool is_dependent = false;
+        bool is_key = false;
+        for (size_t key = 0; node != TL_NO_NODE && tl_node_column(plan, node) && key < plan->key_count; key++) {
+            is_dependent |= tl_node_is_id(plan, plan->keys[key], plan->nodes[node].relation);
+            is_key |= plan->keys[key] == node;
+        }
+        if (is_dependent && !is_key && plan->key_count < TL_MAX_KEYS) {
+            plan->keys[plan->key_count++] = (uint8_t)node;
+        } else {
+            tl_go_back(compiler->all, &before);
+        }
+    }
+    return !expr->select && !tl_is_aggregate_call(visitor->resolver, expr);
+}
+
+static void add_dependent_keys(tl_compiler *compiler, tl_expr *order) {
+    dependent_finder finder = {{compiler->resolver, add_dependent_key}, compiler};
+    for (tl_result *result = compiler->top.core->results; result; result = result->next) {
+        tl_visit_expr(&finder.visitor, result->expr);
+    }
+    tl_visit_list(&finder.visitor, compiler->top.core->having);
+    tl_visit_list(&finder.visitor, order);
+}
+
+bool tl_compile_keys(tl_compiler *compiler, tl_expr *order) {
     tl_plan *plan = &compiler->plan;
     const tl_core *core = compiler->top.core;
     for (tl_result *result = core->results; result; result = result->next) {
@@ -30,6 +66,9 @@ bool tl_compile_keys(tl_compiler *compiler, const tl_expr *order) {
         }
         plan->key_descends[plan->key_count - 1] = direction && direction->descends;
         direction = direction ? direction->next : NULL;
+    }
+    if (core->groups && plan->join_count > 1) {
+        add_dependent_keys(compiler, order);
     }
     return true;
 }

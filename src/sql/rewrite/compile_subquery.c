@@ -139,9 +139,10 @@ static tl_term *open_subquery(tl_compiler *self, tl_place outer, tl_core *core, 
 }
 
 static int finish_subquery(tl_compiler *self, const tl_term *query, const tl_expr *origin) {
-    self->origins[query->relation] = (struct tl_subquery_origin){origin, query->outer.query};
-    tl_plan_subquery(&self->plan, query->relation);
-    return add_subquery_node(self, query->relation);
+    int node = tl_plan_add_subquery(&self->plan, query->relation);
+    bool is_own = node != TL_NO_NODE && self->plan.nodes[node].kind == TL_NODE_SUBQUERY;
+    self->origins[query->relation] = (struct tl_subquery_origin){is_own ? origin : NULL, query->outer.query};
+    return node;
 }
 
 int tl_compile_subquery_aggregate(tl_compiler *compiler, const tl_term *query, tl_expr *call) {

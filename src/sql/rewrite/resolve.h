@@ -43,6 +43,7 @@ typedef struct tl_resolver {
     bool is_read_only;
     size_t terms_for_sqlite; /* how many were found to have `has_sqlite_expression` */
     bool is_cautious;        /* see tl_rewrite_cautiously */
+    int memos;               /* the subqueries that were memoized */
     bool has_catalog;
     tl_catalog_entry *catalog;
     tl_source unknown;

@@ -1,5 +1,6 @@
 #include "sql/rewrite/rewrite.h"
 
+#include "sql/rewrite/memoize.h"
 #include "sql/rewrite/substitute.h"
 #include "tables/aggregate_table.h"
 #include "tables/value.h"
@@ -52,6 +53,7 @@ static void rewrite_query(tl_visitor *visitor, tl_query *query) {
     rewriter *self = (rewriter *)visitor;
     bool may_be_union = query->cores->next && !visitor->resolver->is_cautious;
     for (tl_core *core = query->cores; core; core = core->next) {
+        self->substitutions += tl_memoize_subqueries(visitor->resolver, core);
         if (tl_substitute_plan(visitor->resolver, core)) {
             self->substitutions++;
         } else {

@@ -1,5 +1,6 @@
 #include "sql/rewrite/substitute.h"
 
+#include "query/join_order.h"
 #include "sql/rewrite/uses.h"
 #include "sql/rewrite/worth.h"
 #include "tables/aggregate_table.h"
@@ -213,6 +214,9 @@ static bool substitute(attempt *self, const tl_uses *uses) {
     tl_compilation *all = uses->compiler->all;
     uint64_t number = 0;
     self->was_weighed = !uses->compiler->leftovers && !uses->leaves_subquery;
+    for (size_t plan = 0; plan < all->tree.plan_count; plan++) {
+        tl_plan_joins_as_subqueries(self->resolver->sql->cache, &all->tree, all->tree.plans[plan]);
+    }
     bool is_kept = tl_is_worth_it(all, !uses->is_grouped && spares_subqueries(uses)) && tl_write_sqlite_inputs(all) &&
                    keep_tree(all, &number);
     if (is_kept) {

@@ -1,5 +1,7 @@
 #include "sql/rewrite/worth.h"
 
+#include "query/join_order.h"
+
 /* Some SELECTs end sooner the plain way, which matters where they run once for each outer row. */
 static bool is_simple_one_worth_it(const tl_compilation *all) {
     const tl_plan *plan = all->tree.plans[0];
@@ -41,7 +43,51 @@ static bool is_slow_in_sqlite(const tl_plan *plan, unsigned number) {
     bool can_search = !join->key_count && !join->bounds[TL_SECOND_BOUND].exists &&
                       tl_node_ascends(plan, join->sorted, number) && !join->bounds[TL_LOWER_BOUND].is_implied &&
                       !join->bounds[TL_UPPER_BOUND].is_implied;
-    return tl_join_bound_count(join) ? !can_search || relation->is_running : join->key_count && !can_look_up;
+    return tl_join_bound_count(join) ? !can_search || relation->is_running || relation->is_reworded
+                                     : join->key_count && !can_look_up;
+}
+
+/* Whether each way in which the condition can hold has a column of the relation, or of the outer ones, equal to
+ * something. `side` has the bits of those relations. */
+static bool can_look_up_each(const tl_plan *plan, const unsigned *reads, unsigned number, unsigned side, int depth) {
+    const tl_node *node = &plan->nodes[number];
+    if ((node->kind == TL_NODE_OR || node->kind == TL_NODE_AND) && depth) {
+        int count = can_look_up_each(plan, reads, node->a, side, depth - 1) +
+                    can_look_up_each(plan, reads, node->b, side, depth - 1);
+        return count > (node->kind == TL_NODE_OR);
+    }
+    bool is_first = reads[node->a] & side;
+    return node->kind == TL_NODE_COMPARE && node->op == TL_OP_EQ && is_first != !!(reads[node->b] & side) &&
+           tl_node_column(plan, is_first ? node->a : node->b);
+}
+
+/* For an OR of equalities SQLite looks up each, where the operators would try all pairs. */
+static bool is_quick_only_in_sqlite(const tl_plan *plan, unsigned number) {
+    enum { DEEPEST = 8 };
+    const tl_relation *relation = &plan->relations[number];
+    unsigned reads[TL_MAX_NODES];
+    tl_plan_find_reads(plan, reads);
+    bool is = false;
+    for (size_t i = 0; !tl_join_bound_count(&relation->join) && i < relation->join.residual.count; i++) {
+        unsigned node = relation->join.residual.nodes[i];
+        is |= plan->nodes[node].kind == TL_NODE_OR &&
+              (can_look_up_each(plan, reads, node, 1U << number, DEEPEST) ||
+               (relation->role == TL_ROLE_INNER && can_look_up_each(plan, reads, node, ~(1U << number), DEEPEST)));
+    }
+    return is;
+}
+
+static bool is_better_in_sqlite(const tl_tree *tree) {
+    bool gains = false;
+    bool loses = false;
+    for (size_t number = 0; number < tree->plan_count; number++) {
+        const tl_plan *plan = tree->plans[number];
+        for (unsigned relation = 0; relation < plan->relation_count; relation++) {
+            gains |= is_quick_only_in_sqlite(plan, relation);
+            loses |= is_slow_in_sqlite(plan, relation);
+        }
+    }
+    return gains && !loses;
 }
 
 /* Rows are held until the last is found, so a join must not give a good part of all pairs. */
@@ -97,6 +143,9 @@ bool tl_is_worth_it(const tl_compilation *all, bool spares_subqueries) {
     }
     if (tl_tree_is_simple(tree)) {
         return is_simple_one_worth_it(all);
+    }
+    if (!all->has_right_join && is_better_in_sqlite(tree)) {
+        return false;
     }
     /* SQLite builds no index for the right side of a RIGHT or FULL JOIN, and cannot take the sides in another order. */
     bool helps = all->has_right_join || (!tl_tree_has_sqlite_input(tree) && !reads_only_groups(tree, top));
