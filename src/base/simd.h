@@ -185,6 +185,11 @@ TL_INLINE uint64_t tl_digits_at(const char *at, unsigned count) {
 /* A vector as four words, for hashing. It may be read from any address. */
 typedef uint64_t tl_vector_words __attribute__((vector_size(TL_VECTOR_BYTES), aligned(1), may_alias));
 
+TL_INLINE uint64_t tl_hash_vector(const tl_vector_words *words, uint64_t seed) {
+    return tl_fold_multiply((*words)[0] ^ seed, (*words)[1] ^ 0x9e3779b97f4a7c15U) +
+           tl_fold_multiply((*words)[2] + seed, (*words)[3] ^ 0xd6e8feb86659fd93U);
+}
+
 /* Keeps the first `count` bytes of a vector, from none to all. */
 TL_INLINE const tl_vector_words *tl_vector_mask(size_t count) {
     static const int64_t ones_then_zeros[8] = {-1, -1, -1, -1};

@@ -12,7 +12,8 @@ size_t tl_table_width(const tl_table *table, unsigned column) {
 
 tl_status tl_table_add_column(tl_table *table, unsigned column, void *spare) {
     table->ready = table->capacity = table->rows;
-    table->cells[column] = tl_realloc(table->memory, spare, table->rows, tl_storage_width(table->def->columns[column].storage));
+    table->cells[column] =
+        tl_realloc(table->memory, spare, table->rows, tl_storage_width(table->def->columns[column].storage));
     if (!table->cells[column]) {
         return TL_ERROR_MEMORY;
     }
@@ -69,12 +70,9 @@ tl_status tl_table_reserve(tl_table *table, size_t extra) {
     }
     uint64_t step = table->capacity < (1 << 20) ? (uint64_t)table->capacity * 3 + 16 : table->capacity / 4;
     uint64_t capacity = TL_MAX(table->rows + extra, TL_MIN(table->capacity + step, (uint64_t)UINT32_MAX));
-    if (!table->writers) {
-        return resize_columns(table, capacity);
-    }
-    pthread_rwlock_wrlock(table->writers);
+    tl_hold_writers(table->writers);
     tl_status status = resize_columns(table, capacity);
-    pthread_rwlock_unlock(table->writers);
+    tl_release_writers(table->writers);
     return status;
 }
 

@@ -2,9 +2,8 @@
 #ifndef TL_CACHE_TABLE_H
 #define TL_CACHE_TABLE_H
 
-#include <pthread.h>
-
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "cache/schema.h"
 
 enum { TL_MAX_COLUMNS = 40 };
@@ -26,6 +25,19 @@ typedef struct tl_table {
     pthread_rwlock_t *writers;
     void *cells[TL_MAX_COLUMNS];
 } tl_table;
+
+/* Around moving what those threads write to. `writers` may be NULL. */
+static inline void tl_hold_writers(pthread_rwlock_t *writers) {
+    if (writers) {
+        pthread_rwlock_wrlock(writers);
+    }
+}
+
+static inline void tl_release_writers(pthread_rwlock_t *writers) {
+    if (writers) {
+        pthread_rwlock_unlock(writers);
+    }
+}
 
 /* A stored column's array, which is read-only if the table is. Adding a row may move it. tl_u32s also serves
  * TL_STRING. */
@@ -74,6 +86,9 @@ void tl_table_copy_row(tl_table *table, uint32_t from, uint32_t to);
 
 /* Drops the rows from `rows` on. */
 void tl_table_truncate(tl_table *table, uint32_t rows);
+
+/* Drops the rows from `first` on whose byte of `keeps`, which begins at that row, is 0. Nothing may refer to them. */
+void tl_table_drop_rows(tl_threads threads, tl_table *table, uint32_t first, const uint8_t *keeps);
 
 /* Gives back the memory beyond the last row. */
 void tl_table_trim(tl_table *table);

@@ -109,15 +109,20 @@ static tl_status nest_period(void *context, size_t task, unsigned worker) {
     return TL_OK;
 }
 
-static void take_given_parents(tl_cache *cache, const tl_u32_vector *pairs) {
+/* A slice is given one parent at most. */
+static tl_status take_given_parents(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    const tl_finisher *finisher = context;
+    tl_cache *cache = finisher->cache;
+    const uint32_t *pairs = finisher->draft->links.parents.items;
     const uint32_t *track = TL_U32S(cache, SLICE, TRACK_ID);
-    for (size_t i = 0; i < pairs->count; i += 2) {
-        uint32_t slice = pairs->items[i];
+    for (size_t i = 2 * begin; i < 2 * end; i += 2) {
+        uint32_t slice = pairs[i];
         if (TL_U32S(cache, TRACK, FLAGS)[track[slice]] & TL_TRACK_OWN_NESTING) {
-            TL_U32S(cache, SLICE, PARENT_ID)[slice] = pairs->items[i + 1] < slice ? pairs->items[i + 1] : TL_NONE;
+            TL_U32S(cache, SLICE, PARENT_ID)[slice] = pairs[i + 1] < slice ? pairs[i + 1] : TL_NONE;
         }
     }
-    tl_derive_depths(cache);
+    return TL_OK;
 }
 
 tl_status tl_nest_slices(tl_finisher *finisher) {
@@ -131,7 +136,10 @@ tl_status tl_nest_slices(tl_finisher *finisher) {
     TL_TRY(nest_lasting(finisher));
     TL_TRY(tl_parallel_for(finisher->threads, finisher->periods.count, nest_period, finisher));
     if (finisher->draft->links.parents.count) {
-        take_given_parents(finisher->cache, &finisher->draft->links.parents);
+        enum { GRAIN = 1 << 15 };
+        tl_parallel_ranges(finisher->threads, finisher->draft->links.parents.count / 2, GRAIN, take_given_parents,
+                           finisher);
+        tl_derive_depths(finisher->cache);
     }
     return TL_OK;
 }

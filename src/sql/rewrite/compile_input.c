@@ -219,18 +219,16 @@ static int compile_among(tl_compiler *self, const tl_term *query, const tl_token
 
 /* Before a RIGHT or FULL JOIN, even `a.*` gives a shared column as its bare name does. */
 int tl_compile_star_column(tl_compiler *compiler, const tl_term *query, const tl_term *term, tl_text name) {
-    bool has_right_join = false;
     bool is_shared = false;
     for (tl_item *item = term->item->next; item; item = item->next) {
         const tl_names *shared = tl_shared_columns(compiler->resolver, item);
         if (!shared) {
             return TL_NO_NODE;
         }
-        has_right_join |= item->is_right;
         is_shared |= tl_names_have(shared, name);
     }
-    return has_right_join && is_shared ? compile_among(compiler, query, NULL, name, false)
-                                       : tl_compile_term_column(compiler, term, name);
+    return is_shared && tl_has_right_join(term->item->next) ? compile_among(compiler, query, NULL, name, false)
+                                                            : tl_compile_term_column(compiler, term, name);
 }
 
 /* The result may be a star that has the name. */

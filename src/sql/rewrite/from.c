@@ -172,10 +172,7 @@ bool tl_compile_clause(tl_compiler *compiler, const tl_term *query, tl_expr *cla
 
 /* What a shared column is compared with: the first term's that has it, or beside a RIGHT JOIN any that is not NULL. */
 static int compile_left_of_shared(tl_compiler *self, const tl_term *query, const tl_term *right, tl_text name) {
-    bool has_right_join = false;
-    for (const tl_item *item = query->core->items; item; item = item->next) {
-        has_right_join |= item->is_right;
-    }
+    bool has_right_join = tl_has_right_join(query->core->items);
     int node = TL_NO_NODE;
     for (const tl_term *left = query->terms; left != right && (has_right_join || node == TL_NO_NODE);
          left = left->next) {

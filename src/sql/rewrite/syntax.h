@@ -143,6 +143,13 @@ struct tl_item {
     tl_item *next;
 };
 
+/* From `item` on. */
+static inline bool tl_has_right_join(const tl_item *item) {
+    for (; item && !item->is_right; item = item->next) {
+    }
+    return item;
+}
+
 typedef enum tl_connector { TL_UNION_ALL, TL_UNION, TL_EXCEPT_OR_INTERSECT } tl_connector;
 
 struct tl_core {

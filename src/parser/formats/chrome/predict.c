@@ -125,8 +125,7 @@ TL_SIMD TL_INLINE tl_text text_around_array(const char *at, uint64_t seed, uint6
         }
         sum += *(const tl_vector_words *)(at + length);
     }
-    *hash = tl_fold_multiply(sum[0] ^ seed, sum[1] ^ 0x9e3779b97f4a7c15U) +
-            tl_fold_multiply(sum[2] + seed, sum[3] ^ 0xd6e8feb86659fd93U);
+    *hash = tl_hash_vector(&sum, seed);
     return (tl_text){at, length};
 }
 

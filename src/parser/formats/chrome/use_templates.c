@@ -31,8 +31,7 @@ TL_SIMD TL_INLINE bool find_outline(const char *at, size_t most, const separator
         if (ends) {
             size_t rest = (size_t)__builtin_ctz(ends) + 1;
             sum += blurred & *tl_vector_mask(rest);
-            uint64_t hash = tl_fold_multiply(sum[0] ^ seed, sum[1] ^ 0x9e3779b97f4a7c15U) +
-                            tl_fold_multiply(sum[2] + seed, sum[3] ^ 0xd6e8feb86659fd93U);
+            uint64_t hash = tl_hash_vector(&sum, seed);
             *outline = (tl_json_outline){at, (uint32_t)(done + rest), (uint32_t)(hash ^ hash >> 32)};
             return done + rest <= most;
         }

@@ -103,14 +103,9 @@ tl_status tl_build_issue(tl_builder *builder, tl_severity severity, const char *
 /* ---- Slices ---- */
 
 tl_status tl_build_grow_args(tl_builder *builder, size_t extra) {
-    pthread_rwlock_t *writers = builder->cache->tables[TL_TABLE_SLICE].writers;
-    if (writers) {
-        pthread_rwlock_wrlock(writers);
-    }
+    tl_hold_writers(builder->cache->arg_writers);
     tl_status status = TL_RESERVE(builder->memory, tl_build_arg_words(builder), extra);
-    if (writers) {
-        pthread_rwlock_unlock(writers);
-    }
+    tl_release_writers(builder->cache->arg_writers);
     return status;
 }
 

@@ -88,9 +88,9 @@ static tl_status plan_list(run *self, tl_any_vector list, growth *of) {
     size_t more = expect_soon(self, of, count);
     size_t wanted = TL_MAX(count + more, skips_small_sizes(self, count) ? TL_LARGE_BLOCK / list.item_size : 0);
     if (wanted > *list.capacity) {
-        pthread_rwlock_wrlock(&self->writers);
+        tl_hold_writers(&self->writers);
         tl_status status = tl_vector_grow(self->builder->memory, list.items, list.capacity, wanted, list.item_size);
-        pthread_rwlock_unlock(&self->writers);
+        tl_release_writers(&self->writers);
         TL_TRY(status);
     }
     if (more) {
@@ -170,6 +170,7 @@ static tl_status run_stages(const tl_row_pipeline *pipeline) {
         self.growth[table].count = cache->tables[table].rows;
         cache->tables[table].writers = &self.writers;
     }
+    cache->arg_writers = &self.writers;
     self.growth[TL_TABLE_COUNT].count = cache->arg_words.count;
     tl_status status = tl_pipeline_run(&(tl_pipeline){&self, threads, pipeline->stages.own_fill_thread, fill, work,
                                                       commit, fetch_pages, pipeline->stages.spare_slots});
@@ -178,6 +179,7 @@ static tl_status run_stages(const tl_row_pipeline *pipeline) {
     for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
         cache->tables[table].writers = NULL;
     }
+    cache->arg_writers = NULL;
     pthread_rwlock_destroy(&self.writers);
     return status;
 }

@@ -57,7 +57,7 @@ static void drop_unused(tl_system *system, uint32_t first_set, uint8_t *keeps, u
         }
     }
     tl_table_truncate(&cache->tables[TL_TABLE_ARG_SET], next);
-    tl_drop_rows(threads, &cache->tables[TL_TABLE_ARGS], system->first_arg_row, keeps);
+    tl_table_drop_rows(threads, &cache->tables[TL_TABLE_ARGS], system->first_arg_row, keeps);
     tl_parallel_ranges(threads, TL_ROWS(cache, THREAD_STATE), GRAIN, renumber,
                        &(renumbering){TL_U32S(cache, THREAD_STATE, ARG_SETID), numbers, first_set});
     tl_parallel_ranges(threads, TL_ROWS(cache, IRQ), GRAIN, renumber,

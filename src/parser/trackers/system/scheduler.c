@@ -198,7 +198,7 @@ tl_status tl_scheduler_end(tl_system *system) {
         return TL_ERROR_MEMORY;
     }
     memcpy(keeps, tl_labels(table, TL_THREAD_STATE_STATE) + system->first_state_row, count);
-    tl_drop_rows(system->builder->threads, table, system->first_state_row, keeps);
+    tl_table_drop_rows(system->builder->threads, table, system->first_state_row, keeps);
     tl_free(keeps);
     return TL_OK;
 }

@@ -469,11 +469,6 @@ tl_status tl_arg_sets_end(tl_system *system);
 /* Drops the sets from `first_set` on that were reserved and not used, with their rows. None is a slice's yet. */
 tl_status tl_drop_unused_arg_sets(tl_system *system, uint32_t first_set);
 
-/* ---- drop_rows.c ---- */
-
-/* Drops the rows from `first` on whose byte of `keeps`, which begins at that row, is 0. */
-void tl_drop_rows(tl_threads threads, tl_table *table, uint32_t first, const uint8_t *keeps);
-
 /* ---- summary.c ---- */
 
 /* Adds the rows of trace_range and stat, and the issues that the counts amount to. */

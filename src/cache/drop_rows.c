@@ -1,5 +1,7 @@
 /* Takes rows out of a table that nothing refers to. */
-#include "parser/trackers/system/tracker.h"
+#include <string.h>
+
+#include "cache/table.h"
 
 typedef struct dropping {
     tl_table *table;
@@ -30,7 +32,7 @@ static tl_status drop_from_column(void *context, size_t column, unsigned worker)
     return TL_OK;
 }
 
-void tl_drop_rows(tl_threads threads, tl_table *table, uint32_t first, const uint8_t *keeps) {
+void tl_table_drop_rows(tl_threads threads, tl_table *table, uint32_t first, const uint8_t *keeps) {
     enum { ROWS_PER_THREAD = 1 << 14 };
     uint32_t count = table->rows - first;
     uint32_t kept = 0;
