@@ -259,15 +259,32 @@ static bool convert(converter *self) {
     return is_converted && self->is_taken;
 }
 
+/* Whether the relation is grouped by nothing but the join's keys. Its join then has no more pairs than outer rows. */
+static bool has_one_row_per_key(const tl_tree *tree, const tl_plan *plan, const tl_relation *relation) {
+    const tl_plan *input = relation->origin == TL_FROM_PLANS ? tree->plans[relation->input] : NULL;
+    if (!input || input->next_arm || input->kind >= TL_PLAN_ROWS) {
+        return false;
+    }
+    bool is_joined[TL_MAX_OUTPUTS] = {false};
+    for (size_t i = 0; i < relation->join.key_count; i++) {
+        const tl_node *inner = &plan->nodes[relation->join.keys[i].inner];
+        if (inner->kind == TL_NODE_INPUT && inner->number < input->key_count) {
+            is_joined[inner->number] = true;
+        }
+    }
+    return !memchr(is_joined, false, input->key_count);
+}
+
 void tl_plan_joins_as_subqueries(const tl_cache *cache, const tl_tree *tree, tl_plan *plan) {
     if (plan->join_count < 2 || tl_plan_has_full_join(plan) || plan->is_recursive) {
         return;
     }
     const tl_relation *last = &plan->relations[plan->joins[plan->join_count - 1]];
     unsigned candidates[] = {plan->joins[plan->join_count - 1], plan->joins[0]};
-    size_t count = tl_join_bound_count(&last->join) != 1                  ? 0
-                   : plan->join_count == 2 && last->role == TL_ROLE_INNER ? 2
-                                                                          : 1;
+    if (tl_join_bound_count(&last->join) != 1 || has_one_row_per_key(tree, plan, last)) {
+        return;
+    }
+    size_t count = plan->join_count == 2 && last->role == TL_ROLE_INNER ? 2 : 1;
     for (size_t i = 0; i < count; i++) {
         converter self;
         if (begin(&self, plan, candidates[i]) && convert(&self) && self.plan.relations[0].role == TL_ROLE_INNER &&

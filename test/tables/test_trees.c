@@ -80,6 +80,10 @@ TL_TEST(pairs_that_nobody_asks_for_are_not_made)
         {"running value", "SELECT a.id, count(*), sum(b.dur) FROM slice b, step a WHERE b.ts <= a.ts GROUP BY a.id"},
         {"subquery on slice t2: hash t2.name, search t2.dur; first match",
          "SELECT a.id FROM slice a LEFT JOIN slice b ON b.name = a.name AND b.dur > a.dur WHERE b.id IS NULL"},
+        {"join input t2: hash t2.c1, search", "SELECT count(*) FROM slice JOIN (SELECT name, min(dur) least FROM slice "
+                                              "GROUP BY 1) USING (name) WHERE dur > least"},
+        {"subquery on slice", "SELECT count(*) FROM slice JOIN (SELECT name, dur some FROM slice GROUP BY 1, 2) "
+                              "USING (name) WHERE dur > some"},
         {"search t2.ts; first match", "SELECT (SELECT min(b.ts - a.ts) FROM slice b WHERE b.ts > a.ts) FROM slice a"},
         {"once per value", "SELECT count(*) FROM slice a WHERE EXISTS (SELECT 1 FROM slice b WHERE b.name = a.name AND "
                            "b.depth <> a.depth)"},
