@@ -55,6 +55,7 @@ def workload(name: str, scale: float = 1) -> Path:
             subprocess.run(["zstd", "-dqf", CORPUS / source, "-o", original], check=True)
         subprocess.run([sys.executable, str(GROW_TRACE), str(original), str(copies), str(partial)], check=True)
         partial.rename(path)
+        os.sync()  # or writing it to the disk takes a core from the runs that follow
     return path
 
 
