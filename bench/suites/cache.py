@@ -83,8 +83,11 @@ def generated_job() -> Path:
 
 
 def larger_than_memory(job: Path, folder: Path) -> None:
-    """The cap is RLIMIT_DATA. It counts all memory that no file backs, and leaves the file cache to the system."""
-    report: list[str | Path] = [PROGRAM, "report", REPORTS, job]
+    """The cap is RLIMIT_DATA. It counts all memory that no file backs, and leaves the file cache to the system.
+
+    Unlike a container's limit, it counts the whole of each thread's stack, so the threads are few.
+    """
+    report: list[str | Path] = [PROGRAM, "report", REPORTS, job, "--threads", "2"]
     free = run_once(report)
     run_once([PROGRAM, job, "--cache", folder / "measured", "-e", COUNT])
     tables = images_size(folder / "measured")

@@ -11,6 +11,7 @@ endif()
 file(GLOB scripts CONFIGURE_DEPENDS test/cli/test_*.py)
 if(TL_SANITIZE)
     list(FILTER scripts EXCLUDE REGEX /test_install.py$) # a sanitized library is not for installing
+    list(FILTER scripts EXCLUDE REGEX /test_memory_cap.py$) # a sanitizer's shadow memory passes any cap
 endif()
 foreach(script IN LISTS scripts)
     get_filename_component(module ${script} NAME_WE)

@@ -37,7 +37,7 @@ tl_status tl_load_or_map(tl_dataset *dataset, const char *const *paths, size_t p
     if (!dataset->cache_folder) {
         return TL_ERROR_MEMORY;
     }
-    tl_spill_init(&dataset->spill, dataset->cache_folder);
+    tl_spill_init(&dataset->spill, dataset->cache_folder, dataset->memory.limit, dataset->threads.count);
     dataset->memory.spill = &dataset->spill;
     int cause = tl_image_make_folder(dataset->cache_folder);
     bool can_keep = !cause && tl_image_key_of(&dataset->memory, paths, path_count, options, &dataset->image_key);

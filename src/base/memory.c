@@ -182,12 +182,11 @@ static void *reallocate(tl_memory *memory, void *block, size_t count, size_t siz
     return resized + 1;
 }
 
-/* The other half is for small blocks, for SQLite, and for what stacks and huge pages take beyond the budget. */
 static bool must_spill(const tl_memory *memory, size_t count, size_t size, size_t old_size) {
     size_t total;
     return memory->spill && !__builtin_mul_overflow(count, size, &total) && total >= SMALLEST_SPILLED &&
            total < SIZE_MAX / 8 && total > old_size &&
-           atomic_load_explicit(&memory->used, memory_order_relaxed) + total - old_size > memory->limit / 2;
+           atomic_load_explicit(&memory->used, memory_order_relaxed) + total - old_size > memory->spill->threshold;
 }
 
 /* Mapped and spilled blocks begin as zeros anyway. */

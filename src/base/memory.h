@@ -12,7 +12,7 @@ typedef struct tl_memory {
     uint64_t fail_at; /* for tests: this allocation, counted from 1, fails */
     _Atomic uint64_t used;
     _Atomic uint64_t allocations;
-    struct tl_spill *spill; /* optional: takes all but small blocks, outside the budget, once half of that is used */
+    struct tl_spill *spill; /* optional: takes all but small blocks, outside the budget, from its threshold on */
 } tl_memory;
 
 /* 80% of what the machine, or the process's cgroup, has. */

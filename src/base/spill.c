@@ -7,8 +7,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-void tl_spill_init(tl_spill *spill, const char *folder) {
-    *spill = (tl_spill){folder, .descriptor = -1};
+/* Half of the budget is kept for small blocks, for SQLite, and for the unused ends of huge pages. Each thread also takes
+ * memory that no budget counts: its stack, and the freed blocks that the C library keeps for it. */
+void tl_spill_init(tl_spill *spill, const char *folder, uint64_t limit, unsigned threads) {
+    const uint64_t uncounted = (uint64_t)threads * (16 << 20);
+    *spill = (tl_spill){folder, limit / 2 - TL_MIN(uncounted, limit / 2), .descriptor = -1};
     pthread_mutex_init(&spill->lock, NULL);
 }
 

@@ -8,13 +8,15 @@
 
 typedef struct tl_spill {
     const char *folder; /* in which the file is made, when it is first needed */
+    uint64_t threshold; /* how much of a budget is used before blocks come here */
     pthread_mutex_t lock;
     int descriptor; /* or -1 */
     uint64_t end;   /* of the part of the file that has been given out */
     size_t blocks;
 } tl_spill;
 
-void tl_spill_init(tl_spill *spill, const char *folder);
+/* For a budget of `limit` bytes that this many threads share. */
+void tl_spill_init(tl_spill *spill, const char *folder, uint64_t limit, unsigned threads);
 void tl_spill_free(tl_spill *spill);
 
 /* Zeroed pages whose room on the disk is secured, or NULL. */
