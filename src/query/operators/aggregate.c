@@ -154,22 +154,34 @@ static size_t find_part(const runner *self) {
 
 typedef void (*record_pairing)(const runner *self, int64_t *merged, int64_t *own, bool is_new);
 
+enum { RECORDS_AT_ONCE = 128 };
+
+static tl_status pair_some(runner *self, record_pairing pair, const tl_groups *own, size_t first) {
+    tl_groups *merged = &self->shares[0].groups;
+    size_t count = TL_MIN(own->count - first, (size_t)RECORDS_AT_ONCE);
+    int64_t columns[TL_MAX_KEYS][RECORDS_AT_ONCE];
+    const int64_t *keys[TL_MAX_KEYS];
+    for (size_t key = 0; key < own->key_count; key++) {
+        keys[key] = columns[key];
+        for (size_t i = 0; i < count; i++) {
+            columns[key][i] = tl_group_record(own, first + i)[key];
+        }
+    }
+    uint32_t found[RECORDS_AT_ONCE] = {0};
+    size_t known = merged->count;
+    TL_TRY(own->key_count ? tl_groups_find(merged, keys, count, found) : TL_OK);
+    for (size_t i = 0; i < count; i++) {
+        pair(self, tl_group_record(merged, found[i]), tl_group_record(own, first + i), found[i] >= known);
+    }
+    return tl_engine_check(self->bound->engine);
+}
+
 /* Pairs each record of the later shares with that of the same keys in the first. */
 static tl_status pair_records(runner *self, record_pairing pair) {
-    tl_groups *merged = &self->shares[0].groups;
     for (unsigned number = 1; number < self->share_count; number++) {
         const tl_groups *own = &self->shares[number].groups;
-        for (size_t group = 0; group < own->count; group++) {
-            int64_t *record = tl_group_record(own, group);
-            const int64_t *keys[TL_MAX_KEYS];
-            for (size_t key = 0; key < own->key_count; key++) {
-                keys[key] = &record[key];
-            }
-            uint32_t found = 0;
-            size_t known = merged->count;
-            TL_TRY(own->key_count ? tl_groups_find(merged, keys, 1, &found) : TL_OK);
-            pair(self, tl_group_record(merged, found), record, found == known);
-            TL_TRY(tl_engine_check(self->bound->engine));
+        for (size_t first = 0; first < own->count; first += RECORDS_AT_ONCE) {
+            TL_TRY(pair_some(self, pair, own, first));
         }
     }
     return TL_OK;
