@@ -63,12 +63,21 @@ tl_status tl_open(const char *const *paths, size_t path_count, const tl_open_opt
     return TL_OK;
 }
 
-/* The system takes milliseconds for each hundred megabytes. */
-static tl_status give_back_column(void *context, size_t task, unsigned worker) {
+enum { FREED_BLOCKS, ARG_WORDS, FIRST_COLUMN, PARTS = FIRST_COLUMN + TL_TABLE_COUNT * TL_MAX_COLUMNS };
+
+/* The system takes milliseconds for each hundred megabytes in huge pages, and for each ten in small ones. */
+static tl_status give_back(void *context, size_t part, unsigned worker) {
     (void)worker;
-    const tl_table *table = &((tl_cache *)context)->tables[task / TL_MAX_COLUMNS];
-    unsigned column = task % TL_MAX_COLUMNS;
-    tl_trim(table->borrowed & TL_COLUMN_BIT(column) ? NULL : table->cells[column], 0);
+    const tl_cache *cache = context;
+    if (part == FREED_BLOCKS) {
+        tl_memory_release_freed();
+    } else if (part == ARG_WORDS) {
+        tl_discard(cache->arg_words.capacity ? cache->arg_words.items : NULL);
+    } else {
+        const tl_table *table = &cache->tables[(part - FIRST_COLUMN) / TL_MAX_COLUMNS];
+        unsigned column = (part - FIRST_COLUMN) % TL_MAX_COLUMNS;
+        tl_discard(table->borrowed & TL_COLUMN_BIT(column) ? NULL : table->cells[column]);
+    }
     return TL_OK;
 }
 
@@ -76,8 +85,10 @@ void tl_close(tl_dataset *dataset) {
     if (dataset) {
         tl_indexes_free(dataset->indexes);
         tl_threads threads = {&dataset->thread_pool, dataset->thread_pool.started + 1};
-        tl_parallel_for(tl_threads_at_most(threads, dataset->memory.used >> 24),
-                        (size_t)TL_TABLE_COUNT * TL_MAX_COLUMNS, give_back_column, &dataset->cache);
+        threads = tl_threads_at_most(threads, dataset->memory.used >> 24);
+        if (threads.count > 1) {
+            tl_parallel_for(threads, PARTS, give_back, &dataset->cache);
+        }
         tl_cache_free(&dataset->cache);
         tl_pools_free(&dataset->pools);
         tl_image_unmap(&dataset->image);

@@ -265,6 +265,17 @@ void tl_trim(void *block, size_t size) {
     }
 }
 
+void tl_discard(void *block) {
+    size_t size = block ? ((header *)block)[-1].size : 0;
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    if (size & (IN_SLAB | SPILLED) || size < 16 * page) {
+        return;
+    }
+    size_t before = -(uintptr_t)block % page;
+    size_t end = is_mapped(size) ? mapped_size(size) : size;
+    madvise((char *)block + before, (end - sizeof(header) - before) / page * page, MADV_DONTNEED);
+}
+
 size_t tl_huge_page_from(const void *block, size_t offset) {
     return block && has_huge_pages((const header *)block - 1)
                ? mapped_size(TL_MAX(sizeof(header) + offset, (size_t)SMALL_PART)) - sizeof(header)

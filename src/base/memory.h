@@ -34,6 +34,10 @@ void tl_free(void *block);
  * average. The block keeps its size, and loses its content there. */
 void tl_trim(void *block, size_t size);
 
+/* Gives the system back the pages of a block that is about to be freed, unless they are few. The C library would keep
+ * those of a smaller one. The block loses its content. */
+void tl_discard(void *block);
+
 /* The offset at which the first huge page from byte `offset` of a block on begins; SIZE_MAX if it has none. */
 size_t tl_huge_page_from(const void *block, size_t offset);
 

@@ -187,6 +187,8 @@ TL_TEST(definitions_that_are_simple_or_nearly_so)
         {"(b TEXT, a INTEGER PRIMARY KEY)", "40|40|'2'"},
         {"(a INTEGER PRIMARY KEY DESC, b BLOB)", "1|40|2"},
         {"(a INTEGER, b REAL, PRIMARY KEY (a))", "40|40|2.0"},
+        {"(a INTEGER, b REAL, PRIMARY KEY (a, b))", "1|40|2.0"},
+        {"(b INTEGER, a INTEGER, PRIMARY KEY (a, b)) WITHOUT ROWID", "1|40|2"},
         {"(a INTEGER, b REAL INT)", "1|40|2"},
         {"(a INTEGER /* , c TEXT */, b REAL)", "1|40|2.0"},
         {"(a$ INT, a INT, b INT)", "1|40|2"},

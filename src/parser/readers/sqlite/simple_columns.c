@@ -1,5 +1,6 @@
-/* The columns of a table as profilers define it: a name and a type each, then perhaps NOT NULL and PRIMARY KEY. SQLite
- * takes far longer to create such a table than a small one takes to read. Any other definition is left to it. */
+/* The columns of a table as profilers define it: a name and a type each, then perhaps NOT NULL and PRIMARY KEY, or a
+ * key of several columns at the end. SQLite takes far longer to create such a table than a small one takes to read. Any
+ * other definition is left to it. */
 #include "parser/readers/sqlite/source.h"
 
 enum { MOST_COLUMNS = 256 };
@@ -46,11 +47,28 @@ static bool take_type(const char **at, tl_source_column *column) {
     return !is_key || take(at, "KEY");
 }
 
+/* Unlike a key of one column, it is never the rowid. */
+static bool take_key_of_several(const char **at) {
+    tl_text name;
+    size_t count = 0;
+    for (bool goes_on = take(at, "KEY") && take(at, "("); goes_on; goes_on = take(at, ",")) {
+        if (!take_name(at, &name)) {
+            return false;
+        }
+        count++;
+    }
+    return count > 1 && take(at, ")");
+}
+
 tl_status tl_describe_simple_table(tl_database *database, tl_source_table *table) {
     const char *at = table->definition;
     tl_text name;
     bool is_simple = take(&at, "CREATE") && take(&at, "TABLE") && take_name(&at, &name) && take(&at, "(");
     for (bool goes_on = is_simple; goes_on; goes_on = is_simple && take(&at, ",")) {
+        if (take(&at, "PRIMARY")) {
+            is_simple = take_key_of_several(&at);
+            break;
+        }
         tl_source_column column = {.field = (uint32_t)table->columns.count};
         is_simple = column.field < MOST_COLUMNS && take_name(&at, &name) && take_type(&at, &column);
         column.name = tl_arena_copy(database->memory, &database->texts, name.data, name.length);
