@@ -37,6 +37,32 @@ TL_TEST(a_large_block_keeps_its_content_at_every_size)
     CHECK_EQ(memory.used, 0);
 }
 
+TL_TEST(discarding_a_block_leaves_its_neighbours_whole)
+{
+    enum { BLOCKS = 9 };
+    static const size_t sizes[] = {100, 70001, TL_LARGE_BLOCK - 17, TL_LARGE_BLOCK + 65520};
+    tl_memory memory = {0};
+    for (size_t i = 0; i < 2 * TL_COUNT(sizes); i++) {
+        size_t size = sizes[i / 2];
+        tl_slabs slabs = {0};
+        uint8_t *blocks[BLOCKS];
+        for (size_t n = 0; n < BLOCKS; n++) {
+            blocks[n] = i % 2 ? tl_slabs_alloc(&memory, &slabs, size, BLOCKS) : tl_alloc(&memory, size, 1);
+            CHECK(blocks[n]);
+            memset(blocks[n], 1, size);
+        }
+        tl_slabs_close(&slabs);
+        for (size_t n = 1; n < BLOCKS; n += 2) {
+            tl_discard(blocks[n]);
+        }
+        for (size_t n = 0; n < BLOCKS; n++) {
+            CHECK(n % 2 || (blocks[n][0] == 1 && memcmp(blocks[n], blocks[n] + 1, size - 1) == 0));
+            tl_free(blocks[n]);
+        }
+    }
+    CHECK_EQ(memory.used, 0);
+}
+
 TL_TEST(the_map_agrees_with_an_array)
 {
     enum { KEYS = 500 };
