@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Half of the budget is kept for small blocks, for SQLite, and for the unused ends of huge pages. Each thread also takes
- * memory that no budget counts: its stack, and the freed blocks that the C library keeps for it. */
+/* Half of the budget is kept for small blocks, for SQLite, and for the unused ends of huge pages. Each thread also
+ * takes memory that no budget counts: its stack, and the freed blocks that the C library keeps for it. */
 void tl_spill_init(tl_spill *spill, const char *folder, uint64_t limit, unsigned threads) {
     const uint64_t uncounted = (uint64_t)threads * (16 << 20);
     *spill = (tl_spill){folder, limit / 2 - TL_MIN(uncounted, limit / 2), .descriptor = -1};

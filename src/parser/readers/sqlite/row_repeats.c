@@ -11,7 +11,7 @@ typedef struct tl_row_pattern {
     _Alignas(CACHE_LINE) uint64_t bytes[PATTERN_WORDS];
     uint64_t mask[PATTERN_WORDS];
     const tl_model *model;
-    uint32_t place;              /* its model's */
+    uint32_t place; /* its model's */
     uint32_t size;
     uint32_t rowid_at;
     tl_integer_field own[TL_ID_CELL + 1];

@@ -15,7 +15,7 @@ enum { TL_PATTERN_BITS = 13 };
 
 /* One thread's recent patterns. All zero is empty. */
 typedef struct tl_row_predictor {
-    uint32_t history;                        /* a hash of the last few */
+    uint32_t history;                           /* a hash of the last few */
     struct tl_row_pattern *guesses[1 << 12][2]; /* by history */
     struct tl_row_pattern *patterns[1 << TL_PATTERN_BITS];
     tl_arena arena;
