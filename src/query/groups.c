@@ -15,14 +15,6 @@ TL_INLINE uint64_t mix(uint64_t hash, int64_t key) {
     return tl_fold_multiply(hash ^ (uint64_t)key, 0x9e3779b97f4a7c15U);
 }
 
-TL_INLINE uint64_t hash_of_row(const tl_groups *self, size_t key_count, const int64_t *const *keys, size_t row) {
-    uint64_t hash = self->seed;
-    for (size_t key = 0; key < key_count; key++) {
-        hash = mix(hash, keys[key][row]);
-    }
-    return hash;
-}
-
 static bool is_crowded(size_t groups, size_t slots) {
     return groups * (slots < SPARSE_SLOTS ? SPARSENESS : 2) >= slots;
 }
@@ -86,7 +78,11 @@ TL_INLINE size_t find_known(const tl_groups *self, size_t key_count, const int64
                             size_t count, uint32_t *restrict found, size_t *slot) {
     const tl_groups table = *self;
     for (; row < count; row++) {
-        for (uint64_t at = hash_of_row(&table, key_count, keys, row);; at++) {
+        uint64_t at = table.seed;
+        for (size_t key = 0; key < key_count; key++) {
+            at = mix(at, keys[key][row]);
+        }
+        for (;; at++) {
             uint32_t entry = table.slots[at & table.mask];
             if (TL_UNLIKELY(!entry)) {
                 *slot = at & table.mask;
@@ -106,17 +102,9 @@ TL_INLINE size_t find_known(const tl_groups *self, size_t key_count, const int64
     return row;
 }
 
-/* Where the slots outgrow the CPU's cache, those of all rows are fetched at once, rather than one after another. */
-static void prefetch_slots(const tl_groups *self, const int64_t *const *keys, size_t row, size_t end) {
-    for (; self->mask >= SPARSE_SLOTS && row < end; row++) {
-        __builtin_prefetch(&self->slots[hash_of_row(self, self->key_count, keys, row) & self->mask]);
-    }
-}
-
 static tl_status find_by_keys(tl_groups *self, const int64_t *const *keys, size_t row, size_t end, uint32_t *found) {
     size_t key_count = self->key_count;
     TL_TRY(self->slots ? TL_OK : find_ascending(self, keys, &row, end, found));
-    prefetch_slots(self, keys, row, end);
     for (; row < end; row++) {
         size_t slot = 0;
         row = key_count == 1   ? find_known(self, 1, keys, row, end, found, &slot)
@@ -141,7 +129,6 @@ tl_status tl_groups_prepare_seeking(tl_groups *groups) {
 }
 
 void tl_groups_seek(const tl_groups *groups, const int64_t *const *keys, size_t count, uint32_t *found) {
-    prefetch_slots(groups, keys, 0, count);
     for (size_t row = 0, slot; row < count; row++) {
         row = groups->key_count == 1 ? find_known(groups, 1, keys, row, count, found, &slot)
                                      : find_known(groups, groups->key_count, keys, row, count, found, &slot);
@@ -170,7 +157,6 @@ static tl_status make_room_for_code(tl_groups *self, uint32_t place) {
 
 static tl_status find_by_codes(tl_groups *self, const int64_t *const *keys, const uint32_t *codes, size_t count,
                                uint32_t *found) {
-    prefetch_slots(self, keys, 0, count);
     for (size_t row = 0; row < count; row++) {
         uint32_t place = codes[row] + 1;
         if (place >= MOST_CODES) {
