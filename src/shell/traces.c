@@ -9,8 +9,7 @@ enum { MOST_WARNINGS = 50 };
 static void print_load_issue(tl_shell *shell, tl_statement *issue) {
     tl_value path = tl_result_value(issue, 0);
     tl_value message = tl_result_value(issue, 1);
-    message = message.type == TL_TEXT ? message : tl_result_value(issue, 2);
-    tl_value count = tl_result_value(issue, 3);
+    tl_value count = tl_result_value(issue, 2);
     char times[TL_GROUPED_SIZE + 16] = "";
     if (count.type == TL_INTEGER && count.integer > 1) {
         snprintf(times, sizeof times, " (%s times)", TL_GROUPED((uint64_t)count.integer));
@@ -21,8 +20,7 @@ static void print_load_issue(tl_shell *shell, tl_statement *issue) {
 }
 
 static tl_status print_load_issues(tl_shell *shell, tl_connection *connection, tl_error *error) {
-    /* Every run asks this. With a function in it, the planner would first have to list SQLite's aggregates. */
-    static const char sql[] = "SELECT (SELECT path FROM trace WHERE id = trace_id), message, kind, count "
+    static const char sql[] = "SELECT (SELECT path FROM trace WHERE id = trace_id), coalesce(message, kind), count "
                               "FROM load_issue WHERE severity IN ('warning', 'error') ORDER BY severity != 'error'";
     tl_statement *issues;
     TL_TRY(tl_prepare(connection, sql, NULL, &issues, error));

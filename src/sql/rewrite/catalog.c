@@ -196,6 +196,10 @@ bool tl_is_aggregate_call(tl_resolver *resolver, const tl_expr *call) {
     if (tl_name_is_among(call->name->name, "count sum")) {
         return true;
     }
+    /* Listing the aggregates takes longer than a small query, so the commonest scalar function is known too. */
+    if (tl_name_is_among(call->name->name, "coalesce")) {
+        return false;
+    }
     tl_resolver_note(resolver, resolver->sql->aggregate_names ? TL_OK : read_aggregate_names(resolver->sql));
     return !resolver->sql->aggregate_names || tl_name_is_among(call->name->name, resolver->sql->aggregate_names);
 }
