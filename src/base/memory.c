@@ -256,24 +256,25 @@ static bool has_huge_pages(const header *start) {
     return !(start->size & (IN_SLAB | SPILLED)) && is_mapped(start->size);
 }
 
+/* The pages that lie wholly between two offsets from a block's header. */
+static void drop_pages(header *start, size_t from, size_t to) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    from += -((uintptr_t)start + from) % page;
+    madvise((char *)start + from, (to - from) / page * page, MADV_DONTNEED);
+}
+
 void tl_trim(void *block, size_t size) {
     header *start = block ? (header *)block - 1 : NULL;
     if (start && has_huge_pages(start)) {
-        size_t page = (size_t)sysconf(_SC_PAGESIZE);
-        size_t kept = (sizeof(header) + size + page - 1) / page * page;
-        madvise((char *)start + kept, mapped_size(start->size) - kept, MADV_DONTNEED);
+        drop_pages(start, sizeof(header) + size, mapped_size(start->size));
     }
 }
 
 void tl_discard(void *block) {
-    size_t size = block ? ((header *)block)[-1].size : 0;
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    if (size & (IN_SLAB | SPILLED) || size < 16 * page) {
-        return;
+    header *start = block ? (header *)block - 1 : NULL;
+    if (start && !(start->size & (IN_SLAB | SPILLED)) && start->size >= 16 * (size_t)sysconf(_SC_PAGESIZE)) {
+        drop_pages(start, sizeof(header), is_mapped(start->size) ? mapped_size(start->size) : start->size);
     }
-    size_t before = -(uintptr_t)block % page;
-    size_t end = is_mapped(size) ? mapped_size(size) : size;
-    madvise((char *)block + before, (end - sizeof(header) - before) / page * page, MADV_DONTNEED);
 }
 
 size_t tl_huge_page_from(const void *block, size_t offset) {
