@@ -178,13 +178,14 @@ TL_INLINE uint64_t tl_digits_at(const char *at, unsigned count) {
 
 #else
 #define TL_HAVE_SIMD 0
+#define TL_SIMD
 #define tl_simd_is_usable() false
 #endif
 
-#if TL_HAVE_SIMD
-/* A vector as four words, for hashing. It may be read from any address. */
+/* A vector as four words, for hashing and copying. It may be read from any address. */
 typedef uint64_t tl_vector_words __attribute__((vector_size(TL_VECTOR_BYTES), aligned(1), may_alias));
 
+#if TL_HAVE_SIMD
 TL_INLINE uint64_t tl_hash_vector(const tl_vector_words *words, uint64_t seed) {
     return tl_fold_multiply((*words)[0] ^ seed, (*words)[1] ^ 0x9e3779b97f4a7c15U) +
            tl_fold_multiply((*words)[2] + seed, (*words)[3] ^ 0xd6e8feb86659fd93U);

@@ -284,14 +284,18 @@ static tl_status commit(void *context, size_t slot) {
     return TL_OK;
 }
 
+static void help_input(void *context) {
+    tl_input_help(((const reader *)context)->input);
+}
+
 tl_status tl_perfetto_read_packets(tl_builder *builder, tl_input *input, tl_packet_visitor visit, void *context) {
     size_t slots = tl_pipeline_slots(builder->threads);
     reader self = {builder, input, visit, context, tl_alloc_zero(builder->memory, slots, sizeof(piece)), .lost_at = -1};
     if (!self.pieces) {
         return TL_ERROR_MEMORY;
     }
-    tl_status status = tl_pipeline_run(
-        &(tl_pipeline){.context = &self, .threads = builder->threads, .fill = fill, .work = unpack, .commit = commit});
+    tl_status status =
+        tl_pipeline_run(&(tl_pipeline){&self, builder->threads, false, fill, unpack, commit, help_input});
     for (size_t slot = 0; slot < slots; slot++) {
         TL_VECTOR_FREE(&self.pieces[slot].bytes);
         TL_VECTOR_FREE(&self.pieces[slot].unpacked);

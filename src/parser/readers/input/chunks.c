@@ -114,6 +114,10 @@ static tl_status work(void *context, size_t number, unsigned worker) {
                : parser->parse(parser->context, &next->chunk, self->workers + worker * stride_of(parser->worker_size));
 }
 
+static void help_input(void *context) {
+    tl_input_help(((const reader *)context)->input);
+}
+
 static tl_status commit(void *context, size_t number) {
     reader *self = context;
     slot *next = &self->slots[number];
@@ -142,13 +146,8 @@ tl_status tl_parse_chunks(tl_builder *builder, tl_input *input, const tl_chunk_p
     }
     uint64_t worth = threads_worth_having(builder, size);
     tl_threads threads = tl_threads_at_most(builder->threads, worth);
-    tl_pipeline stages = {NULL,
-                          threads,
-                          tl_input_is_compressed(input),
-                          cut_stream,
-                          work,
-                          commit,
-                          .spare_slots = tl_spare_slots_for(threads, worth)};
+    tl_pipeline stages = {NULL,   threads,    tl_input_is_slow(input),           cut_stream, work,
+                          commit, help_input, tl_spare_slots_for(threads, worth)};
     size_t slot_count = tl_pipeline_slot_count(&stages);
     reader self = {
         builder,

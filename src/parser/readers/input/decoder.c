@@ -6,6 +6,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 #ifdef TL_HAVE_ISAL
+#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #endif
 
@@ -17,6 +18,7 @@ struct tl_decoder {
     ZSTD_DStream *zstd;
     struct inflate_state *isal;
     bool is_past_header; /* of a gzip member that ISA-L inflates */
+    unsigned skipped_bits;
 };
 
 tl_compression tl_compression_of(tl_text head) {
@@ -137,9 +139,10 @@ static tl_decoded decode_isal(struct inflate_state *state, tl_text *input, char 
     return TL_DECODED_MEMBER;
 }
 
+enum { AT_FIRST_BLOCK = 128 };
+
 /* ISA-L forgets the part of a gzip header that an earlier call gave it. So zlib reads each header, and stops there. */
 static tl_decoded decode_member(tl_decoder *self, tl_text *input, char *output, size_t room, size_t *written) {
-    enum { AT_FIRST_BLOCK = 128 };
     if (!self->is_past_header) {
         tl_decoded result = decode_zlib(&self->zlib, Z_BLOCK, input, output, room, written);
         if (result != TL_DECODED_SOME || !(self->zlib.data_type & AT_FIRST_BLOCK)) {
@@ -147,9 +150,38 @@ static tl_decoded decode_member(tl_decoder *self, tl_text *input, char *output, 
         }
         inflateReset(&self->zlib);
     }
+    if (self->skipped_bits && input->length) {
+        self->isal->read_in = (uint8_t)input->data[0] >> self->skipped_bits;
+        self->isal->read_in_length = 8 - (int32_t)self->skipped_bits;
+        self->skipped_bits = 0;
+        *input = tl_text_after(*input, 1);
+    }
     tl_decoded result = decode_isal(self->isal, input, output, room, written);
     self->is_past_header = result != TL_DECODED_MEMBER;
     return result;
+}
+
+size_t tl_decoder_header_size(tl_decoder *decoder, tl_text head) {
+    if (!decoder->isal || !decoder->has_zlib) {
+        return 0;
+    }
+    tl_text rest = head;
+    size_t written;
+    bool is_whole = decode_zlib(&decoder->zlib, Z_BLOCK, &rest, &(char){0}, 0, &written) == TL_DECODED_SOME &&
+                    decoder->zlib.data_type & AT_FIRST_BLOCK;
+    inflateReset(&decoder->zlib);
+    return is_whole ? head.length - rest.length : 0;
+}
+
+void tl_decoder_count(tl_decoder *decoder, tl_text output) {
+    decoder->isal->crc = crc32_gzip_refl(decoder->isal->crc, (const uint8_t *)output.data, output.length);
+    decoder->isal->total_out += (uint32_t)output.length;
+}
+
+void tl_decoder_take_over(tl_decoder *decoder, tl_text window, unsigned skipped_bits) {
+    isal_inflate_set_dict(decoder->isal, (uint8_t *)window.data, (uint32_t)window.length);
+    decoder->is_past_header = true;
+    decoder->skipped_bits = skipped_bits;
 }
 #endif
 

@@ -24,6 +24,16 @@ void tl_decoder_free(tl_decoder *decoder);
 /* Takes from the front of `input`, and writes `written` of the `room` bytes at `output`. Both sizes are below 2^31. */
 tl_decoded tl_decode(tl_decoder *decoder, tl_text *input, char *output, size_t room, size_t *written);
 
+/* Others may inflate the first blocks of a gzip member in a new decoder's place. This gives the size of the header that
+ * begins `head`; 0 if that is not whole and sound, or if the decoder cannot take over. */
+size_t tl_decoder_header_size(tl_decoder *decoder, tl_text head);
+
+/* It must be shown all their output, for the checksum. */
+void tl_decoder_count(tl_decoder *decoder, tl_text output);
+
+/* It takes over with the end of that output, and skips so many bits, below 8, of the next byte that it gets. */
+void tl_decoder_take_over(tl_decoder *decoder, tl_text window, unsigned skipped_bits);
+
 typedef enum tl_ending {
     TL_ENDING_WHOLE,
     TL_ENDING_OPEN, /* the data ran out before its end mark */

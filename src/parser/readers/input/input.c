@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "parser/readers/deflate/inflater.h"
 #include "parser/readers/input/decoder.h"
 
 /* Bytes that one stage has produced and the next has not taken yet. */
@@ -28,6 +29,8 @@ struct tl_input {
     bool file_ended;
     uint64_t position; /* in the file */
     tl_decoder *decoder;
+    tl_inflater *inflater; /* for a large gzip file, until `decoder` takes over */
+    bool inflates;
     bool between_members;
     bool decoder_ended;
     bool converts;
@@ -116,11 +119,50 @@ static tl_status decode_some(tl_input *self, char *buffer, size_t size, size_t *
     return result == TL_DECODED_NO_MEMORY ? TL_ERROR_MEMORY : TL_OK;
 }
 
+#ifdef TL_HAVE_ISAL
+static tl_status read_packed_at(const void *input, uint64_t offset, void *buffer, size_t size) {
+    return tl_input_read_at(input, offset, buffer, size);
+}
+
+static tl_status start_inflater(tl_input *self) {
+    enum { SEGMENT_SIZE = 256 * 1024 }; /* about five of zlib's blocks */
+    size_t start = self->is_regular ? tl_decoder_header_size(self->decoder, self->head) : 0;
+    tl_deflate_file file = {read_packed_at, self, start, self->size};
+    TL_TRY(start ? tl_inflater_new(self->memory, file, SEGMENT_SIZE, &self->inflater) : TL_OK);
+    self->inflates = self->inflater;
+    return TL_OK;
+}
+
+static tl_status inflate_some(tl_input *self, char *buffer, size_t size, size_t *count) {
+    *count = tl_inflate(self->inflater, buffer, size);
+    tl_decoder_count(self->decoder, (tl_text){buffer, *count});
+    uint64_t bit = tl_inflater_position(self->inflater);
+    if (*count < size) {
+        self->inflates = false;
+        self->packed.left = tl_text_after(self->packed.left, TL_MIN(bit / 8, self->packed.left.length));
+        tl_decoder_take_over(self->decoder, tl_inflater_window(self->inflater), bit % 8);
+    }
+    uint64_t passed = bit / 8 - TL_MIN(bit / 8, self->position);
+    self->position += passed;
+    return passed ? tl_input_advance(self, passed) : TL_OK;
+}
+#endif
+
+void tl_input_help(const tl_input *input) {
+    if (input->inflater) {
+        tl_inflater_help(input->inflater);
+    }
+}
+
 static tl_status read_unpacked(tl_input *self, char *buffer, size_t size, size_t *count) {
     if (!self->decoder) {
         return read_file(self, buffer, size, count);
     }
-    for (*count = 0; *count < size && !self->decoder_ended;) {
+    *count = 0;
+#ifdef TL_HAVE_ISAL
+    TL_TRY(self->inflates ? inflate_some(self, buffer, size, count) : TL_OK);
+#endif
+    while (*count < size && !self->decoder_ended) {
         TL_TRY(decode_some(self, buffer + *count, size - *count, count));
     }
     return TL_OK;
@@ -184,7 +226,11 @@ static tl_status read_head(tl_input *self) {
     if (compression != TL_UNCOMPRESSED) {
         /* ISA-L may swallow the start of a zlib stream that follows another. */
         self->decoder = tl_decoder_new(self->memory, compression, self->plain || compression == TL_ZLIB);
-        TL_TRY(self->decoder ? restart_through(self, &self->packed) : TL_ERROR_MEMORY);
+        TL_TRY(self->decoder ? TL_OK : TL_ERROR_MEMORY);
+#ifdef TL_HAVE_ISAL
+        TL_TRY(start_inflater(self));
+#endif
+        TL_TRY(restart_through(self, &self->packed));
     }
     self->is_little_endian = tl_text_starts_with(self->head, "\xff\xfe");
     self->converts = self->is_little_endian || tl_text_starts_with(self->head, "\xfe\xff");
@@ -258,6 +304,7 @@ void tl_input_close(tl_input *input) {
     if (input->descriptor >= 0) {
         close(input->descriptor);
     }
+    tl_inflater_free(input->inflater);
     tl_decoder_free(input->decoder);
     tl_free(input);
 }
@@ -321,8 +368,8 @@ bool tl_input_take_rest(tl_input *input, tl_file_span *span) {
     return true;
 }
 
-bool tl_input_is_compressed(const tl_input *input) {
-    return input->decoder || input->source.read;
+bool tl_input_is_slow(const tl_input *input) {
+    return (input->decoder && !input->inflates) || input->source.read;
 }
 
 const char *tl_input_damage(const tl_input *input, uint64_t *offset) {

@@ -47,6 +47,9 @@ bool tl_input_head_is_whole(const tl_input *input);
  * stream, and the loader reports that. */
 tl_status tl_input_read(tl_input *input, void *buffer, size_t size, size_t *count);
 
+/* For the other threads of a reader, between their own work, at any time: inflates a part of a gzip file ahead. */
+void tl_input_help(const tl_input *input);
+
 /* Appends all that is left, for the formats that cannot be streamed. */
 tl_status tl_input_read_all(tl_input *input, tl_buffer *bytes);
 
@@ -69,7 +72,8 @@ bool tl_input_take_rest(tl_input *input, tl_file_span *span);
 /* Whoever reads the descriptor reports progress here, from any thread. TL_ERROR_CANCELLED asks them to stop. */
 tl_status tl_input_advance(const tl_input *input, uint64_t bytes);
 
-bool tl_input_is_compressed(const tl_input *input);
+/* Whether one thread must do all the unpacking. */
+bool tl_input_is_slow(const tl_input *input);
 
 /* Why the stream ended early, and at which unpacked byte; NULL if it did not. */
 const char *tl_input_damage(const tl_input *input, uint64_t *offset);

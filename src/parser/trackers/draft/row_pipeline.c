@@ -146,6 +146,14 @@ static tl_status work(void *context, size_t slot, unsigned worker) {
     return self->stages->work(self->stages->context, slot, worker);
 }
 
+static void aside(void *context) {
+    const run *self = context;
+    fetch_pages(context);
+    if (self->stages->aside) {
+        self->stages->aside(self->stages->context);
+    }
+}
+
 static tl_status commit(void *context, size_t slot) {
     run *self = context;
     TL_TRY(self->stages->commit(self->stages->context, slot));
@@ -173,7 +181,7 @@ static tl_status run_stages(const tl_row_pipeline *pipeline) {
     cache->arg_writers = &self.writers;
     self.growth[TL_TABLE_COUNT].count = cache->arg_words.count;
     tl_status status = tl_pipeline_run(&(tl_pipeline){&self, threads, pipeline->stages.own_fill_thread, fill, work,
-                                                      commit, fetch_pages, pipeline->stages.spare_slots});
+                                                      commit, aside, pipeline->stages.spare_slots});
     tl_parallel_for(pipeline->finds_repeats ? threads : TL_ONE_THREAD, tl_pipeline_slot_count(&pipeline->stages),
                     write_slot, &self);
     for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
