@@ -37,8 +37,12 @@ static const stage draft_stages[] = {
         tl_describe_trace, /* ranks, the names and owners of tracks, and the row of `trace` */
         tl_set_own_clock,  /* adds the base time, and finds the trace's span */
         tl_order_owners,   /* processes, threads, GPUs and tracks, in an order that events have no say in */
-        tl_order_tables,   /* slices by time, and every other table as its descriptor says */
+        tl_sort_slices,    /* finds their order by time */
     }}},
+    {{
+        {tl_follow_slices}, /* the references to them, and every other table as its descriptor says */
+        {tl_move_slices},
+    }},
     {{
         {
             tl_correlate_launches, /* GPU work and waits to their API calls */
@@ -120,8 +124,8 @@ static tl_status run_stages(tl_finisher *finisher, const stage *stages, size_t c
         TL_VECTOR_FREE(&finisher->periods.items[i].lasting);
     }
     TL_VECTOR_FREE(&finisher->periods);
-    tl_free(finisher->spare_columns[0]);
-    tl_free(finisher->spare_columns[1]);
+    tl_free(finisher->slice_order);
+    tl_free(finisher->spare_column);
     TL_VECTOR_FREE(&finisher->launches);
     TL_VECTOR_FREE(&finisher->wait_calls);
     TL_TRY(status);

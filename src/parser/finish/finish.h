@@ -55,7 +55,9 @@ typedef struct tl_finisher {
 
     /* What passes leave for later ones. */
     bool keeps_zero;
-    void *spare_columns[2]; /* a cell per slice, left from sorting those; or NULL */
+    /* Each is a cell per slice, or NULL. Their memory goes on to serve the slices' parents and depths. */
+    uint32_t *slice_order;
+    void *spare_column;
     TL_VECTOR(tl_period) periods;
     tl_u32_vector launches;   /* the rows of gpu_slice that have a launch, in the order of their launches */
     tl_u32_vector wait_calls; /* per pending wait, its API call's slice or TL_NONE */
@@ -66,7 +68,9 @@ typedef struct tl_finisher {
 tl_status tl_describe_trace(tl_finisher *finisher);
 tl_status tl_set_own_clock(tl_finisher *finisher);
 tl_status tl_order_owners(tl_finisher *finisher);
-tl_status tl_order_tables(tl_finisher *finisher);
+tl_status tl_sort_slices(tl_finisher *finisher);
+tl_status tl_move_slices(tl_finisher *finisher);
+tl_status tl_follow_slices(tl_finisher *finisher);
 tl_status tl_cut_periods(tl_finisher *finisher);
 tl_status tl_nest_slices(tl_finisher *finisher);
 tl_status tl_bind_flow_points(tl_finisher *finisher);
@@ -83,6 +87,9 @@ tl_status tl_warn_of_doubts(tl_finisher *finisher);
 
 /* For an export, in place of tl_order_owners: its tracks keep their order. */
 tl_status tl_order_restored_owners(tl_finisher *finisher);
+
+/* For an export, in place of the three passes from tl_sort_slices on. */
+tl_status tl_order_tables(tl_finisher *finisher);
 
 /* Sorts a table as its descriptor says, if it says so. */
 tl_status tl_order_table(tl_finisher *finisher, tl_table_id table);

@@ -127,12 +127,12 @@ static tl_status take_given_parents(void *context, size_t begin, size_t end, uns
 
 tl_status tl_nest_slices(tl_finisher *finisher) {
     tl_table *slices = &finisher->cache->tables[TL_TABLE_SLICE];
-    const unsigned columns[] = {TL_SLICE_PARENT_ID, TL_SLICE_DEPTH};
-    for (size_t i = 0; i < TL_COUNT(columns); i++) {
-        TL_TRY(tl_table_add_column(slices, columns[i], finisher->spare_columns[i]));
-        finisher->spare_columns[i] = NULL;
-        tl_prefault_block(finisher->threads, slices->cells[columns[i]], slices->rows * sizeof(uint32_t));
-    }
+    TL_TRY(tl_table_add_column(slices, TL_SLICE_PARENT_ID, finisher->spare_column));
+    finisher->spare_column = NULL;
+    TL_TRY(tl_table_add_column(slices, TL_SLICE_DEPTH, finisher->slice_order));
+    finisher->slice_order = NULL;
+    tl_prefault_block(finisher->threads, slices->cells[TL_SLICE_PARENT_ID], slices->rows * sizeof(uint32_t));
+    tl_prefault_block(finisher->threads, slices->cells[TL_SLICE_DEPTH], slices->rows * sizeof(uint32_t));
     TL_TRY(nest_lasting(finisher));
     TL_TRY(tl_parallel_for(finisher->threads, finisher->periods.count, nest_period, finisher));
     if (finisher->draft->links.parents.count) {

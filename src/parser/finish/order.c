@@ -178,13 +178,16 @@ static tl_status gather_columns(tl_threads threads, tl_table *table, const uint3
     return TL_OK;
 }
 
-/* Frees an array of a 32-bit cell per row, or keeps it for the slices' parents and depths. */
-static void leave_spare(tl_finisher *finisher, tl_table_id id, size_t place, void *cells) {
-    if (id == TL_TABLE_SLICE && finisher->draft && !finisher->spare_columns[place]) {
-        finisher->spare_columns[place] = cells;
-    } else {
-        tl_free(cells);
-    }
+/* Leaves in `spare` room for a 32-bit cell per row, or NULL; the caller frees it. */
+static tl_status move_rows(tl_threads threads, tl_table *table, const uint32_t *order, void **spare) {
+    table->ready = table->capacity = table->rows;
+    void *bytes = NULL;
+    tl_status status = gather_columns(threads, table, order, sizeof(uint64_t), spare);
+    status = status == TL_OK ? gather_columns(threads, table, order, sizeof(uint32_t), spare) : status;
+    status = status == TL_OK ? gather_columns(threads, table, order, sizeof(uint8_t), &bytes) : status;
+    tl_free(bytes);
+    tl_table_trim(table);
+    return status;
 }
 
 tl_status tl_reorder(tl_finisher *finisher, tl_table_id id, const uint32_t *order) {
@@ -192,18 +195,12 @@ tl_status tl_reorder(tl_finisher *finisher, tl_table_id id, const uint32_t *orde
     if (is_identity(order, table->rows)) {
         return TL_OK;
     }
-    table->ready = table->capacity = table->rows;
     void *spare = NULL;
-    void *bytes = NULL;
-    tl_status status = gather_columns(finisher->threads, table, order, sizeof(uint64_t), &spare);
-    status = status == TL_OK ? gather_columns(finisher->threads, table, order, sizeof(uint32_t), &spare) : status;
-    status = status == TL_OK ? gather_columns(finisher->threads, table, order, sizeof(uint8_t), &bytes) : status;
+    tl_status status = move_rows(finisher->threads, table, order, &spare);
     if (status == TL_OK && is_referred_to(finisher->cache, id)) {
         redirect_references(finisher, id, order, spare);
     }
-    tl_free(bytes);
-    leave_spare(finisher, id, 0, spare);
-    tl_table_trim(table);
+    tl_free(spare);
     return status;
 }
 
@@ -238,28 +235,6 @@ static tl_status check_order(void *context, size_t begin, size_t end, unsigned w
     return TL_OK;
 }
 
-/* Many tables are in order as they are: a tracker's, and those that follow the table that they refer to. */
-static tl_status order_by(tl_finisher *finisher, tl_table_id id, unsigned key, tl_compare compare_ties) {
-    const tl_table *table = &finisher->cache->tables[id];
-    bool is_wide = table->def->columns[key].storage == TL_I64;
-    ordering self = {table, is_wide ? tl_i64s(table, key) : NULL, is_wide ? NULL : tl_u32s(table, key), compare_ties};
-    if (table->rows < 2 || tl_parallel_ranges(finisher->threads, table->rows - 1, GRAIN, check_order, &self) == TL_OK) {
-        return TL_OK;
-    }
-    uint32_t *order = tl_alloc(table->memory, table->rows, sizeof *order);
-    if (!order) {
-        return TL_ERROR_MEMORY;
-    }
-    tl_prefault_block(finisher->threads, order, table->rows * sizeof *order);
-    tl_status status = tl_sort_by_key_then(table->memory, finisher->threads, self.wide_keys, self.narrow_keys,
-                                           table->rows, order, compare_ties, table);
-    if (status == TL_OK) {
-        status = tl_reorder(finisher, id, order);
-    }
-    leave_spare(finisher, id, 1, order);
-    return status;
-}
-
 static int compare_declared_ties(const void *context, uint32_t a, uint32_t b) {
     const tl_table *table = context;
     return TL_COMPARE(cell_of(table, table->def->ties, a), cell_of(table, table->def->ties, b));
@@ -274,17 +249,72 @@ static int compare_slices(const void *context, uint32_t a, uint32_t b) {
     return longer ? longer : TL_COMPARE(track[a], track[b]);
 }
 
+/* Leaves `order` NULL for a table that is in order as it is. Many are: a tracker's, and those that follow the table that
+ * they refer to. The caller frees it, on failure too. */
+static tl_status find_order(const tl_finisher *finisher, tl_table_id id, uint32_t **order) {
+    const tl_table *table = &finisher->cache->tables[id];
+    unsigned key = tl_sort_column(table->def);
+    if (key == TL_NONE || table->rows < 2) {
+        return TL_OK;
+    }
+    bool is_wide = table->def->columns[key].storage == TL_I64;
+    tl_compare ties = id == TL_TABLE_SLICE ? compare_slices : table->def->ties ? compare_declared_ties : NULL;
+    ordering self = {table, is_wide ? tl_i64s(table, key) : NULL, is_wide ? NULL : tl_u32s(table, key), ties};
+    if (tl_parallel_ranges(finisher->threads, table->rows - 1, GRAIN, check_order, &self) == TL_OK) {
+        return TL_OK;
+    }
+    *order = tl_alloc(table->memory, table->rows, sizeof **order);
+    if (!*order) {
+        return TL_ERROR_MEMORY;
+    }
+    tl_prefault_block(finisher->threads, *order, table->rows * sizeof **order);
+    return tl_sort_by_key_then(table->memory, finisher->threads, self.wide_keys, self.narrow_keys, table->rows, *order,
+                               ties, table);
+}
+
 tl_status tl_order_table(tl_finisher *finisher, tl_table_id table) {
-    const tl_table_def *def = tl_table_def_of(table);
-    unsigned key = tl_sort_column(def);
-    tl_compare ties = table == TL_TABLE_SLICE ? compare_slices : def->ties ? compare_declared_ties : NULL;
-    return key == TL_NONE ? TL_OK : order_by(finisher, table, key, ties);
+    uint32_t *order = NULL;
+    tl_status status = find_order(finisher, table, &order);
+    status = status == TL_OK && order ? tl_reorder(finisher, table, order) : status;
+    tl_free(order);
+    return status;
 }
 
 /* Arrows are still to be added, so tl_finish_flows sorts those. */
-tl_status tl_order_tables(tl_finisher *finisher) {
-    for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
+static tl_status order_tables(tl_finisher *finisher, tl_table_id first, tl_table_id end) {
+    for (tl_table_id table = first; table < end; table++) {
         TL_TRY(table == TL_TABLE_FLOW ? TL_OK : tl_order_table(finisher, table));
     }
     return TL_OK;
+}
+
+tl_status tl_order_tables(tl_finisher *finisher) {
+    return order_tables(finisher, 0, TL_TABLE_COUNT);
+}
+
+/* ---- The same for a draft, in three passes. Its slices refer to no slice yet, so the last two run side by side. ---- */
+
+tl_status tl_sort_slices(tl_finisher *finisher) {
+    TL_TRY(order_tables(finisher, 0, TL_TABLE_SLICE));
+    return find_order(finisher, TL_TABLE_SLICE, &finisher->slice_order);
+}
+
+tl_status tl_move_slices(tl_finisher *finisher) {
+    tl_table *slices = &finisher->cache->tables[TL_TABLE_SLICE];
+    return finisher->slice_order ? move_rows(finisher->threads, slices, finisher->slice_order, &finisher->spare_column)
+                                 : TL_OK;
+}
+
+tl_status tl_follow_slices(tl_finisher *finisher) {
+    if (finisher->slice_order) {
+        uint32_t count = TL_ROWS(finisher->cache, SLICE);
+        uint32_t *new_row = tl_alloc(finisher->cache->memory, count, sizeof *new_row);
+        if (!new_row) {
+            return TL_ERROR_MEMORY;
+        }
+        tl_prefault_block(finisher->threads, new_row, count * sizeof *new_row);
+        redirect_references(finisher, TL_TABLE_SLICE, finisher->slice_order, new_row);
+        tl_free(new_row);
+    }
+    return order_tables(finisher, TL_TABLE_SLICE + 1, TL_TABLE_COUNT);
 }
