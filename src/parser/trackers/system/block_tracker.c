@@ -101,8 +101,8 @@ TL_INLINE tl_status give_name(tl_replica *self, const tl_known_task *task, uint3
         return TL_OK;
     }
     *last = (last_naming){self->block, task->comm, itid};
-    return itid == TL_NONE ? add_edge(self, TL_EDGE_TID_NAME, task->tid, task->comm, 0)
-                           : add_edge(self, TL_EDGE_THREAD_NAME, itid, task->comm, 0);
+    return TL_PUSH(self->system.memory, &self->edges->names,
+                   (tl_edge_name){itid == TL_NONE ? task->tid : itid, task->comm, itid == TL_NONE});
 }
 
 /* Moves the thread's open slices to the real tracker's stack. */
@@ -121,7 +121,7 @@ static tl_status hand_over_stack(tl_replica *self, uint32_t itid) {
 }
 
 static tl_status leave_event(tl_replica *self, const tl_event *event, uint32_t itid) {
-    tl_edge_event left = {*event, self->moment + 1, itid};
+    tl_edge_event left = {*event, self->moment + 1, itid, .names_before = (uint32_t)self->edges->names.count};
     size_t counts[TL_EDGE_TABLE_COUNT] = {0};
     tl_count_edge_rows(event, counts);
     for (unsigned place = 0; place < TL_EDGE_TABLE_COUNT; place++) {
@@ -328,7 +328,7 @@ tl_status tl_track_block(tl_replica *replica, const tl_block *block, tl_edges *e
     }
     replica->block = replica->moment = block->first_moment;
     replica->edges = edges;
-    edges->edges.count = edges->events.count = 0;
+    edges->edges.count = edges->events.count = edges->names.count = 0;
     tl_event_block rest = block->events;
     tl_event *event;
     for (size_t count; (count = tl_event_log_take(&replica->system.events, &rest, &event));) {

@@ -59,6 +59,15 @@ static tl_status follow_event(tracking *self, const tl_edge_event *left) {
                    : dispatch_into_rows(self->system, left);
 }
 
+static void give_names(tl_system *system, const tl_edges *edges, size_t *given, size_t end) {
+    for (; *given < end; ++*given) {
+        tl_edge_name next = edges->names.items[*given];
+        tl_naming *owners[] = {&system->threads.items[next.place * !next.is_for_tid].naming,
+                               &system->tids.items[next.place * next.is_for_tid].naming};
+        tl_give_name(system, owners[next.is_for_tid], next.name);
+    }
+}
+
 static void take_over_thread(tl_thread *thread, const tl_edge *edge) {
     thread->was_switched |= edge->was_switched;
     thread->has_slices |= edge->has_slices;
@@ -81,12 +90,6 @@ TL_INLINE tl_status follow_edge(tl_system *system, const tl_edge *edge) {
         return tl_push_slice(system, id, edge->value);
     case TL_EDGE_END:
         tl_end_marker(system, id, edge->ts);
-        break;
-    case TL_EDGE_THREAD_NAME:
-        tl_give_name(system, &threads[id].naming, edge->value);
-        break;
-    case TL_EDGE_TID_NAME:
-        tl_give_name(system, &system->tids.items[id].naming, edge->value);
         break;
     case TL_EDGE_WAKEUP:
         threads[id].woken_row = threads[id].woken_row == TL_NONE ? edge->value : threads[id].woken_row;
@@ -122,6 +125,43 @@ TL_INLINE tl_status follow_edge(tl_system *system, const tl_edge *edge) {
     return TL_OK;
 }
 
+/* An edge's rows lie scattered among those that other threads wrote, so each would keep this one waiting. */
+
+TL_INLINE void prefetch_state(const tl_cache *cache, uint32_t row) {
+    if (row != TL_NONE) {
+        __builtin_prefetch(&TL_I64S(cache, THREAD_STATE, TS)[row]);
+        __builtin_prefetch(&TL_I64S(cache, THREAD_STATE, DUR)[row], 1);
+        __builtin_prefetch(&TL_LABELS(cache, THREAD_STATE, STATE)[row], 1);
+    }
+}
+
+TL_INLINE void prefetch_times(const tl_cache *cache, uint32_t slice) {
+    __builtin_prefetch(&TL_I64S(cache, SLICE, TS)[slice], 1);
+    __builtin_prefetch(&TL_I64S(cache, SLICE, DUR)[slice], 1);
+}
+
+TL_INLINE void prefetch_new_slice(const tl_cache *cache, const tl_edge_event *left) {
+    uint32_t slice = left->first_rows[TL_IN_SLICE];
+    prefetch_times(cache, slice);
+    __builtin_prefetch(&TL_U32S(cache, SLICE, NAME)[slice], 1);
+    __builtin_prefetch(&TL_U32S(cache, SLICE, CATEGORY)[slice], 1);
+    __builtin_prefetch(&TL_U32S(cache, SLICE, TRACK_ID)[slice], 1);
+    __builtin_prefetch(&TL_U32S(cache, SLICE, ARGS)[slice], 1);
+    __builtin_prefetch(&TL_U32S(cache, SLICE, ARG_COUNT)[slice], 1);
+    __builtin_prefetch(&TL_LABELS(cache, SLICE, KIND)[slice], 1);
+    __builtin_prefetch(&TL_U32S(cache, CALLSTACK, ID)[left->first_rows[TL_IN_CALLSTACK]], 1);
+}
+
+TL_INLINE void prefetch_edge(const tl_system *system, const tl_edge *edge) {
+    if (edge->kind == TL_EDGE_OPEN) {
+        prefetch_times(system->cache, edge->value);
+    } else if (edge->kind == TL_EDGE_WAKEUP) {
+        prefetch_state(system->cache, edge->value);
+    } else if (edge->kind == TL_EDGE_END_WAIT || edge->kind == TL_EDGE_LEAVE_CPU) {
+        prefetch_state(system->cache, system->threads.items[edge->id].state_row);
+    }
+}
+
 /* ---- The pipeline ---- */
 
 static tl_status next_block(void *context, size_t slot, bool *filled) {
@@ -140,11 +180,20 @@ static tl_status follow_edges(void *context, size_t slot) {
     tracking *self = context;
     tl_system *system = self->system;
     const tl_edges *edges = &self->pieces[slot].edges;
+    enum { EDGES_AHEAD = 12, EVENTS_AHEAD = 6 };
+    size_t names = 0;
     for (size_t i = 0, events = 0; i < edges->edges.count; i++) {
         const tl_edge *edge = &edges->edges.items[i];
-        TL_TRY(edge->kind == TL_EDGE_EVENT ? follow_event(self, &edges->events.items[events++])
-                                           : follow_edge(system, edge));
+        prefetch_edge(system, &edges->edges.items[TL_MIN(i + EDGES_AHEAD, edges->edges.count - 1)]);
+        if (edge->kind != TL_EDGE_EVENT) {
+            TL_TRY(follow_edge(system, edge));
+            continue;
+        }
+        prefetch_new_slice(system->cache, &edges->events.items[TL_MIN(events + EVENTS_AHEAD, edges->events.count - 1)]);
+        give_names(system, edges, &names, edges->events.items[events].names_before);
+        TL_TRY(follow_event(self, &edges->events.items[events++]));
     }
+    give_names(system, edges, &names, edges->names.count);
     self->read_runs = self->pieces[slot].block->events.end.run;
     tl_u32_vector *parents = &system->builder->draft.links.parents;
     if (edges->parents.count) {
@@ -192,15 +241,16 @@ static tl_threads threads_for_replicas(const tl_system *system) {
 static tl_status track_blocks(tracking *self) {
     tl_system *system = self->system;
     tl_threads threads = threads_for_replicas(system);
-    size_t slots = tl_pipeline_slots(threads);
+    tl_pipeline stages = {self, threads, false, next_block, track_block, follow_edges, free_read_events,
+                          tl_spare_slots_for(threads, self->plan.blocks.count / 16)};
+    size_t slots = tl_pipeline_slot_count(&stages);
     self->pieces = tl_alloc_zero(system->memory, slots, sizeof *self->pieces);
     tl_status status = self->pieces ? provide_memory(system, &self->plan) : TL_ERROR_MEMORY;
     for (unsigned worker = 0; worker < threads.count && status == TL_OK; worker++) {
         status = tl_replica_open(system, &self->replicas[worker]);
     }
     if (status == TL_OK) {
-        status = tl_pipeline_run(
-            &(tl_pipeline){self, threads, false, next_block, track_block, follow_edges, free_read_events});
+        status = tl_pipeline_run(&stages);
     }
     for (unsigned worker = 0; worker < threads.count; worker++) {
         tl_replica_close(self->replicas[worker], system);
@@ -208,6 +258,7 @@ static tl_status track_blocks(tracking *self) {
     for (size_t slot = 0; self->pieces && slot < slots; slot++) {
         TL_VECTOR_FREE(&self->pieces[slot].edges.edges);
         TL_VECTOR_FREE(&self->pieces[slot].edges.events);
+        TL_VECTOR_FREE(&self->pieces[slot].edges.names);
         TL_VECTOR_FREE(&self->pieces[slot].edges.parents);
     }
     tl_free(self->pieces);

@@ -68,7 +68,6 @@ typedef struct tl_block_plan {
 typedef enum tl_edge_kind {
     TL_EDGE_EVENT, /* the next of `events` */
     /* `id` is a thread. */
-    TL_EDGE_THREAD_NAME, /* `value` */
     TL_EDGE_CHILD,       /* slice `value` began within whatever was open */
     TL_EDGE_OPEN,        /* slice `value` is open */
     TL_EDGE_END,         /* an E marker */
@@ -76,8 +75,6 @@ typedef enum tl_edge_kind {
     TL_EDGE_END_WAIT,
     TL_EDGE_LEAVE_CPU,
     TL_EDGE_THREAD, /* `value` is its state_row; `rows` are its woken_row and blocked_row */
-    /* `id` is a place in `tids`. */
-    TL_EDGE_TID_NAME, /* `value` */
     /* `id` is a CPU. */
     TL_EDGE_END_RUN, /* `value` is the state */
     TL_EDGE_HOLDER,  /* `value` is the thread that leaves */
@@ -104,12 +101,21 @@ typedef struct tl_edge_event {
     uint64_t moment;
     uint32_t itid;
     uint32_t first_rows[TL_EDGE_TABLE_COUNT];
+    uint32_t names_before;
 } tl_edge_event;
+
+/* Names are half of all that a block leaves, and only those events look at them. So they have a list of their own. */
+typedef struct tl_edge_name {
+    uint32_t place; /* in `tids`, or else in `threads` */
+    tl_string name;
+    bool is_for_tid;
+} tl_edge_name;
 
 /* What a block leaves to be done in turn. */
 typedef struct tl_edges {
     TL_VECTOR(tl_edge) edges;
     TL_VECTOR(tl_edge_event) events;
+    TL_VECTOR(tl_edge_name) names;
     tl_u32_vector parents; /* as in tl_pending_links */
 } tl_edges;
 

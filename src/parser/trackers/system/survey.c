@@ -253,11 +253,13 @@ static tl_status meet(tl_system *system, sight seen, size_t *counts) {
 }
 
 static tl_status meet_sights(void *context, size_t slot) {
-    enum { AHEAD = 8 };
+    enum { AHEAD = 24 };
     const survey *self = context;
     piece *own = &self->pieces[slot];
     for (size_t i = 0; i < own->sights.count; i++) {
-        __builtin_prefetch(own->sights.items[TL_MIN(i + AHEAD, own->sights.count - 1)].event, 1);
+        const tl_event *later = own->sights.items[TL_MIN(i + AHEAD, own->sights.count - 1)].event;
+        __builtin_prefetch(later, 1);
+        __builtin_prefetch((const char *)(later + 1) - 1, 1);
         TL_TRY(meet(self->system, own->sights.items[i], own->block.row_counts));
     }
     for (unsigned table = 0; table < TL_BLOCK_TABLE_COUNT; table++) {
