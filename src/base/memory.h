@@ -18,6 +18,11 @@ typedef struct tl_memory {
 /* 80% of what the machine, or the process's cgroup, has. */
 uint64_t tl_memory_default_limit(void);
 
+/* Whether so many more bytes leave most of the budget free, so that they may be spent on speed. */
+static inline bool tl_memory_can_spare(const tl_memory *memory, uint64_t bytes) {
+    return !memory->limit || memory->used + bytes < memory->limit / 4;
+}
+
 /* Blocks of this size and more get huge pages, and grow without a copy. */
 enum { TL_LARGE_BLOCK = 2 << 20 };
 

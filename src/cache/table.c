@@ -6,6 +6,9 @@
 /* Rows are set to NULL this many at a time: few enough to be in the CPU's cache still when they are filled. */
 enum { ROWS_AT_ONCE = 256 };
 
+/* With room for this many rows, a table's columns are large blocks. */
+enum { LARGE_ROWS = TL_LARGE_BLOCK / sizeof(uint32_t) };
+
 size_t tl_table_width(const tl_table *table, unsigned column) {
     return table->absent & TL_COLUMN_BIT(column) ? 0 : tl_storage_width(table->def->columns[column].storage);
 }
@@ -39,7 +42,7 @@ void tl_table_borrow_column(tl_table *table, unsigned column, const void *cells)
 static tl_status resize_column(tl_table *table, unsigned column, size_t capacity, size_t width) {
     bool is_borrowed = table->borrowed & TL_COLUMN_BIT(column);
     /* Columns of bytes become large blocks together with the others, and so are not copied again either. */
-    size_t room = capacity < TL_LARGE_ROWS ? capacity : TL_MAX(capacity, TL_LARGE_BLOCK / width);
+    size_t room = capacity < LARGE_ROWS ? capacity : TL_MAX(capacity, TL_LARGE_BLOCK / width);
     void *cells = tl_realloc(table->memory, is_borrowed ? NULL : table->cells[column], room, width);
     if (!cells) {
         return TL_ERROR_MEMORY;
@@ -70,6 +73,9 @@ tl_status tl_table_reserve(tl_table *table, size_t extra) {
     }
     uint64_t step = table->capacity < (1 << 20) ? (uint64_t)table->capacity * 3 + 16 : table->capacity / 4;
     uint64_t capacity = TL_MAX(table->rows + extra, TL_MIN(table->capacity + step, (uint64_t)UINT32_MAX));
+    if (table->expects_many && tl_skips_small_sizes(table->memory, table->rows + extra)) {
+        capacity = TL_MAX(capacity, (uint64_t)LARGE_ROWS);
+    }
     tl_hold_writers(table->writers);
     tl_status status = resize_columns(table, capacity);
     tl_release_writers(table->writers);

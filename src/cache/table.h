@@ -8,9 +8,6 @@
 
 enum { TL_MAX_COLUMNS = 40 };
 
-/* With room for this many rows, a table grows without being copied. */
-enum { TL_LARGE_ROWS = TL_LARGE_BLOCK / sizeof(uint32_t) };
-
 #define TL_COLUMN_BIT(column) ((uint64_t)1 << (column))
 
 typedef struct tl_table {
@@ -19,12 +16,19 @@ typedef struct tl_table {
     uint32_t rows;
     uint32_t ready; /* rows up to here exist already, and are all NULL */
     uint32_t capacity;
+    bool expects_many; /* see tl_skips_small_sizes */
     uint64_t absent;   /* a bit per stored column that has no cells: a later stage derives it, or has used it up */
     uint64_t borrowed; /* a bit per column whose cells belong to someone else */
     /* Optional: other threads hold it as readers while they write cells, which then stay put. */
     pthread_rwlock_t *writers;
     void *cells[TL_MAX_COLUMNS];
 } tl_table;
+
+/* A small block is copied whenever it grows, and a large one never is. So what has a good many items, and is expected
+ * to get far more, becomes a large block at once. */
+static inline bool tl_skips_small_sizes(const tl_memory *memory, size_t count) {
+    return count >= 1 << 10 && tl_memory_can_spare(memory, 128 << 20);
+}
 
 /* Around moving what those threads write to. `writers` may be NULL. */
 static inline void tl_hold_writers(pthread_rwlock_t *writers) {

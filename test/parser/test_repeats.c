@@ -179,8 +179,8 @@ TL_TEST(only_new_and_unrepeatable_rows_are_visited)
     builder.chunk_size = 1;
     CHECK_OK(tl_input_open(builder.memory, path, false, (tl_input_watcher){0}, &input, &error));
     CHECK_OK(tl_database_open(&builder, input, &database));
-    CHECK_OK(tl_database_scan_slices(database, "t", (const char *[]){"start", "end", "track"}, 3, add_slice,
-                                     TL_REPEATS_BY_ROWID, &seen));
+    CHECK_OK(tl_database_scan_with(database, "t", (const char *[]){"start", "end", "track"}, 3, add_slice,
+                                   (tl_scan_shortcuts){TL_REPEATS_BY_ROWID}, &seen));
     CHECK(seen.count >= 3000 && seen.count < 3500);
     CHECK_EQ(TL_ROWS(builder.cache, SLICE), 30000);
     for (uint32_t row = 0, i = 1000; row < 30000; row++, i++) {

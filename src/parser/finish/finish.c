@@ -24,6 +24,21 @@ static tl_status trim_tables(tl_finisher *finisher) {
     return tl_parallel_for(threads, TL_TABLE_COUNT + 1, trim_table, finisher->cache);
 }
 
+/* What passes leave for later ones. */
+static tl_status free_scratch(tl_finisher *finisher) {
+    for (size_t i = 0; i < finisher->periods.count; i++) {
+        TL_VECTOR_FREE(&finisher->periods.items[i].open);
+        TL_VECTOR_FREE(&finisher->periods.items[i].lasting);
+    }
+    TL_VECTOR_FREE(&finisher->periods);
+    TL_VECTOR_FREE(&finisher->launches);
+    TL_VECTOR_FREE(&finisher->wait_calls);
+    if (finisher->draft) {
+        tl_pending_links_free(&finisher->draft->links);
+    }
+    return TL_OK;
+}
+
 /* Lanes of one stage run side by side, so that one's serial work hides behind another's. None of them may write what
  * another reads, and only one may add issues. */
 enum { MOST_LANES = 3, MOST_PASSES = 6 };
@@ -56,6 +71,10 @@ static const stage draft_stages[] = {
     }},
     {{
         {
+            tl_find_collectives, /* the kernels that are communication */
+            tl_screen_for_doubts,
+        },
+        {
             tl_find_steps,            /* the annotations that are steps */
             tl_find_launch_contexts,  /* the operator, annotation and step around each launch */
             tl_place_unlaunched_work, /* the step of GPU work that has no launch */
@@ -64,16 +83,13 @@ static const stage draft_stages[] = {
             tl_bind_flow_points, /* the ends of arrows to their slices */
             tl_finish_flows,     /* adds the arrows from calls, and keeps each arrow once */
         },
-        {
-            tl_find_collectives, /* the kernels that are communication */
-            tl_screen_for_doubts,
-        },
     }},
-    {{{
-        run_format_pass,
-        /* Missing GPU work, and impossible times. */
-        tl_warn_of_doubts,
-    }}},
+    {{
+        {
+            run_format_pass, tl_warn_of_doubts, /* missing GPU work, and impossible times */
+        },
+        {free_scratch},
+    }},
 };
 
 /* Putting an edited export in order may have put a parent after its child. */
@@ -119,15 +135,9 @@ static tl_status run_stages(tl_finisher *finisher, const stage *stages, size_t c
         }
         status = tl_parallel_for_nested(threads, lanes, run_lane, &(running_stage){finisher, &stages[i]});
     }
-    for (size_t i = 0; i < finisher->periods.count; i++) {
-        TL_VECTOR_FREE(&finisher->periods.items[i].open);
-        TL_VECTOR_FREE(&finisher->periods.items[i].lasting);
-    }
-    TL_VECTOR_FREE(&finisher->periods);
+    free_scratch(finisher);
     tl_free(finisher->slice_order);
     tl_free(finisher->spare_column);
-    TL_VECTOR_FREE(&finisher->launches);
-    TL_VECTOR_FREE(&finisher->wait_calls);
     TL_TRY(status);
     *segment = (tl_segment){*finisher->cache, finisher->keeps_zero};
     tl_cache_init(finisher->cache, segment->cache.memory, segment->cache.pools);

@@ -249,8 +249,8 @@ static int compare_slices(const void *context, uint32_t a, uint32_t b) {
     return longer ? longer : TL_COMPARE(track[a], track[b]);
 }
 
-/* Leaves `order` NULL for a table that is in order as it is. Many are: a tracker's, and those that follow the table that
- * they refer to. The caller frees it, on failure too. */
+/* Leaves `order` NULL for a table that is in order as it is. Many are: a tracker's, and those that follow the table
+ * that they refer to. The caller frees it, on failure too. */
 static tl_status find_order(const tl_finisher *finisher, tl_table_id id, uint32_t **order) {
     const tl_table *table = &finisher->cache->tables[id];
     unsigned key = tl_sort_column(table->def);
@@ -292,7 +292,8 @@ tl_status tl_order_tables(tl_finisher *finisher) {
     return order_tables(finisher, 0, TL_TABLE_COUNT);
 }
 
-/* ---- The same for a draft, in three passes. Its slices refer to no slice yet, so the last two run side by side. ---- */
+/* ---- The same for a draft, in three passes. Its slices refer to no slice yet, so the last two run side by side. ----
+ */
 
 tl_status tl_sort_slices(tl_finisher *finisher) {
     TL_TRY(order_tables(finisher, 0, TL_TABLE_SLICE));

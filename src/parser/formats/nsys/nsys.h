@@ -37,10 +37,11 @@ typedef struct tl_nsys_table {
     const char *name;
     const char *const *columns;
     size_t column_count;
-    tl_row_visitor visit; /* its context is the tl_nsys */
-    size_t first_arg;     /* the columns from here on become arguments of their own name */
-    void *state;          /* for `visit` */
-    tl_row_repeats repeats;
+    tl_row_visitor visit;   /* its context is the tl_nsys */
+    size_t first_arg;       /* the columns from here on become arguments of their own name */
+    void *state;            /* for `visit` */
+    tl_row_repeats repeats; /* these two are a scan's shortcuts */
+    bool (*is_wanted)(const tl_row *row);
 } tl_nsys_table;
 
 enum { TL_NSYS_RECENT_THREADS = 64 };

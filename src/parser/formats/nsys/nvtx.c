@@ -57,12 +57,17 @@ static tl_string name_in(const tl_map *names, uint64_t a, uint64_t b) {
     return name == TL_NONE ? TL_NO_STRING : name;
 }
 
+static bool is_definition(const tl_row *row) {
+    int64_t type = tl_row_integer(row, TYPE);
+    return type == CREATE_DOMAIN || type == NAME_THREAD || type == NAME_CATEGORY || type == NVTXT_CATEGORY;
+}
+
 /* A first pass, since a name may stand after its first use. */
 static tl_status add_definition(void *context, const tl_row *row) {
     tl_nsys *nsys = context;
     nvtx *state = nsys->table.state;
     int64_t type = tl_row_integer(row, TYPE);
-    if (type != CREATE_DOMAIN && type != NAME_THREAD && type != NAME_CATEGORY && type != NVTXT_CATEGORY) {
+    if (!is_definition(row)) {
         return TL_OK;
     }
     tl_string name;
@@ -181,7 +186,8 @@ static tl_status read_events(tl_nsys *nsys, nvtx *state) {
     TL_TRY(tl_build_string(nsys->builder, TL_LITERAL("MPI"), &state->mpi_domain));
     TL_TRY(tl_build_string(nsys->builder, TL_LITERAL("nvtx"), &state->mpi_source));
     TL_TRY(tl_payload_read_schemas(nsys, &state->schemas));
-    TL_TRY(tl_nsys_read(nsys, (tl_nsys_table){"NVTX_EVENTS", columns, END_THREAD, add_definition, .state = state}));
+    TL_TRY(tl_nsys_read(nsys, (tl_nsys_table){"NVTX_EVENTS", columns, END_THREAD, add_definition, .state = state,
+                                              .is_wanted = is_definition}));
     TL_TRY(tl_nsys_read(
         nsys, (tl_nsys_table){"NVTX_EVENTS", TL_NSYS_COLUMNS(columns), add_event, ARGS, state, TL_REPEATS_BY_ROWID}));
     return tl_nccl_describe_collectives(nsys->builder, &state->nccl_ranges, state->json_key);

@@ -51,8 +51,8 @@ tl_status tl_nsys_read(tl_nsys *nsys, tl_nsys_table table) {
     for (size_t column = table.first_arg; column < table.column_count; column++) {
         TL_TRY(tl_build_string(nsys->builder, tl_text_of(table.columns[column]), &nsys->keys[column]));
     }
-    TL_TRY(tl_database_scan_slices(nsys->database, name, table.columns, table.column_count, table.visit, table.repeats,
-                                   nsys));
+    TL_TRY(tl_database_scan_with(nsys->database, name, table.columns, table.column_count, table.visit,
+                                 (tl_scan_shortcuts){table.repeats, table.is_wanted}, nsys));
     if (!nsys->skipped_rows) {
         return TL_OK;
     }

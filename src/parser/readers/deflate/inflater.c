@@ -183,8 +183,7 @@ tl_status tl_inflater_new(tl_memory *memory, tl_deflate_file file, size_t segmen
     size_t pages = segment_size * TOKENS_PER_BYTE / TL_TOKENS_PER_PAGE + 1;
     size_t token_count = pages * TL_LANES * TL_TOKENS_PER_PAGE + TL_TOKEN_PADDING;
     uint64_t needed = BATCHES * token_count * sizeof(tl_token);
-    if (!tl_simd_is_usable() || file.size < file.start + BATCHES * batch_size ||
-        (memory->limit && memory->used + needed > memory->limit / 4)) {
+    if (!tl_simd_is_usable() || file.size < file.start + BATCHES * batch_size || !tl_memory_can_spare(memory, needed)) {
         return TL_OK;
     }
     tl_inflater *self = tl_alloc_zero(memory, 1, sizeof *self);

@@ -65,18 +65,18 @@ static tl_status run_scan(tl_scan *scan) {
 
 tl_status tl_database_scan(tl_database *database, const char *table, const char *const *columns, size_t column_count,
                            tl_row_visitor visit, void *context) {
-    return tl_database_scan_slices(database, table, columns, column_count, visit, TL_NO_REPEATS, context);
+    return tl_database_scan_with(database, table, columns, column_count, visit, (tl_scan_shortcuts){0}, context);
 }
 
-tl_status tl_database_scan_slices(tl_database *database, const char *table, const char *const *columns,
-                                  size_t column_count, tl_row_visitor visit, tl_row_repeats repeats, void *context) {
+tl_status tl_database_scan_with(tl_database *database, const char *table, const char *const *columns,
+                                size_t column_count, tl_row_visitor visit, tl_scan_shortcuts shortcuts, void *context) {
     if (column_count > TL_MAX_SCAN_COLUMNS) {
         return tl_fail(database->builder->error, TL_ERROR_LIMIT, "cannot read more than %d columns of the table %s",
                        TL_MAX_SCAN_COLUMNS, table);
     }
     tl_source_table *found;
     TL_TRY(find_described_table(database, table, &found));
-    tl_scan scan = {database,          found, .column_count = column_count, .visit = visit, .repeats = repeats,
+    tl_scan scan = {database,          found, .column_count = column_count, .visit = visit, .shortcuts = shortcuts,
                     .context = context};
     for (size_t column = 0; column < column_count; column++) {
         scan.columns[column] = find_column(found, columns[column]);

@@ -55,9 +55,14 @@ typedef enum tl_row_repeats {
     TL_REPEATS_BY_ID_CELL,
 } tl_row_repeats;
 
-/* The same scan, which need not visit a row that repeats an earlier one. */
-tl_status tl_database_scan_slices(tl_database *database, const char *table, const char *const *columns,
-                                  size_t column_count, tl_row_visitor visit, tl_row_repeats repeats, void *context);
+/* Which rows a scan need not visit. It still may. One of the two at most. */
+typedef struct tl_scan_shortcuts {
+    tl_row_repeats repeats;               /* those that repeat an earlier one */
+    bool (*is_wanted)(const tl_row *row); /* those that this refuses, on any thread */
+} tl_scan_shortcuts;
+
+tl_status tl_database_scan_with(tl_database *database, const char *table, const char *const *columns,
+                                size_t column_count, tl_row_visitor visit, tl_scan_shortcuts shortcuts, void *context);
 
 TL_INLINE tl_type tl_row_type(const tl_row *row, size_t column) {
     return (tl_type)row->types[column];

@@ -45,7 +45,10 @@ typedef struct decoder {
 
 static tl_status fill(void *context, size_t slot, bool *filled) {
     decoder *self = context;
-    size_t count = TL_MIN(self->pages_per_batch, self->tree.leaves.count - self->next_leaf);
+    /* Rows are visited in turn until their models have been learned, so the first batches are short. */
+    size_t most =
+        self->pipeline.finds_repeats ? TL_MIN(self->next_leaf / 2 + 1, self->pages_per_batch) : self->pages_per_batch;
+    size_t count = TL_MIN(most, self->tree.leaves.count - self->next_leaf);
     *filled = count > 0;
     self->batches[slot].pages = self->tree.leaves.items + self->next_leaf;
     self->batches[slot].page_count = count;
@@ -170,6 +173,23 @@ static tl_status decode_page(const decoder *self, unsigned worker, batch *run, s
     return TL_OK;
 }
 
+TL_INLINE tl_row row_at(const batch *run, size_t first, size_t width) {
+    return (tl_row){run->cells[first + width - 1], run->types + first, run->cells + first, (const char *)run->bytes};
+}
+
+static void drop_unwanted_rows(const decoder *self, batch *run) {
+    size_t width = self->width;
+    size_t kept = 0;
+    for (size_t first = 0; first < run->rows * width; first += width) {
+        tl_row row = row_at(run, first, width);
+        if (run->types[first + width - 1] != ROW_DECODED || self->scan->shortcuts.is_wanted(&row)) {
+            memmove(run->types + kept * width, row.types, width);
+            memmove(run->cells + kept++ * width, row.cells, width * sizeof *row.cells);
+        }
+    }
+    run->rows = kept;
+}
+
 static tl_status work(void *context, size_t slot, unsigned worker) {
     const decoder *self = context;
     batch run = self->batches[slot]; /* a copy, as slots share cache lines */
@@ -178,6 +198,9 @@ static tl_status work(void *context, size_t slot, unsigned worker) {
     tl_status status = read_pages(self, &run);
     for (size_t place = 0; place < run.page_count && status == TL_OK; place++) {
         status = decode_page(self, worker, &run, place);
+    }
+    if (status == TL_OK && self->scan->shortcuts.is_wanted) {
+        drop_unwanted_rows(self, &run);
     }
     self->batches[slot] = run;
     return status;
@@ -220,7 +243,7 @@ static tl_status commit_rows(void *context, size_t begin, size_t end) {
     size_t width = self->width;
     for (size_t first = begin * width; first < end * width; first += width) {
         if (TL_LIKELY(run.types[first + width - 1] == ROW_DECODED)) {
-            tl_row row = {run.cells[first + width - 1], run.types + first, run.cells + first, (const char *)run.bytes};
+            tl_row row = row_at(&run, first, width);
             TL_TRY(self->scan->visit(self->scan->context, &row));
         } else {
             TL_TRY(commit_other(self, &run, run.types[first + width - 1], (size_t)run.cells[first + width - 1]));

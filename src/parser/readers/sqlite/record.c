@@ -5,7 +5,7 @@
 tl_status tl_record_plan_init(tl_record_plan *plan, const tl_scan *scan) {
     static const size_t own_cells[] = {
         [TL_REPEATS_BY_ROWID] = TL_END_CELL + 1, [TL_REPEATS_BY_ID_CELL] = TL_ID_CELL + 1};
-    *plan = (tl_record_plan){scan->column_count, .own_cells = own_cells[scan->repeats]};
+    *plan = (tl_record_plan){scan->column_count, .own_cells = own_cells[scan->shortcuts.repeats]};
     for (size_t column = 0; column < scan->column_count; column++) {
         if (scan->columns[column]) {
             plan->field_count = TL_MAX(plan->field_count, scan->columns[column]->field + 1);

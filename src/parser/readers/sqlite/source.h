@@ -73,7 +73,7 @@ typedef struct tl_scan {
     const tl_source_column *columns[TL_MAX_SCAN_COLUMNS]; /* NULL where absent */
     size_t column_count;
     tl_row_visitor visit;
-    tl_row_repeats repeats;
+    tl_scan_shortcuts shortcuts;
     void *context;
     /* Pages and rows that could not be read. */
     uint64_t losses;

@@ -7,11 +7,15 @@ tl_status tl_draft_init(tl_draft *draft, tl_memory *memory, tl_pools *pools) {
     return tl_table_extend(&draft->cache.tables[TL_TABLE_TRACE], 1);
 }
 
+void tl_pending_links_free(tl_pending_links *links) {
+    TL_VECTOR_FREE(&links->points);
+    TL_VECTOR_FREE(&links->waits);
+    TL_VECTOR_FREE(&links->parents);
+}
+
 void tl_draft_free(tl_draft *draft) {
     tl_cache_free(&draft->cache);
-    TL_VECTOR_FREE(&draft->links.points);
-    TL_VECTOR_FREE(&draft->links.waits);
-    TL_VECTOR_FREE(&draft->links.parents);
+    tl_pending_links_free(&draft->links);
 }
 
 tl_status tl_add_issue_with(tl_cache *cache, uint32_t trace, tl_severity severity, const char *kind, uint64_t count,

@@ -48,6 +48,8 @@ typedef struct tl_pending_links {
     uint32_t chain_count;
 } tl_pending_links;
 
+void tl_pending_links_free(tl_pending_links *links);
+
 typedef struct tl_draft {
     tl_cache cache; /* its trace is row 0 */
     tl_pending_links links;

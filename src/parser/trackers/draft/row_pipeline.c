@@ -6,9 +6,6 @@ enum { MOST_NOTED_PAGES = 256 };
 /* Plans come after 1, 2, 4 and so on pieces, and then this far apart. */
 enum { PIECES_PER_PLAN = 16 };
 
-/* What has this many items in a large input will have many more. */
-enum { SOME_ITEMS = 1 << 10 };
-
 /* From here on, a huge page for each column of its larger tables is little beside what a load takes anyway. */
 enum { LARGE_INPUT = 128 << 20 };
 
@@ -53,13 +50,11 @@ static size_t expect_soon(const run *self, growth *of, size_t count) {
     return count + more > of->planned ? more : 0;
 }
 
-/* A small block is copied whenever it grows, and no rows can be written meanwhile. A large one never is. */
-static bool skips_small_sizes(const run *self, size_t count) {
-    const tl_memory *memory = self->builder->memory;
-    return self->is_large && count >= SOME_ITEMS && (!memory->limit || memory->used + LARGE_INPUT < memory->limit / 4);
-}
-
 static void note_pages(run *self, char *block, size_t from, size_t to) {
+    /* Mostly no page begins there, and asking would fetch the block's header. */
+    if (((uintptr_t)block + from - 1) / TL_LARGE_BLOCK == ((uintptr_t)block + to - 1) / TL_LARGE_BLOCK) {
+        return;
+    }
     for (size_t page = tl_huge_page_from(block, from); page < to && self->noted - self->fetched < MOST_NOTED_PAGES;
          page += TL_LARGE_BLOCK) {
         self->pages[self->noted % MOST_NOTED_PAGES] = block + page;
@@ -68,9 +63,6 @@ static void note_pages(run *self, char *block, size_t from, size_t to) {
 }
 
 static tl_status plan_table(run *self, tl_table *table, growth *of) {
-    if (table->capacity < TL_LARGE_ROWS && skips_small_sizes(self, table->rows)) {
-        TL_TRY(tl_table_reserve(table, TL_LARGE_ROWS - table->rows));
-    }
     size_t more = expect_soon(self, of, table->rows);
     if (more) {
         TL_TRY(tl_table_reserve(table, more));
@@ -86,7 +78,8 @@ static tl_status plan_table(run *self, tl_table *table, growth *of) {
 static tl_status plan_list(run *self, tl_any_vector list, growth *of) {
     size_t count = *list.count;
     size_t more = expect_soon(self, of, count);
-    size_t wanted = TL_MAX(count + more, skips_small_sizes(self, count) ? TL_LARGE_BLOCK / list.item_size : 0);
+    bool is_long = self->is_large && tl_skips_small_sizes(self->builder->memory, count);
+    size_t wanted = TL_MAX(count + more, is_long ? TL_LARGE_BLOCK / list.item_size : 0);
     if (wanted > *list.capacity) {
         tl_hold_writers(&self->writers);
         tl_status status = tl_vector_grow(self->builder->memory, list.items, list.capacity, wanted, list.item_size);
@@ -114,12 +107,16 @@ static tl_status plan_room(run *self) {
     return TL_OK;
 }
 
+/* Fetching a page holds up every change to the address space. As one of the writers, it does so once for a table that
+ * grows, and not for each of its many system calls. */
 static void fetch_pages(void *context) {
     run *self = context;
     for (size_t next = self->fetched; next < self->noted; next = self->fetched) {
         void *page = self->pages[next % MOST_NOTED_PAGES];
         if (atomic_compare_exchange_strong(&self->fetched, &next, next + 1)) {
+            pthread_rwlock_rdlock(&self->writers);
             tl_prefault(page);
+            pthread_rwlock_unlock(&self->writers);
         }
     }
 }
@@ -177,6 +174,7 @@ static tl_status run_stages(const tl_row_pipeline *pipeline) {
     for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
         self.growth[table].count = cache->tables[table].rows;
         cache->tables[table].writers = &self.writers;
+        cache->tables[table].expects_many = self.is_large;
     }
     cache->arg_writers = &self.writers;
     self.growth[TL_TABLE_COUNT].count = cache->arg_words.count;
@@ -186,6 +184,7 @@ static tl_status run_stages(const tl_row_pipeline *pipeline) {
                     write_slot, &self);
     for (tl_table_id table = 0; table < TL_TABLE_COUNT; table++) {
         cache->tables[table].writers = NULL;
+        cache->tables[table].expects_many = false;
     }
     cache->arg_writers = NULL;
     pthread_rwlock_destroy(&self.writers);

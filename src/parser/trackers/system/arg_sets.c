@@ -23,6 +23,8 @@ tl_status tl_arg_set_add(tl_system *system, uint32_t set, tl_system_word key, tl
 
 /* ---- Sets that were reserved in vain ---- */
 
+enum { GRAIN = 1 << 15 };
+
 typedef struct renumbering {
     uint32_t *references;
     const uint32_t *numbers; /* by set, from `first` on */
@@ -41,38 +43,81 @@ static tl_status renumber(void *context, size_t begin, size_t end, unsigned work
     return TL_OK;
 }
 
-static void drop_unused(tl_system *system, uint32_t first_set, uint8_t *keeps, uint32_t *numbers) {
-    enum { GRAIN = 1 << 16 };
-    tl_cache *cache = system->cache;
-    tl_threads threads = system->builder->threads;
-    uint32_t *sets = TL_U32S(cache, ARGS, ARGSET);
-    uint32_t next = first_set;
-    uint32_t last = TL_NONE;
-    for (uint32_t first = system->first_arg_row, row = first, end = TL_ROWS(cache, ARGS); row < end; row++) {
-        keeps[row - first] = sets[row] != TL_NONE;
-        if (sets[row] != TL_NONE) {
-            next += sets[row] != last;
-            last = sets[row];
-            sets[row] = numbers[last - first_set] = next - 1;
+/* The rows of args from the first that may be unused. Those of a set follow each other. */
+typedef struct numbering {
+    const uint32_t *sets; /* by row; TL_NONE if it is unused */
+    uint8_t *keeps;       /* by row */
+    uint32_t *totals;     /* per range: how many sets begin in it, and then the first one's number */
+    uint32_t *numbers;
+    uint32_t first_set;
+} numbering;
+
+TL_INLINE bool begins_set(const uint32_t *sets, size_t row) {
+    return sets[row] != TL_NONE && (!row || sets[row] != sets[row - 1]);
+}
+
+static tl_status count_sets(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    const numbering self = *(const numbering *)context;
+    uint32_t total = 0;
+    for (size_t row = begin; row < end; row++) {
+        self.keeps[row] = self.sets[row] != TL_NONE;
+        total += begins_set(self.sets, row);
+    }
+    self.totals[begin / GRAIN] = total;
+    return TL_OK;
+}
+
+static tl_status number_sets(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    const numbering self = *(const numbering *)context;
+    uint32_t next = self.totals[begin / GRAIN];
+    for (size_t row = begin; row < end; row++) {
+        if (begins_set(self.sets, row)) {
+            self.numbers[self.sets[row] - self.first_set] = next++;
         }
     }
+    return TL_OK;
+}
+
+static void drop_unused(tl_system *system, numbering *self, size_t rows) {
+    tl_cache *cache = system->cache;
+    tl_threads threads = system->builder->threads;
+    tl_parallel_ranges(threads, rows, GRAIN, count_sets, self);
+    uint32_t next = self->first_set;
+    for (size_t range = 0; range * GRAIN < rows; range++) {
+        uint32_t count = self->totals[range];
+        self->totals[range] = next;
+        next += count;
+    }
+    tl_parallel_ranges(threads, rows, GRAIN, number_sets, self);
     tl_table_truncate(&cache->tables[TL_TABLE_ARG_SET], next);
-    tl_table_drop_rows(threads, &cache->tables[TL_TABLE_ARGS], system->first_arg_row, keeps);
+    tl_table_drop_rows(threads, &cache->tables[TL_TABLE_ARGS], system->first_arg_row, self->keeps);
+    tl_parallel_ranges(threads, TL_ROWS(cache, ARGS), GRAIN, renumber,
+                       &(renumbering){TL_U32S(cache, ARGS, ARGSET), self->numbers, self->first_set});
     tl_parallel_ranges(threads, TL_ROWS(cache, THREAD_STATE), GRAIN, renumber,
-                       &(renumbering){TL_U32S(cache, THREAD_STATE, ARG_SETID), numbers, first_set});
+                       &(renumbering){TL_U32S(cache, THREAD_STATE, ARG_SETID), self->numbers, self->first_set});
     tl_parallel_ranges(threads, TL_ROWS(cache, IRQ), GRAIN, renumber,
-                       &(renumbering){TL_U32S(cache, IRQ, ARGSETID), numbers, first_set});
+                       &(renumbering){TL_U32S(cache, IRQ, ARGSETID), self->numbers, self->first_set});
 }
 
 tl_status tl_drop_unused_arg_sets(tl_system *system, uint32_t first_set) {
-    uint8_t *keeps = tl_alloc(system->memory, TL_ROWS(system->cache, ARGS) - system->first_arg_row, 1);
-    uint32_t *numbers = tl_alloc_zero(system->memory, TL_ROWS(system->cache, ARG_SET) - first_set + 1, sizeof *numbers);
-    tl_status status = keeps && numbers ? TL_OK : TL_ERROR_MEMORY;
-    if (status == TL_OK) {
-        drop_unused(system, first_set, keeps, numbers);
+    tl_cache *cache = system->cache;
+    size_t rows = TL_ROWS(cache, ARGS) - system->first_arg_row;
+    if (!rows) {
+        return TL_OK;
     }
-    tl_free(keeps);
-    tl_free(numbers);
+    numbering self = {TL_U32S(cache, ARGS, ARGSET) + system->first_arg_row, tl_alloc(system->memory, rows, 1),
+                      tl_alloc(system->memory, rows / GRAIN + 1, sizeof *self.totals),
+                      tl_alloc_zero(system->memory, TL_ROWS(cache, ARG_SET) - first_set + 1, sizeof *self.numbers),
+                      first_set};
+    tl_status status = self.keeps && self.totals && self.numbers ? TL_OK : TL_ERROR_MEMORY;
+    if (status == TL_OK) {
+        drop_unused(system, &self, rows);
+    }
+    tl_free(self.keeps);
+    tl_free(self.totals);
+    tl_free(self.numbers);
     return status;
 }
 

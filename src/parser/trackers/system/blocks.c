@@ -241,7 +241,13 @@ static tl_threads threads_for_replicas(const tl_system *system) {
 static tl_status track_blocks(tracking *self) {
     tl_system *system = self->system;
     tl_threads threads = threads_for_replicas(system);
-    tl_pipeline stages = {self, threads, false, next_block, track_block, follow_edges, free_read_events,
+    tl_pipeline stages = {self,
+                          threads,
+                          false,
+                          next_block,
+                          track_block,
+                          follow_edges,
+                          free_read_events,
                           tl_spare_slots_for(threads, self->plan.blocks.count / 16)};
     size_t slots = tl_pipeline_slot_count(&stages);
     self->pieces = tl_alloc_zero(system->memory, slots, sizeof *self->pieces);

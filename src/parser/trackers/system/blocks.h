@@ -68,10 +68,10 @@ typedef struct tl_block_plan {
 typedef enum tl_edge_kind {
     TL_EDGE_EVENT, /* the next of `events` */
     /* `id` is a thread. */
-    TL_EDGE_CHILD,       /* slice `value` began within whatever was open */
-    TL_EDGE_OPEN,        /* slice `value` is open */
-    TL_EDGE_END,         /* an E marker */
-    TL_EDGE_WAKEUP,      /* `value` is its row of thread_state */
+    TL_EDGE_CHILD,  /* slice `value` began within whatever was open */
+    TL_EDGE_OPEN,   /* slice `value` is open */
+    TL_EDGE_END,    /* an E marker */
+    TL_EDGE_WAKEUP, /* `value` is its row of thread_state */
     TL_EDGE_END_WAIT,
     TL_EDGE_LEAVE_CPU,
     TL_EDGE_THREAD, /* `value` is its state_row; `rows` are its woken_row and blocked_row */

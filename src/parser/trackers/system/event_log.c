@@ -55,6 +55,21 @@ tl_status tl_event_log_append(tl_memory *memory, tl_event_log *log, tl_packed_ev
     return TL_OK;
 }
 
+typedef struct late_events {
+    tl_event **events;
+    int64_t *times;
+} late_events;
+
+/* Each is a wait for memory. */
+static tl_status fetch_times(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    const late_events self = *(const late_events *)context;
+    for (size_t i = begin; i < end; i++) {
+        self.times[i] = self.events[i]->ts;
+    }
+    return TL_OK;
+}
+
 tl_status tl_event_log_sort(tl_memory *memory, tl_threads threads, tl_event_log *log) {
     size_t count = log->late.count;
     if (!count) {
@@ -64,9 +79,8 @@ tl_status tl_event_log_sort(tl_memory *memory, tl_threads threads, tl_event_log 
     uint32_t *order = tl_alloc(memory, count, sizeof *order);
     tl_status status = TL_ERROR_MEMORY;
     if (times && order) {
-        for (size_t i = 0; i < count; i++) {
-            times[i] = log->late.items[i]->ts;
-        }
+        enum { GRAIN = 1 << 12 };
+        tl_parallel_ranges(threads, count, GRAIN, fetch_times, &(late_events){log->late.items, times});
         status = tl_sort_by_i64(memory, threads, times, count, order);
     }
     tl_free(times);

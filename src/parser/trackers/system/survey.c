@@ -270,15 +270,23 @@ static tl_status meet_sights(void *context, size_t slot) {
 }
 
 tl_status tl_survey(tl_system *system, tl_threads threads, size_t block_events, tl_block_plan *plan) {
-    size_t slots = tl_pipeline_slots(threads);
-    survey self = {system, plan, block_events, .pieces = tl_alloc_zero(system->memory, slots, sizeof(piece))};
+    survey self = {system, plan, block_events};
+    tl_pipeline stages = {&self,
+                          threads,
+                          false,
+                          cut_block,
+                          survey_block,
+                          meet_sights,
+                          .spare_slots = tl_spare_slots_for(threads, system->events.count / block_events / 16)};
+    size_t slots = tl_pipeline_slot_count(&stages);
+    self.pieces = tl_alloc_zero(system->memory, slots, sizeof(piece));
     if (!self.pieces) {
         return TL_ERROR_MEMORY;
     }
     for (unsigned table = 0; table < TL_BLOCK_TABLE_COUNT; table++) {
         plan->end_rows[table] = tl_block_table(system->cache, table)->rows;
     }
-    tl_status status = tl_pipeline_run(&(tl_pipeline){&self, threads, false, cut_block, survey_block, meet_sights});
+    tl_status status = tl_pipeline_run(&stages);
     system->moment = 0;
     for (size_t i = system->identity_changes.count; i-- > 0;) {
         tl_set_identity(system, &system->identity_changes.items[i], system->identity_changes.items[i].before);
