@@ -1,4 +1,5 @@
 /* Finishing in parallel, merging, and caches that borrow their memory. */
+#include "base/map.h"
 #include "cache/derived.h"
 #include "harness/query.h"
 #include "harness/soundness.h"
@@ -19,9 +20,9 @@ static void add_event(tl_buffer *text, const char *category, unsigned name, unsi
                          correlation, is_kernel ? ",\"device\":0,\"stream\":7" : ""));
 }
 
-/* Operators, annotations and launches in no order, with many ties, partial overlaps and a few very long slices. With
- * `id_step` 0 every correlation id is used several times; with a large one they lie far apart. */
-static const char *random_trace(unsigned rank, unsigned events, unsigned id_step) {
+/* Operators, annotations and launches in no order, with many ties, partial overlaps and a few very long slices.
+ * Correlation ids lie `id_step` apart, and `id_uses` events in a row have the same. */
+static const char *random_trace(unsigned rank, unsigned events, unsigned id_step, unsigned id_uses) {
     uint64_t random = rank;
     tl_buffer text = {0};
     CHECK_OK(tl_buffer_printf(tl_test_memory(), &text,
@@ -31,7 +32,7 @@ static const char *random_trace(unsigned rank, unsigned events, unsigned id_step
         unsigned ts = 1 + below(&random, events);
         unsigned dur = below(&random, below(&random, 300) ? 12 : events);
         unsigned tid = 1 + below(&random, 3);
-        unsigned id = id_step ? event * id_step : 1 + event / 8;
+        unsigned id = (1 + event / id_uses) * id_step;
         unsigned kind = below(&random, 4);
         add_event(&text,
                   kind == 0   ? "cpu_op"
@@ -68,11 +69,63 @@ static void check_threads_change_nothing(const char *path) {
 
 TL_TEST(one_sweep_and_many_periods_finish_a_trace_alike)
 {
-    const unsigned id_steps[] = {1, 0, 5000};
-    for (size_t i = 0; i < TL_COUNT(id_steps); i++) {
-        tl_test_context("ids in steps of %u", id_steps[i]);
-        check_threads_change_nothing(random_trace(1, 70000, id_steps[i]));
+    for (unsigned way = 0; way < 4; way++) {
+        tl_test_context("way %u", way);
+        check_threads_change_nothing(random_trace(1, 70000, way % 2 ? 5000 : 1, way / 2 ? 8 : 1));
     }
+}
+
+/* Each thread has a slice at every multiple of its stride, for half of it. The thread with the longest stride has few,
+ * so the slice of an arrow's end there lies far from the others of its share. */
+TL_TEST(arrows_find_their_slices_on_any_number_of_threads)
+{
+    enum { END = 100000, ARROWS = 5000 };
+    static const unsigned strides[] = {10, 700, 30000};
+    uint64_t random = 9;
+    tl_buffer text = {0};
+    CHECK_OK(tl_buffer_printf(tl_test_memory(), &text, "["));
+    for (unsigned tid = 0; tid < TL_COUNT(strides); tid++) {
+        for (unsigned ts = strides[tid]; ts < END; ts += strides[tid]) {
+            CHECK_OK(tl_buffer_printf(tl_test_memory(), &text,
+                                      "{\"ph\":\"X\",\"name\":\"s\",\"pid\":1,\"tid\":%u,\"ts\":%u,\"dur\":%u},\n",
+                                      tid + 1, ts, strides[tid] / 2));
+        }
+    }
+    tl_map arrows = {0};
+    uint64_t expected = 0;
+    for (unsigned id = 1; id <= ARROWS; id++) {
+        unsigned from = below(&random, 3);
+        unsigned to = (from + 1 + below(&random, 2)) % 3;
+        unsigned start = 1 + below(&random, END - 1);
+        unsigned end = start + below(&random, 50);
+        for (int is_end = 0; is_end < 2; is_end++) {
+            CHECK_OK(tl_buffer_printf(
+                tl_test_memory(), &text,
+                "{\"ph\":\"%c\",\"cat\":\"c\",\"name\":\"a\",\"id\":%u,\"pid\":1,\"tid\":%u,\"ts\":%u},\n",
+                "sf"[is_end], id, 1 + (is_end ? to : from), is_end ? end : start));
+        }
+        uint64_t out = start - start % strides[from];
+        uint64_t in = end + (strides[to] - end % strides[to]) % strides[to];
+        bool is_bound = out && start - out <= strides[from] / 2 && in < END;
+        if (is_bound && tl_map_get(&arrows, 3 * out + from, 3 * in + to) == TL_NONE) {
+            CHECK_OK(tl_map_put(tl_test_memory(), &arrows, 3 * out + from, 3 * in + to, 0));
+            expected += out * (in % 1009);
+        }
+    }
+    text.items[text.count - 2] = ']';
+    const char *path = tl_test_write("arrows.json", (tl_text){text.items, text.count});
+    for (unsigned threads = 1; threads <= 16; threads *= 4) {
+        tl_test_trace trace =
+            tl_test_open_with(&path, 1, &(tl_open_options){sizeof(tl_open_options), .threads = threads});
+        CHECK_EQ(tl_test_integer(trace, "SELECT count(*) FROM flow"), arrows.count);
+        CHECK_EQ(tl_test_integer(trace, "SELECT sum(a.ts / 1000 * (b.ts / 1000 % 1009)) FROM flow"
+                                        " JOIN slice a ON a.id = slice_out JOIN slice b ON b.id = slice_in"),
+                 expected);
+        tl_test_close(trace);
+    }
+    CHECK(arrows.count > ARROWS / 10);
+    tl_map_free(&arrows);
+    TL_VECTOR_FREE(&text);
 }
 
 /* What a trace's rows say of each other, in terms that do not depend on the other traces. */
@@ -98,7 +151,7 @@ TL_TEST(merging_interleaves_traces_and_changes_none)
     enum { RANKS = 7 };
     const char *paths[RANKS];
     for (unsigned rank = 0; rank < RANKS; rank++) {
-        paths[rank] = random_trace(rank, rank == 4 ? 20000 : 4000, 1);
+        paths[rank] = random_trace(rank, rank == 4 ? 20000 : 4000, 1, 1);
     }
     check_threads_change_nothing(tl_test_path("."));
     tl_test_trace all = tl_test_open_with(paths, RANKS, &(tl_open_options){sizeof(tl_open_options), .threads = 3});

@@ -71,6 +71,10 @@ TL_INLINE uint32_t *counted_slot_of(const call_index *index, uint32_t scope, int
     return &index->slots[index->slot_count - 1];
 }
 
+TL_INLINE bool has_key(const call_index *index, uint32_t call, uint32_t scope, int64_t correlation) {
+    return index->correlation[call] == correlation && look_up_scope(index, call) == scope;
+}
+
 TL_INLINE uint32_t *slot_of(const call_index *index, uint32_t scope, int64_t correlation) {
     if (index->words) {
         return counted_slot_of(index, scope, correlation);
@@ -79,8 +83,8 @@ TL_INLINE uint32_t *slot_of(const call_index *index, uint32_t scope, int64_t cor
     size_t at =
         (size_t)((hash >> 32) * (index->slot_count / BLOCK) >> 32) * BLOCK + (hash + (uint64_t)correlation) % BLOCK;
     for (;;) {
-        uint32_t call = index->slots[at];
-        if (call == TL_NONE || (index->correlation[call] == correlation && look_up_scope(index, call) == scope)) {
+        uint32_t call = __atomic_load_n(&index->slots[at], __ATOMIC_RELAXED);
+        if (call == TL_NONE || has_key(index, call, scope, correlation)) {
             return &index->slots[at];
         }
         at = at + BLOCK < index->slot_count ? at + BLOCK : (at + 1) % BLOCK;
@@ -217,8 +221,39 @@ static tl_status fill_slots(void *context, size_t begin, size_t end, unsigned wo
     return TL_OK;
 }
 
+static tl_status clear_slots(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    memset(((const call_index *)context)->slots + begin, 0xff, (end - begin) * sizeof(uint32_t));
+    return TL_OK;
+}
+
+/* False if its id was used before. Another thread may take the empty slot first. */
+static bool hash_call(const call_index *index, uint32_t call) {
+    int64_t correlation = index->correlation[call];
+    uint32_t scope = scope_of(index, call);
+    for (;;) {
+        uint32_t *slot = slot_of(index, scope, correlation);
+        uint32_t other = TL_NONE;
+        bool is_mine = __atomic_compare_exchange_n(slot, &other, call, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+        if (is_mine || has_key(index, other, scope, correlation)) {
+            return is_mine;
+        }
+    }
+}
+
+/* Ends the job with TL_ERROR_CANCELLED at an id that was used twice. */
+static tl_status hash_calls(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    const call_index *index = context;
+    for (uint32_t call = (uint32_t)begin; call < end; call++) {
+        if (index->correlation[call] != TL_NULL_I64 && !hash_call(index, call)) {
+            return TL_ERROR_CANCELLED;
+        }
+    }
+    return TL_OK;
+}
+
 static tl_status chain_calls(call_index *index, const tl_cache *cache) {
-    memset(index->slots, 0xff, index->slot_count * sizeof *index->slots);
     for (uint32_t call = TL_ROWS(cache, API_CALL); call-- > 0;) {
         if (index->correlation[call] == TL_NULL_I64) {
             continue;
@@ -248,9 +283,19 @@ static tl_status build_index(call_index *index, const tl_cache *cache) {
         return TL_ERROR_MEMORY;
     }
     tl_prefault_block(index->finisher->threads, index->slots, index->slot_count * sizeof *index->slots);
-    index->slots[index->slot_count - 1] = TL_NONE;
-    return are_distinct ? tl_parallel_ranges(index->finisher->threads, calls, GRAIN, fill_slots, index)
-                        : chain_calls(index, cache);
+    tl_threads threads = index->finisher->threads;
+    if (are_distinct) {
+        index->slots[index->slot_count - 1] = TL_NONE;
+        return tl_parallel_ranges(threads, calls, GRAIN, fill_slots, index);
+    }
+    if (!index->words && threads.count > 1) {
+        tl_parallel_ranges(threads, index->slot_count, GRAIN, clear_slots, index);
+        if (tl_parallel_ranges(threads, calls, GRAIN, hash_calls, index) == TL_OK) {
+            return TL_OK;
+        }
+    }
+    tl_parallel_ranges(threads, index->slot_count, GRAIN, clear_slots, index);
+    return chain_calls(index, cache);
 }
 
 /* ---- Asking it ---- */

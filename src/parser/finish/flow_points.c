@@ -7,17 +7,40 @@ static void bind_to(tl_flow_point *point, uint32_t slice) {
     point->slice = slice;
 }
 
-/* `order` has the points by time, and `latest` is room for a slice per track. */
-static void bind_enclosing(tl_finisher *finisher, const uint32_t *order, uint32_t *latest) {
-    const tl_cache *cache = finisher->cache;
+/* Each thread takes a share of the points, in order of time. */
+typedef struct binding {
+    const tl_cache *cache;
+    tl_flow_point *points;
+    const uint32_t *order;
+} binding;
+
+/* The first slice that begins after that time, or else at it. */
+static uint32_t first_slice_from(const tl_cache *cache, int64_t time, bool is_after) {
+    const int64_t *ts = TL_I64S(cache, SLICE, TS);
+    uint32_t low = 0;
+    for (uint32_t high = TL_ROWS(cache, SLICE); low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        bool is_before = is_after ? ts[middle] <= time : ts[middle] < time;
+        low = is_before ? middle + 1 : low;
+        high = is_before ? high : middle;
+    }
+    return low;
+}
+
+/* A track whose slice is still to be looked for. */
+#define UNSEEN (TL_NONE - 1)
+
+/* The sweep starts at its first point, and goes back from there only as far as a track needs it to. */
+static void bind_enclosing(const binding *self, size_t begin, size_t end, uint32_t *latest) {
+    const tl_cache *cache = self->cache;
     const int64_t *ts = TL_I64S(cache, SLICE, TS);
     const int64_t *dur = TL_I64S(cache, SLICE, DUR);
     const uint32_t *track = TL_U32S(cache, SLICE, TRACK_ID);
     uint32_t count = TL_ROWS(cache, SLICE);
-    memset(latest, 0xff, TL_ROWS(cache, TRACK) * sizeof *latest);
-    uint32_t slice = 0;
-    for (size_t i = 0; i < finisher->draft->links.points.count; i++) {
-        tl_flow_point *point = &finisher->draft->links.points.items[order[i]];
+    uint32_t slice = first_slice_from(cache, self->points[self->order[begin]].ts, true);
+    uint32_t back = slice;
+    for (size_t i = begin; i < end; i++) {
+        tl_flow_point *point = &self->points[self->order[i]];
         if (point->binding != TL_BIND_ENCLOSING) {
             continue;
         }
@@ -25,28 +48,63 @@ static void bind_enclosing(tl_finisher *finisher, const uint32_t *order, uint32_
             latest[track[slice]] = slice;
         }
         uint32_t *around = &latest[point->track];
-        while (*around != TL_NONE && tl_end_of(ts[*around], dur[*around]) < point->ts) {
+        for (; *around == UNSEEN && back; back--) {
+            latest[track[back - 1]] = latest[track[back - 1]] == UNSEEN ? back - 1 : latest[track[back - 1]];
+        }
+        while (*around < UNSEEN && tl_end_of(ts[*around], dur[*around]) < point->ts) {
             *around = TL_U32S(cache, SLICE, PARENT_ID)[*around];
         }
-        bind_to(point, *around);
+        bind_to(point, *around == UNSEEN ? TL_NONE : *around);
     }
 }
 
-static void bind_next(tl_finisher *finisher, const uint32_t *order, uint32_t *earliest) {
-    const tl_cache *cache = finisher->cache;
+/* The same from its last point. */
+static void bind_next(const binding *self, size_t begin, size_t end, uint32_t *earliest) {
+    const tl_cache *cache = self->cache;
     const int64_t *ts = TL_I64S(cache, SLICE, TS);
     const uint32_t *track = TL_U32S(cache, SLICE, TRACK_ID);
-    memset(earliest, 0xff, TL_ROWS(cache, TRACK) * sizeof *earliest);
-    uint32_t slice = TL_ROWS(cache, SLICE);
-    for (size_t i = finisher->draft->links.points.count; i-- > 0;) {
-        tl_flow_point *point = &finisher->draft->links.points.items[order[i]];
-        if (point->binding == TL_BIND_NEXT) {
-            for (; slice > 0 && ts[slice - 1] >= point->ts; slice--) {
-                earliest[track[slice - 1]] = slice - 1;
-            }
-            bind_to(point, earliest[point->track]);
+    uint32_t slice = first_slice_from(cache, self->points[self->order[end - 1]].ts, false);
+    uint32_t ahead = slice;
+    for (size_t i = end; i-- > begin;) {
+        tl_flow_point *point = &self->points[self->order[i]];
+        if (point->binding != TL_BIND_NEXT) {
+            continue;
         }
+        for (; slice > 0 && ts[slice - 1] >= point->ts; slice--) {
+            earliest[track[slice - 1]] = slice - 1;
+        }
+        const uint32_t *next = &earliest[point->track];
+        for (; *next == UNSEEN && ahead < TL_ROWS(cache, SLICE); ahead++) {
+            earliest[track[ahead]] = TL_MIN(earliest[track[ahead]], ahead);
+        }
+        bind_to(point, *next == UNSEEN ? TL_NONE : *next);
     }
+}
+
+static tl_status bind_share(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    const binding *self = context;
+    uint32_t tracks = TL_ROWS(self->cache, TRACK);
+    uint32_t *nearest = tl_alloc(self->cache->memory, tracks, 2 * sizeof *nearest);
+    if (!nearest) {
+        return TL_ERROR_MEMORY;
+    }
+    for (size_t i = 0; i < 2 * (size_t)tracks; i++) {
+        nearest[i] = UNSEEN;
+    }
+    bind_enclosing(self, begin, end, nearest);
+    bind_next(self, begin, end, nearest + tracks);
+    tl_free(nearest);
+    return TL_OK;
+}
+
+/* A share may have to look at every slice, so there are no more of them than threads. */
+static tl_status bind_points(const tl_finisher *finisher, const uint32_t *order) {
+    enum { FEWEST_POINTS = 256 };
+    const tl_pending_links *links = &finisher->draft->links;
+    size_t share = TL_MAX(links->points.count / finisher->threads.count + 1, (size_t)FEWEST_POINTS);
+    return tl_parallel_ranges(finisher->threads, links->points.count, share, bind_share,
+                              &(binding){finisher->cache, links->points.items, order});
 }
 
 /* Per chain, how many starts and ends it has, up to two. */
@@ -111,24 +169,19 @@ tl_status tl_bind_flow_points(tl_finisher *finisher) {
     size_t given_none = count_without_slice(links);
     int64_t *times = tl_alloc(cache->memory, count, sizeof *times);
     uint32_t *order = tl_alloc(cache->memory, count, sizeof *order);
-    uint32_t *per_track = tl_alloc(cache->memory, TL_ROWS(cache, TRACK), sizeof *per_track);
     uint32_t *last = tl_alloc_none(cache->memory, links->chain_count);
     chain_ends *chains = tl_alloc_zero(cache->memory, links->chain_count, sizeof *chains);
-    tl_status status = times && order && per_track && last && chains ? TL_OK : TL_ERROR_MEMORY;
+    tl_status status = times && order && last && chains ? TL_OK : TL_ERROR_MEMORY;
     if (status == TL_OK) {
         for (size_t i = 0; i < count; i++) {
             times[i] = links->points.items[i].ts;
         }
         status = tl_sort_by_i64(cache->memory, finisher->threads, times, count, order);
     }
-    if (status == TL_OK) {
-        bind_enclosing(finisher, order, per_track);
-        bind_next(finisher, order, per_track);
-        status = join_points(finisher, order, chains, last);
-    }
+    status = status == TL_OK ? bind_points(finisher, order) : status;
+    status = status == TL_OK ? join_points(finisher, order, chains, last) : status;
     tl_free(times);
     tl_free(order);
-    tl_free(per_track);
     tl_free(last);
     tl_free(chains);
     TL_TRY(status);
