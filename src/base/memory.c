@@ -283,11 +283,6 @@ size_t tl_huge_page_from(const void *block, size_t offset) {
                : SIZE_MAX;
 }
 
-void tl_prefault(void *huge_page) {
-    enum { POPULATE_WRITE = 23 }; /* since Linux 5.14, which older headers do not know */
-    madvise(huge_page, HUGE_PAGE, POPULATE_WRITE);
-}
-
 void *tl_slabs_alloc(tl_memory *memory, tl_slabs *slabs, size_t size, size_t expected) {
     enum { LARGEST_SLAB = 2 * HUGE_PAGE };
     if (size >= TL_LARGE_BLOCK) {

@@ -46,9 +46,11 @@ void tl_discard(void *block);
 /* The offset at which the first huge page from byte `offset` of a block on begins; SIZE_MAX if it has none. */
 size_t tl_huge_page_from(const void *block, size_t offset);
 
-/* Has the system provide that page now, and not when it is first written. It changes no content, and does no harm if
- * the block has moved or gone since. */
-void tl_prefault(void *huge_page);
+/* Has the system provide that page now, and not when it is first written. It is a write that changes nothing, whoever
+ * else writes there. Asking with madvise would hold up the allocations of other threads. */
+static inline void tl_prefault(void *huge_page) {
+    __atomic_fetch_or((volatile char *)huge_page, 0, __ATOMIC_RELAXED);
+}
 
 /* Packs blocks that will be freed at about the same time into large ones. Those get huge pages, and go back to the
  * system with their last block, which the C library's heap would not. All zero is none yet. One thread at a time. */

@@ -239,8 +239,7 @@ tl_status tl_parallel_ranges(tl_threads threads, size_t count, size_t grain, tl_
 
 static tl_status prefault_page(void *first, size_t page, unsigned worker) {
     (void)worker;
-    /* A write that changes nothing: tl_prefault would hold up the allocations of other threads. */
-    __atomic_fetch_or((volatile char *)first + page * TL_LARGE_BLOCK, 0, __ATOMIC_RELAXED);
+    tl_prefault((char *)first + page * TL_LARGE_BLOCK);
     return TL_OK;
 }
 

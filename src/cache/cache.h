@@ -29,7 +29,7 @@ struct tl_cache {
     tl_pools *pools;
     tl_table tables[TL_TABLE_COUNT];
     tl_u32_vector arg_words;       /* see args.h; borrowed if it has no capacity */
-    pthread_rwlock_t *arg_writers; /* to those, as a table's `writers` */
+    pthread_rwlock_t *list_writers; /* to those and to a format's own list, as a table's `writers` */
     TL_VECTOR(tl_file_id) inputs;  /* what was read, so that it is never written */
     tl_derived *derived;           /* see derived.h; only in a sealed cache */
 };

@@ -48,7 +48,9 @@ tl_status tl_json_import_flow(tl_json_importer *importer, const tl_json_event *e
     TL_TRY(find_owners(importer, event, category, &flow));
     flow.role = event->phase == 's' ? TL_FLOW_START : event->phase == 't' ? TL_FLOW_STEP : TL_FLOW_END;
     flow.binding = event->phase == 'f' && !(event->flags & TL_EVENT_BINDS_ENCLOSING) ? TL_BIND_NEXT : TL_BIND_ENCLOSING;
-    return TL_PUSH(importer->builder->memory, &importer->flows, flow);
+    TL_TRY(tl_build_grow_list(importer->builder, TL_ANY_VECTOR(&importer->flows), 1));
+    importer->flows.items[importer->flows.count++] = flow;
+    return TL_OK;
 }
 
 tl_status tl_json_import_bound_flow(tl_json_importer *importer, const tl_json_event *event, uint32_t slice) {

@@ -31,7 +31,7 @@ typedef struct tl_chunk_parser {
      * read side by side too (blocks.h). */
     bool splits_by_end;
     bool finds_repeats;
-    tl_any_vector list; /* optional: a long one that `commit` adds to, whose memory is then provided ahead */
+    tl_any_vector list; /* optional: a long one whose memory is provided ahead; see row_pipeline.h */
 } tl_chunk_parser;
 
 tl_status tl_parse_chunks(tl_builder *builder, tl_input *input, const tl_chunk_parser *parser);

@@ -102,10 +102,13 @@ tl_status tl_build_issue(tl_builder *builder, tl_severity severity, const char *
 
 /* ---- Slices ---- */
 
-tl_status tl_build_grow_args(tl_builder *builder, size_t extra) {
-    tl_hold_writers(builder->cache->arg_writers);
-    tl_status status = TL_RESERVE(builder->memory, tl_build_arg_words(builder), extra);
-    tl_release_writers(builder->cache->arg_writers);
+tl_status tl_build_grow_list(tl_builder *builder, tl_any_vector list, size_t extra) {
+    if (extra <= *list.capacity - *list.count) {
+        return TL_OK;
+    }
+    tl_hold_writers(builder->cache->list_writers);
+    tl_status status = tl_vector_grow(builder->memory, list.items, list.capacity, *list.count + extra, list.item_size);
+    tl_release_writers(builder->cache->list_writers);
     return status;
 }
 

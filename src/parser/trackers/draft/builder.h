@@ -129,12 +129,14 @@ TL_INLINE tl_u32_vector *tl_build_arg_words(const tl_builder *builder) {
     return &builder->cache->arg_words;
 }
 
-tl_status tl_build_grow_args(tl_builder *builder, size_t extra);
+/* Makes room for `extra` more items in a list of a row pipeline. Workers may be writing to it, so nothing else may move
+ * it. */
+tl_status tl_build_grow_list(tl_builder *builder, tl_any_vector list, size_t extra);
 
-/* Makes room for `extra` more words. Workers may be writing earlier ones (repeats.h), so nothing else may move them. */
+/* The same for the words of arguments. */
 TL_INLINE tl_status tl_build_reserve_args(tl_builder *builder, size_t extra) {
-    const tl_u32_vector *all = tl_build_arg_words(builder);
-    return TL_LIKELY(extra <= all->capacity - all->count) ? TL_OK : tl_build_grow_args(builder, extra);
+    tl_u32_vector *all = tl_build_arg_words(builder);
+    return TL_LIKELY(extra <= all->capacity - all->count) ? TL_OK : tl_build_grow_list(builder, TL_ANY_VECTOR(all), extra);
 }
 
 /* Finishes what was added to builder->args. */

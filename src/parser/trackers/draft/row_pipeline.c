@@ -19,6 +19,12 @@ typedef struct growth {
     size_t planned; /* what the pages noted so far hold */
 } growth;
 
+/* A huge page of a block, which may move before it is fetched. */
+typedef struct page {
+    _Atomic(const void *) block; /* the address of its pointer */
+    atomic_size_t offset;
+} page;
+
 /* The words of arguments, and the format's own. */
 enum { LISTS = 2 };
 
@@ -35,7 +41,7 @@ typedef struct run {
     pthread_rwlock_t writers;
     /* A ring, which the committer fills and the workers empty. */
     atomic_size_t noted, fetched;
-    _Atomic(void *) pages[MOST_NOTED_PAGES];
+    page pages[MOST_NOTED_PAGES];
     growth growth[TL_TABLE_COUNT + LISTS];
 } run;
 
@@ -50,14 +56,22 @@ static size_t expect_soon(const run *self, growth *of, size_t count) {
     return count + more > of->planned ? more : 0;
 }
 
-static void note_pages(run *self, char *block, size_t from, size_t to) {
+static char *block_at(const void *pointer) {
+    char *block;
+    memcpy(&block, pointer, sizeof block);
+    return block;
+}
+
+static void note_pages(run *self, const void *pointer, size_t from, size_t to) {
+    const char *block = block_at(pointer);
     /* Mostly no page begins there, and asking would fetch the block's header. */
     if (((uintptr_t)block + from - 1) / TL_LARGE_BLOCK == ((uintptr_t)block + to - 1) / TL_LARGE_BLOCK) {
         return;
     }
-    for (size_t page = tl_huge_page_from(block, from); page < to && self->noted - self->fetched < MOST_NOTED_PAGES;
-         page += TL_LARGE_BLOCK) {
-        self->pages[self->noted % MOST_NOTED_PAGES] = block + page;
+    for (size_t offset = tl_huge_page_from(block, from); offset < to && self->noted - self->fetched < MOST_NOTED_PAGES;
+         offset += TL_LARGE_BLOCK) {
+        self->pages[self->noted % MOST_NOTED_PAGES].block = pointer;
+        self->pages[self->noted % MOST_NOTED_PAGES].offset = offset;
         self->noted++;
     }
 }
@@ -68,7 +82,7 @@ static tl_status plan_table(run *self, tl_table *table, growth *of) {
         TL_TRY(tl_table_reserve(table, more));
         for (unsigned column = 0; column < table->def->column_count; column++) {
             size_t width = tl_table_width(table, column);
-            note_pages(self, width ? table->cells[column] : NULL, of->planned * width, (table->rows + more) * width);
+            note_pages(self, &table->cells[column], of->planned * width, (table->rows + more) * width);
         }
         of->planned = table->rows + more;
     }
@@ -80,16 +94,9 @@ static tl_status plan_list(run *self, tl_any_vector list, growth *of) {
     size_t more = expect_soon(self, of, count);
     bool is_long = self->is_large && tl_skips_small_sizes(self->builder->memory, count);
     size_t wanted = TL_MAX(count + more, is_long ? TL_LARGE_BLOCK / list.item_size : 0);
-    if (wanted > *list.capacity) {
-        tl_hold_writers(&self->writers);
-        tl_status status = tl_vector_grow(self->builder->memory, list.items, list.capacity, wanted, list.item_size);
-        tl_release_writers(&self->writers);
-        TL_TRY(status);
-    }
+    TL_TRY(tl_build_grow_list(self->builder, list, wanted - count));
     if (more) {
-        char *items;
-        memcpy(&items, list.items, sizeof items);
-        note_pages(self, items, of->planned * list.item_size, (count + more) * list.item_size);
+        note_pages(self, list.items, of->planned * list.item_size, (count + more) * list.item_size);
         of->planned = count + more;
     }
     return TL_OK;
@@ -107,15 +114,13 @@ static tl_status plan_room(run *self) {
     return TL_OK;
 }
 
-/* Fetching a page holds up every change to the address space. As one of the writers, it does so once for a table that
- * grows, and not for each of its many system calls. */
-static void fetch_pages(void *context) {
-    run *self = context;
+static void fetch_pages(run *self) {
     for (size_t next = self->fetched; next < self->noted; next = self->fetched) {
-        void *page = self->pages[next % MOST_NOTED_PAGES];
+        const void *block = self->pages[next % MOST_NOTED_PAGES].block;
+        size_t offset = self->pages[next % MOST_NOTED_PAGES].offset;
         if (atomic_compare_exchange_strong(&self->fetched, &next, next + 1)) {
             pthread_rwlock_rdlock(&self->writers);
-            tl_prefault(page);
+            tl_prefault(block_at(block) + offset);
             pthread_rwlock_unlock(&self->writers);
         }
     }
@@ -144,8 +149,8 @@ static tl_status work(void *context, size_t slot, unsigned worker) {
 }
 
 static void aside(void *context) {
-    const run *self = context;
-    fetch_pages(context);
+    run *self = context;
+    fetch_pages(self);
     if (self->stages->aside) {
         self->stages->aside(self->stages->context);
     }
@@ -176,7 +181,7 @@ static tl_status run_stages(const tl_row_pipeline *pipeline) {
         cache->tables[table].writers = &self.writers;
         cache->tables[table].expects_many = self.is_large;
     }
-    cache->arg_writers = &self.writers;
+    cache->list_writers = &self.writers;
     self.growth[TL_TABLE_COUNT].count = cache->arg_words.count;
     tl_status status = tl_pipeline_run(&(tl_pipeline){&self, threads, pipeline->stages.own_fill_thread, fill, work,
                                                       commit, aside, pipeline->stages.spare_slots});
@@ -186,7 +191,7 @@ static tl_status run_stages(const tl_row_pipeline *pipeline) {
         cache->tables[table].writers = NULL;
         cache->tables[table].expects_many = false;
     }
-    cache->arg_writers = NULL;
+    cache->list_writers = NULL;
     pthread_rwlock_destroy(&self.writers);
     return status;
 }

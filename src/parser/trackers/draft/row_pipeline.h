@@ -16,7 +16,7 @@ typedef struct tl_row_pipeline {
     tl_builder *builder;
     bool finds_repeats;
     uint64_t input_size;       /* UINT64_MAX if unknown */
-    tl_any_vector list;        /* optional: one of the format's own that `commit` adds to */
+    tl_any_vector list;        /* optional: one of the format's own, which `commit` grows by tl_build_grow_list */
     struct tl_row_slot *slots; /* its own */
 } tl_row_pipeline;
 
