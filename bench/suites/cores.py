@@ -13,9 +13,9 @@ def command(name: str, scale: int, threads: int) -> list[str]:
 
 def shares(run: Run) -> list[str]:
     """A thread that polls for work is not at work."""
-    in_turn, polling = (int(nanoseconds) / 1e9 for nanoseconds in run.stdout.split()[-2:])
+    serial, in_turn, polling = (int(nanoseconds) / 1e9 for nanoseconds in run.stdout.split()[-3:])
     work = run.cpu_seconds - polling
-    return [f"{2 * run.seconds / work - 1:.1%}", f"{in_turn / work:.1%}"]
+    return [f"{2 * run.seconds / work - 1:.1%}", f"{in_turn / work:.1%}", f"{serial / work:.1%}"]
 
 
 def main() -> None:
@@ -31,5 +31,5 @@ def main() -> None:
         os.sched_setaffinity(0, cores)
         many = best(command(name, 1, 64))
         rows.append([name, *shares(two), *shares(longer), f"{two.peak_mb:.0f} MB", f"{many.peak_mb:.0f} MB"])
-    header = ["Workload", "Alone", "In turn", "Ten times as long: alone", "in turn", "Peak with 2 threads", "With 64"]
-    print_table(header, rows)
+    longer_header = ["Ten times as long: alone", "in turn", "serial"]
+    print_table(["Workload", "Alone", "In turn", "Serial", *longer_header, "Peak with 2 threads", "With 64"], rows)

@@ -51,7 +51,9 @@ tl_status tl_open(const char *const *paths, size_t path_count, const tl_open_opt
     self->threads = tl_thread_pool_init(&self->thread_pool, full.threads);
     tl_pools_init(&self->pools, &self->memory);
     tl_cache_init(&self->cache, &self->memory, &self->pools);
+    int64_t began = tl_serial_clock();
     tl_status status = tl_load_or_map(self, paths, path_count, &full, error);
+    self->thread_pool.serial_time_of_load = tl_serial_clock() - began;
     status = status == TL_OK ? tl_indexes_create(&self->cache, self->threads, &self->indexes) : status;
     if (status != TL_OK) {
         tl_close(self);

@@ -21,6 +21,17 @@ unsigned tl_core_count(void) {
     return count < 1 ? 1 : (unsigned)TL_MIN(count, (long)TL_MAX_THREADS);
 }
 
+/* How far this thread's serial clock is behind the real one. */
+static _Thread_local int64_t time_shared;
+
+int64_t tl_serial_clock(void) {
+    return tl_now_ns() - time_shared;
+}
+
+void tl_serial_clock_add(int64_t time) {
+    time_shared -= time;
+}
+
 typedef struct tl_job {
     tl_task task;
     void *context;
@@ -34,6 +45,7 @@ typedef struct tl_job {
     unsigned working; /* those that have not left, without the poster */
     size_t failed_task;
     tl_status status;
+    int64_t longest_task; /* by the serial clock; only where tasks post jobs of their own */
 } job;
 
 tl_threads tl_thread_pool_init(tl_thread_pool *pool, unsigned size) {
@@ -90,11 +102,16 @@ static void work_on(tl_thread_pool *pool, job *self, unsigned worker) {
     pthread_mutex_unlock(&pool->lock);
     tl_status status = TL_OK;
     size_t task = 0;
+    int64_t longest = 0;
     while (status == TL_OK && (task = atomic_fetch_add_explicit(&self->next, 1, memory_order_relaxed)) < self->count) {
+        int64_t began = self->poster_helps ? tl_serial_clock() : 0;
         status = self->task(self->context, task, worker);
+        int64_t taken = self->poster_helps ? tl_serial_clock() - began : 0;
+        longest = TL_MAX(longest, taken);
     }
     atomic_store_explicit(&self->next, self->count, memory_order_relaxed);
     pthread_mutex_lock(&pool->lock);
+    self->longest_task = TL_MAX(self->longest_task, longest);
     if (status != TL_OK && (self->status == TL_OK || task < self->failed_task)) {
         self->status = status;
         self->failed_task = task;
@@ -192,6 +209,7 @@ static tl_status run(tl_threads threads, job *self) {
         }
         return TL_OK;
     }
+    int64_t began = tl_serial_clock();
     pthread_mutex_lock(&pool->lock);
     self->seated = 1;
     post(pool, self);
@@ -208,6 +226,7 @@ static tl_status run(tl_threads threads, job *self) {
     }
     *link = self->newer;
     pthread_mutex_unlock(&pool->lock);
+    tl_serial_clock_add(began + self->longest_task - tl_serial_clock());
     return self->status;
 }
 

@@ -36,7 +36,8 @@ typedef struct tl_thread_pool {
     /* For the benchmark, in nanoseconds. */
     _Atomic int64_t time_in_turn; /* in the stages of pipelines that take one thread at a time */
     _Atomic int64_t time_polling;
-    pid_t process; /* after a fork, the threads are gone and each poster works alone */
+    int64_t serial_time_of_load; /* by tl_serial_clock */
+    pid_t process;               /* after a fork, the threads are gone and each poster works alone */
 } tl_thread_pool;
 
 /* The right to use `count` threads at once, the caller's among them. */
@@ -69,6 +70,12 @@ tl_status tl_parallel_for_nested(tl_threads threads, size_t count, tl_task task,
 /* Runs over [0, count), cut into pieces of `grain`. */
 typedef tl_status (*tl_range_task)(void *context, size_t begin, size_t end, unsigned worker);
 tl_status tl_parallel_ranges(tl_threads threads, size_t count, size_t grain, tl_range_task task, void *context);
+
+/* For the benchmark: the calling thread's clock of work that further cores could not share, in nanoseconds. It stands
+ * still during a job whose tasks threads share. A job of long tasks moves it on by the most that one of them took by
+ * this clock, and a pipeline by its stages that go in turn. So it also counts what other work hides on few cores. */
+int64_t tl_serial_clock(void);
+void tl_serial_clock_add(int64_t time);
 
 /* For a fresh block from tl_alloc: has the system provide its huge pages, each to one thread. Threads that write to a
  * fresh page at once would each have a page cleared, and all but one in vain. */

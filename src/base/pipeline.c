@@ -140,6 +140,7 @@ tl_status tl_pipeline_run(const tl_pipeline *pipeline) {
     if (pipeline->threads.pool) {
         pipeline->threads.pool->time_in_turn += self.time_in_turn;
     }
+    tl_serial_clock_add(pipeline->threads.count > 1 ? self.time_in_turn : 0);
     pthread_cond_destroy(&self.changed);
     pthread_mutex_destroy(&self.lock);
     return self.status;

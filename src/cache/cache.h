@@ -28,10 +28,10 @@ struct tl_cache {
     tl_memory *memory;
     tl_pools *pools;
     tl_table tables[TL_TABLE_COUNT];
-    tl_u32_vector arg_words;       /* see args.h; borrowed if it has no capacity */
+    tl_u32_vector arg_words;        /* see args.h; borrowed if it has no capacity */
     pthread_rwlock_t *list_writers; /* to those and to a format's own list, as a table's `writers` */
-    TL_VECTOR(tl_file_id) inputs;  /* what was read, so that it is never written */
-    tl_derived *derived;           /* see derived.h; only in a sealed cache */
+    TL_VECTOR(tl_file_id) inputs;   /* what was read, so that it is never written */
+    tl_derived *derived;            /* see derived.h; only in a sealed cache */
 };
 
 /* `pools` must outlive the cache. */

@@ -131,14 +131,14 @@ static void format_bytes_function(sqlite3_context *context, int argc, sqlite3_va
     give_quantity(context, argv[0], true);
 }
 
-/* For the benchmark: the pool's time in turn, a space, and its time polling. */
+/* For the benchmark: the load's serial time, the pool's time in turn, and its time polling. */
 static void pool_times_function(sqlite3_context *context, int argc, sqlite3_value **argv) {
     (void)argc;
     (void)argv;
     const tl_thread_pool *pool = ((const tl_sql *)sqlite3_user_data(context))->threads.pool;
-    char text[48];
-    sqlite3_snprintf(sizeof text, text, "%lld %lld", pool ? (long long)pool->time_in_turn : 0,
-                     pool ? (long long)pool->time_polling : 0);
+    char text[72];
+    sqlite3_snprintf(sizeof text, text, "%lld %lld %lld", pool ? (long long)pool->serial_time_of_load : 0,
+                     pool ? (long long)pool->time_in_turn : 0, pool ? (long long)pool->time_polling : 0);
     sqlite3_result_text(context, text, -1, SQLITE_TRANSIENT);
 }
 

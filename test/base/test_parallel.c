@@ -4,6 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/pipeline.h"
 #include "harness/test.h"
 
 enum { THREADS = 5, OUTER = 7, INNER = 300 };
@@ -55,6 +57,46 @@ TL_TEST(nested_jobs_run_each_task_once_on_no_more_threads_than_the_pool_has)
     }
     CHECK_EQ(pool.started, THREADS - 1);
     tl_thread_pool_free(&pool);
+}
+
+enum { PAUSE_US = 5000, PAUSE = PAUSE_US * 1000 };
+
+static tl_status pause_once(void *context, size_t task, unsigned worker) {
+    (void)context, (void)task, (void)worker;
+    CHECK_EQ(usleep(PAUSE_US), 0);
+    return TL_OK;
+}
+
+/* Task 1 pauses once by itself, and then shares four pauses. */
+static tl_status pause_and_share(void *threads, size_t task, unsigned worker) {
+    TL_TRY(task ? pause_once(NULL, task, worker) : TL_OK);
+    return task ? tl_parallel_for(*(tl_threads *)threads, 4, pause_once, NULL) : TL_OK;
+}
+
+static tl_status fill_three(void *count, size_t slot, bool *filled) {
+    (void)slot;
+    *filled = (*(int *)count)++ < 3;
+    return TL_OK;
+}
+
+static tl_status commit_with_pause(void *context, size_t slot) {
+    return pause_once(context, slot, 0);
+}
+
+/* A pause may last longer than asked, so the bounds are those that hold however long it does. */
+TL_TEST(the_serial_clock_counts_what_threads_cannot_share)
+{
+    tl_threads threads = tl_test_threads(2);
+    for (int is_pipeline = 0; is_pipeline < 2; is_pipeline++) {
+        int64_t began = tl_now_ns();
+        int64_t serial = tl_serial_clock();
+        CHECK_OK(is_pipeline ? tl_pipeline_run(
+                                   &(tl_pipeline){&(int){0}, threads, false, fill_three, pause_once, commit_with_pause})
+                             : tl_parallel_for_nested(threads, 2, pause_and_share, &threads));
+        serial = tl_serial_clock() - serial;
+        CHECK(serial >= (int64_t)(is_pipeline ? 3 : 1) * PAUSE);
+        CHECK(serial <= tl_now_ns() - began - PAUSE / 2);
+    }
 }
 
 static tl_status fail_late(void *context, size_t task, unsigned worker) {

@@ -136,7 +136,8 @@ tl_status tl_build_grow_list(tl_builder *builder, tl_any_vector list, size_t ext
 /* The same for the words of arguments. */
 TL_INLINE tl_status tl_build_reserve_args(tl_builder *builder, size_t extra) {
     tl_u32_vector *all = tl_build_arg_words(builder);
-    return TL_LIKELY(extra <= all->capacity - all->count) ? TL_OK : tl_build_grow_list(builder, TL_ANY_VECTOR(all), extra);
+    return TL_LIKELY(extra <= all->capacity - all->count) ? TL_OK
+                                                          : tl_build_grow_list(builder, TL_ANY_VECTOR(all), extra);
 }
 
 /* Finishes what was added to builder->args. */
