@@ -176,6 +176,16 @@ static tl_status set_bits(void *context, size_t begin, size_t end, unsigned work
     return TL_OK;
 }
 
+TL_INLINE void count_bits_loop(id_word *words, size_t count) {
+    uint32_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        words[i].set_before = total;
+        total += (uint32_t)__builtin_popcountll(words[i].bits);
+    }
+}
+
+TL_VECTORISED(count_bits, (id_word * words, size_t count), (words, count))
+
 /* Leaves `words` NULL if the ids lie too far apart, and `are_distinct` false unless each call has its own. */
 static tl_status count_ids(call_index *index, const tl_cache *cache, bool *are_distinct) {
     uint64_t bits = 0;
@@ -194,9 +204,7 @@ static tl_status count_ids(call_index *index, const tl_cache *cache, bool *are_d
         return TL_ERROR_MEMORY;
     }
     TL_TRY(tl_parallel_ranges(index->finisher->threads, TL_ROWS(cache, API_CALL), GRAIN, set_bits, index));
-    for (id_word *word = index->words; word <= index->words + bits / 64; word++) {
-        word[1].set_before = word->set_before + (uint32_t)__builtin_popcountll(word->bits);
-    }
+    count_bits(index->words, bits / 64 + 2);
     *are_distinct = index->words[bits / 64 + 1].set_before == calls;
     return TL_OK;
 }

@@ -18,6 +18,13 @@ typedef struct range {
     uint32_t process;
 } range;
 
+/* Likewise, of a sampled launch. */
+typedef struct launch {
+    int64_t ts;
+    uint32_t slice;
+    uint32_t process;
+} launch;
+
 typedef struct pattern {
     uint32_t process;
     uint32_t count; /* without those inside another of its own */
@@ -25,6 +32,7 @@ typedef struct pattern {
     int64_t start;
     int64_t end;
     double weight;
+    bool is_step;
 } pattern;
 
 typedef struct process {
@@ -42,7 +50,9 @@ typedef struct finder {
     TL_VECTOR(pattern) list;
     tl_map places;
     process *processes;
-    size_t stride;
+    size_t stride; /* from one sampled launch to the next */
+    launch *launches;
+    size_t launch_count;
     size_t next_launch;
 } finder;
 
@@ -50,8 +60,15 @@ static uint32_t process_of(const tl_cache *cache, uint32_t slice) {
     return TL_MIN(TL_U32S(cache, TRACK, IPID)[TL_U32S(cache, SLICE, TRACK_ID)[slice]], TL_ROWS(cache, PROCESS));
 }
 
-static uint32_t launch_at(const finder *self, size_t place) {
-    return TL_U32S(self->cache, GPU_SLICE, LAUNCH_ID)[self->finisher->launches.items[place]];
+static tl_status fetch_launches(void *context, size_t begin, size_t end, unsigned worker) {
+    (void)worker;
+    const finder *self = context;
+    const tl_cache *cache = self->cache;
+    for (size_t i = begin; i < end; i++) {
+        uint32_t slice = TL_U32S(cache, GPU_SLICE, LAUNCH_ID)[self->finisher->launches.items[i * self->stride]];
+        self->launches[i] = (launch){TL_I64S(cache, SLICE, TS)[slice], slice, process_of(cache, slice)};
+    }
+    return TL_OK;
 }
 
 static tl_status fetch_ranges(void *context, size_t begin, size_t end, unsigned worker) {
@@ -74,17 +91,17 @@ static tl_status count_patterns(finder *self) {
             self->patterns[row] = 0;
             continue;
         }
-        uint32_t *place;
-        TL_TRY(tl_map_entry(cache->memory, &self->places, one.process, self->patterns[row], &place));
-        if (*place == TL_NONE) {
+        uint32_t place = tl_map_get(&self->places, one.process, self->patterns[row]);
+        if (TL_UNLIKELY(place == TL_NONE)) {
+            place = (uint32_t)self->list.count;
             TL_TRY(TL_PUSH(cache->memory, &self->list, ((pattern){one.process, .end = INT64_MIN})));
-            *place = (uint32_t)self->list.count - 1;
+            TL_TRY(tl_map_put(cache->memory, &self->places, one.process, self->patterns[row], place));
         }
-        pattern *own = &self->list.items[*place];
+        pattern *own = &self->list.items[place];
         own->start = own->count ? own->start : one.ts;
         own->count += one.ts >= own->end;
         own->end = TL_MAX(own->end, tl_end_of(one.ts, one.dur));
-        self->patterns[row] = *place + 1;
+        self->patterns[row] = place + 1;
     }
     return TL_OK;
 }
@@ -95,11 +112,11 @@ static void add_weight(finder *self, process *owner, double weight) {
 }
 
 static void weigh_launches_before(finder *self, uint32_t slice) {
-    for (; self->next_launch < self->finisher->launches.count && launch_at(self, self->next_launch) < slice;
-         self->next_launch += self->stride) {
-        uint32_t launch = launch_at(self, self->next_launch);
-        process *owner = &self->processes[process_of(self->cache, launch)];
-        if (owner->open && TL_I64S(self->cache, SLICE, TS)[launch] < owner->end) {
+    for (; self->next_launch < self->launch_count && self->launches[self->next_launch].slice < slice;
+         self->next_launch++) {
+        launch next = self->launches[self->next_launch];
+        process *owner = &self->processes[next.process];
+        if (owner->open && next.ts < owner->end) {
             add_weight(self, owner, 1);
         }
     }
@@ -107,8 +124,8 @@ static void weigh_launches_before(finder *self, uint32_t slice) {
 
 static void weigh_candidates(finder *self) {
     const tl_cache *cache = self->cache;
-    for (size_t place = 0; place < self->finisher->launches.count; place += self->stride) {
-        self->processes[process_of(cache, launch_at(self, place))].launches++;
+    for (size_t i = 0; i < self->launch_count; i++) {
+        self->processes[self->launches[i].process].launches++;
     }
     for (uint32_t row = 0; row < TL_ROWS(cache, ANNOTATION); row++) {
         pattern *own = self->patterns[row] ? &self->list.items[self->patterns[row] - 1] : NULL;
@@ -135,23 +152,35 @@ static bool is_step(const finder *self, const pattern *own) {
            (owner->launches || !self->finisher->launches.count);
 }
 
+static tl_status find(finder *self) {
+    tl_threads threads = self->finisher->threads;
+    uint32_t count = TL_ROWS(self->cache, ANNOTATION);
+    TL_TRY(tl_parallel_ranges(threads, count, GRAIN, fetch_ranges, self));
+    TL_TRY(count_patterns(self));
+    if (!self->list.count) {
+        return TL_OK;
+    }
+    TL_TRY(tl_parallel_ranges(threads, self->launch_count, GRAIN / 8, fetch_launches, self));
+    weigh_candidates(self);
+    for (pattern *own = self->list.items; own < self->list.items + self->list.count; own++) {
+        own->is_step = is_step(self, own);
+    }
+    for (uint32_t *own = self->patterns; own < self->patterns + count; own++) {
+        *own = *own && self->list.items[*own - 1].is_step ? TL_NONE : 0;
+    }
+    return TL_OK;
+}
+
 tl_status tl_find_repetition(const tl_finisher *finisher, uint32_t *patterns) {
     const tl_cache *cache = finisher->cache;
     finder self = {finisher, cache, patterns, .stride = finisher->launches.count / SAMPLED_LAUNCHES | 1};
     self.processes = tl_alloc_zero(cache->memory, (size_t)TL_ROWS(cache, PROCESS) + 1, sizeof *self.processes);
-    uint32_t count = TL_ROWS(cache, ANNOTATION);
-    self.ranges = tl_alloc(cache->memory, count, sizeof *self.ranges);
-    tl_status status = self.processes && self.ranges
-                           ? tl_parallel_ranges(finisher->threads, count, GRAIN, fetch_ranges, &self)
-                           : TL_ERROR_MEMORY;
-    status = status == TL_OK ? count_patterns(&self) : status;
-    if (status == TL_OK && self.list.count) {
-        weigh_candidates(&self);
-        for (uint32_t row = 0; row < count; row++) {
-            patterns[row] = patterns[row] && is_step(&self, &self.list.items[patterns[row] - 1]) ? TL_NONE : 0;
-        }
-    }
+    self.ranges = tl_alloc(cache->memory, TL_ROWS(cache, ANNOTATION), sizeof *self.ranges);
+    self.launch_count = (finisher->launches.count + self.stride - 1) / self.stride;
+    self.launches = tl_alloc(cache->memory, self.launch_count, sizeof *self.launches);
+    tl_status status = self.processes && self.ranges && self.launches ? find(&self) : TL_ERROR_MEMORY;
     tl_free(self.ranges);
+    tl_free(self.launches);
     tl_free(self.processes);
     TL_VECTOR_FREE(&self.list);
     tl_map_free(&self.places);
