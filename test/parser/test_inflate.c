@@ -232,11 +232,12 @@ static const char *check_read(tl_text file, tl_text expected, bool is_inflated_i
 
 TL_TEST(the_library_takes_over_for_the_trailer_and_further_members)
 {
-#ifndef TL_HAVE_ISAL
-    tl_test_skip("no ISA-L");
-#endif
     enum { SIZE = 24 << 20, SECOND = 1000 };
+#ifdef TL_HAVE_ISAL
     bool is_parallel = tl_simd_is_usable();
+#else
+    bool is_parallel = false;
+#endif
     uint64_t random = 6;
     tl_text both = made_up_text(&random, SIZE + SECOND);
     tl_text text = {both.data, SIZE};

@@ -86,7 +86,8 @@ static const stage draft_stages[] = {
     }},
     {{
         {
-            run_format_pass, tl_warn_of_doubts, /* missing GPU work, and impossible times */
+            run_format_pass,   /* if it has one */
+            tl_warn_of_doubts, /* missing GPU work, and impossible times */
         },
         {free_scratch},
     }},

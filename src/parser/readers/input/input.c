@@ -29,8 +29,8 @@ struct tl_input {
     bool file_ended;
     uint64_t position; /* in the file */
     tl_decoder *decoder;
-    tl_inflater *inflater; /* for a large gzip file, until `decoder` takes over */
-    bool inflates;
+    tl_inflater *inflater; /* for a large gzip file */
+    bool inflates;         /* until `decoder` takes over */
     bool between_members;
     bool decoder_ended;
     bool converts;
