@@ -1,5 +1,6 @@
 /* Finds the slice that each end of an arrow holds on to, and joins the ends of a chain. */
 #include "base/sort.h"
+#include "cache/keys.h"
 #include "parser/finish/finish.h"
 
 static void bind_to(tl_flow_point *point, uint32_t slice) {
@@ -14,17 +15,10 @@ typedef struct binding {
     const uint32_t *order;
 } binding;
 
-/* The first slice that begins after that time, or else at it. */
-static uint32_t first_slice_from(const tl_cache *cache, int64_t time, bool is_after) {
-    const int64_t *ts = TL_I64S(cache, SLICE, TS);
-    uint32_t low = 0;
-    for (uint32_t high = TL_ROWS(cache, SLICE); low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        bool is_before = is_after ? ts[middle] <= time : ts[middle] < time;
-        low = is_before ? middle + 1 : low;
-        high = is_before ? high : middle;
-    }
-    return low;
+/* The first slice that begins no sooner than the point at that place of the order. */
+static uint32_t first_slice_from(const binding *self, size_t place) {
+    tl_column ts = tl_column_of(self->cache, TL_TABLE_SLICE, TL_SLICE_TS);
+    return tl_column_lower_bound(&ts, self->points[self->order[place]].ts, 0);
 }
 
 /* A track whose slice is still to be looked for. */
@@ -37,7 +31,7 @@ static void bind_enclosing(const binding *self, size_t begin, size_t end, uint32
     const int64_t *dur = TL_I64S(cache, SLICE, DUR);
     const uint32_t *track = TL_U32S(cache, SLICE, TRACK_ID);
     uint32_t count = TL_ROWS(cache, SLICE);
-    uint32_t slice = first_slice_from(cache, self->points[self->order[begin]].ts, true);
+    uint32_t slice = first_slice_from(self, begin);
     uint32_t back = slice;
     for (size_t i = begin; i < end; i++) {
         tl_flow_point *point = &self->points[self->order[i]];
@@ -63,7 +57,7 @@ static void bind_next(const binding *self, size_t begin, size_t end, uint32_t *e
     const tl_cache *cache = self->cache;
     const int64_t *ts = TL_I64S(cache, SLICE, TS);
     const uint32_t *track = TL_U32S(cache, SLICE, TRACK_ID);
-    uint32_t slice = first_slice_from(cache, self->points[self->order[end - 1]].ts, false);
+    uint32_t slice = first_slice_from(self, end - 1);
     uint32_t ahead = slice;
     for (size_t i = end; i-- > begin;) {
         tl_flow_point *point = &self->points[self->order[i]];

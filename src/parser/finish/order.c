@@ -292,8 +292,7 @@ tl_status tl_order_tables(tl_finisher *finisher) {
     return order_tables(finisher, 0, TL_TABLE_COUNT);
 }
 
-/* ---- The same for a draft, in three passes. Its slices refer to no slice yet, so the last two run side by side. ----
- */
+/* ---- The same for a draft. Its slices refer to no slice yet, so the last two passes run side by side. ---- */
 
 tl_status tl_sort_slices(tl_finisher *finisher) {
     TL_TRY(order_tables(finisher, 0, TL_TABLE_SLICE));

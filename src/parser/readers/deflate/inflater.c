@@ -30,8 +30,7 @@ struct tl_inflater {
     /* The reader's own. */
     uint64_t next_segment;
     uint64_t position;
-    unsigned lane; /* of the first batch not released */
-    size_t taken, token_count;
+    size_t taken, token_count; /* in the lane of the segment before `next_segment` */
     bool has_stopped;
     /* Output goes straight to the caller, but for the start of each call, whose window is here, and its end. */
     size_t given, staged;
@@ -119,12 +118,12 @@ static void stop(tl_inflater *self) {
 /* Takes the next lane of the chain. A segment that the last lane has passed through has none. */
 static void next_segment(tl_inflater *self) {
     uint64_t number = self->next_segment / TL_LANES;
-    self->lane = (unsigned)(self->next_segment++ % TL_LANES);
-    if (!self->lane && !enter_batch(self, number)) {
+    size_t place = self->next_segment++ % TL_LANES;
+    if (!place && !enter_batch(self, number)) {
         stop(self);
         return;
     }
-    const tl_lane *lane = &self->batches[number % BATCHES].lanes[self->lane];
+    const tl_lane *lane = &self->batches[number % BATCHES].lanes[place];
     uint64_t first_bit = offset_of(self, number) * 8;
     if (lane->start != SIZE_MAX && first_bit + lane->start == self->position) {
         self->position = first_bit + lane->end;
@@ -142,9 +141,10 @@ static char *expand(tl_inflater *self, char *output, const char *goal) {
             next_segment(self);
             continue;
         }
-        const tl_token *tokens = self->batches[(self->next_segment - 1) / TL_LANES % BATCHES].tokens;
+        uint64_t segment = self->next_segment - 1;
+        const tl_token *tokens = self->batches[segment / TL_LANES % BATCHES].tokens;
         size_t count = TL_MIN(self->token_count - self->taken, TL_TOKENS_PER_PAGE - self->taken % TL_TOKENS_PER_PAGE);
-        self->taken += tl_expand_tokens(tokens + tl_token_place(self->lane, self->taken), count, &output, goal);
+        self->taken += tl_expand_tokens(tokens + tl_token_place(segment % TL_LANES, self->taken), count, &output, goal);
     }
     return output;
 }

@@ -104,7 +104,7 @@ typedef struct tl_edge_event {
     uint32_t names_before;
 } tl_edge_event;
 
-/* Names are half of all that a block leaves, and only those events look at them. So they have a list of their own. */
+/* Names are many, and only those events look at them. So they have a list of their own. */
 typedef struct tl_edge_name {
     uint32_t place; /* in `tids`, or else in `threads` */
     tl_string name;
