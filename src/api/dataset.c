@@ -91,6 +91,7 @@ void tl_close(tl_dataset *dataset) {
         if (threads.count > 1) {
             tl_parallel_for(threads, PARTS, give_back, &dataset->cache);
         }
+        tl_thread_pool_free(&dataset->thread_pool); /* or each block that is unmapped interrupts their cores */
         tl_cache_free(&dataset->cache);
         tl_pools_free(&dataset->pools);
         tl_image_unmap(&dataset->image);
@@ -98,7 +99,6 @@ void tl_close(tl_dataset *dataset) {
             tl_spill_free(&dataset->spill);
             tl_free(dataset->cache_folder);
         }
-        tl_thread_pool_free(&dataset->thread_pool);
         free(dataset);
     }
 }

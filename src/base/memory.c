@@ -265,9 +265,16 @@ static void drop_pages(header *start, size_t from, size_t to) {
 
 void tl_trim(void *block, size_t size) {
     header *start = block ? (header *)block - 1 : NULL;
-    if (start && has_huge_pages(start)) {
-        drop_pages(start, sizeof(header) + size, mapped_size(start->size));
+    if (!start || !has_huge_pages(start)) {
+        return;
     }
+    size_t kept = TL_MAX(sizeof(header) + size, (size_t)HUGE_PAGE);
+    size_t length = mapped_size(kept);
+    if (length == mapped_size(start->size) || munmap((char *)start + length, mapped_size(start->size) - length) == 0) {
+        atomic_fetch_sub_explicit(&start->memory->used, start->size - kept, memory_order_relaxed);
+        start->size = kept;
+    }
+    drop_pages(start, sizeof(header) + size, length);
 }
 
 void tl_discard(void *block) {

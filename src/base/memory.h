@@ -35,8 +35,8 @@ void *tl_realloc(tl_memory *memory, void *block, size_t count, size_t size);
 
 void tl_free(void *block);
 
-/* Gives the system back what lies beyond the first `size` bytes of a large block, whose last huge page is half empty on
- * average. The block keeps its size, and loses its content there. */
+/* Cuts a block down to its first `size` bytes, where it lies. Only a large one gives the rest back, to the budget and
+ * to the system: its last huge page is half empty on average. */
 void tl_trim(void *block, size_t size);
 
 /* Gives the system back the pages of a block that is about to be freed, unless they are few. The C library would keep

@@ -9,6 +9,15 @@ enum { ROWS_AT_ONCE = 256 };
 /* With room for this many rows, a table's columns are large blocks. */
 enum { LARGE_ROWS = TL_LARGE_BLOCK / sizeof(uint32_t) };
 
+size_t tl_ample_capacity(const tl_memory *memory, size_t count, size_t size) {
+    enum { GOOD_MANY = 1 << 10, STEP = 8, MARGIN = 4 };
+    uint64_t capacity = count < GOOD_MANY ? count : (uint64_t)STEP * TL_MAX(count, (size_t)LARGE_ROWS);
+    while (capacity > count && !tl_memory_can_spare(memory, MARGIN * capacity * size)) {
+        capacity /= 2;
+    }
+    return TL_MAX(count, TL_MIN(capacity, (uint64_t)UINT32_MAX));
+}
+
 size_t tl_table_width(const tl_table *table, unsigned column) {
     return table->absent & TL_COLUMN_BIT(column) ? 0 : tl_storage_width(table->def->columns[column].storage);
 }
@@ -64,6 +73,14 @@ static tl_status resize_columns(tl_table *table, size_t capacity) {
     return TL_OK;
 }
 
+static size_t row_size(const tl_table *table) {
+    size_t size = 0;
+    for (unsigned column = 0; column < table->def->column_count; column++) {
+        size += tl_table_width(table, column);
+    }
+    return size;
+}
+
 tl_status tl_table_reserve(tl_table *table, size_t extra) {
     if (extra <= table->capacity - table->rows) {
         return TL_OK;
@@ -73,8 +90,9 @@ tl_status tl_table_reserve(tl_table *table, size_t extra) {
     }
     uint64_t step = table->capacity < (1 << 20) ? (uint64_t)table->capacity * 3 + 16 : table->capacity / 4;
     uint64_t capacity = TL_MAX(table->rows + extra, TL_MIN(table->capacity + step, (uint64_t)UINT32_MAX));
-    if (table->expects_many && tl_skips_small_sizes(table->memory, table->rows + extra)) {
-        capacity = TL_MAX(capacity, (uint64_t)LARGE_ROWS);
+    if (table->expects_many) {
+        size_t ample = tl_ample_capacity(table->memory, table->rows + extra, row_size(table));
+        capacity = TL_MAX(capacity, ample);
     }
     tl_hold_writers(table->writers);
     tl_status status = resize_columns(table, capacity);
@@ -142,7 +160,7 @@ void tl_table_truncate(tl_table *table, uint32_t rows) {
 }
 
 void tl_table_trim(tl_table *table) {
-    table->ready = table->rows;
+    table->ready = table->capacity = table->rows;
     for (unsigned column = 0; column < table->def->column_count; column++) {
         if (!(table->borrowed & TL_COLUMN_BIT(column))) {
             tl_trim(table->cells[column], table->rows * tl_table_width(table, column));

@@ -16,7 +16,7 @@ typedef struct tl_table {
     uint32_t rows;
     uint32_t ready; /* rows up to here exist already, and are all NULL */
     uint32_t capacity;
-    bool expects_many; /* see tl_skips_small_sizes */
+    bool expects_many; /* see tl_ample_capacity */
     uint64_t absent;   /* a bit per stored column that has no cells: a later stage derives it, or has used it up */
     uint64_t borrowed; /* a bit per column whose cells belong to someone else */
     /* Optional: other threads hold it as readers while they write cells, which then stay put. */
@@ -24,11 +24,10 @@ typedef struct tl_table {
     void *cells[TL_MAX_COLUMNS];
 } tl_table;
 
-/* A small block is copied whenever it grows, and a large one never is. So what has a good many items, and is expected
- * to get far more, becomes a large block at once. */
-static inline bool tl_skips_small_sizes(const tl_memory *memory, size_t count) {
-    return count >= 1 << 10 && tl_memory_can_spare(memory, 128 << 20);
-}
+/* Growing holds up every thread that writes to a table or list, while room that is never written costs only budget. So
+ * what has a good many items, and is expected to get far more, grows in long steps, as far as the budget can spare
+ * them. Gives the capacity for at least `count` items of `size` bytes. */
+size_t tl_ample_capacity(const tl_memory *memory, size_t count, size_t size);
 
 /* Around moving what those threads write to. `writers` may be NULL. */
 static inline void tl_hold_writers(pthread_rwlock_t *writers) {
@@ -94,7 +93,7 @@ void tl_table_truncate(tl_table *table, uint32_t rows);
 /* Drops the rows from `first` on whose byte of `keeps`, which begins at that row, is 0. Nothing may refer to them. */
 void tl_table_drop_rows(tl_threads threads, tl_table *table, uint32_t first, const uint8_t *keeps);
 
-/* Gives back the memory beyond the last row. */
+/* Gives back the room beyond the last row. */
 void tl_table_trim(tl_table *table);
 
 void tl_table_free(tl_table *table);

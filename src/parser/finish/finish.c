@@ -13,8 +13,9 @@ static tl_status trim_table(void *context, size_t table, unsigned worker) {
     tl_cache *cache = context;
     if (table < TL_TABLE_COUNT) {
         tl_table_trim(&cache->tables[table]);
-    } else {
+    } else if (cache->arg_words.count) {
         tl_trim(cache->arg_words.items, cache->arg_words.count * sizeof *cache->arg_words.items);
+        cache->arg_words.capacity = cache->arg_words.count;
     }
     return TL_OK;
 }

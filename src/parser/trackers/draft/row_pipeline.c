@@ -92,8 +92,10 @@ static tl_status plan_table(run *self, tl_table *table, growth *of) {
 static tl_status plan_list(run *self, tl_any_vector list, growth *of) {
     size_t count = *list.count;
     size_t more = expect_soon(self, of, count);
-    bool is_long = self->is_large && tl_skips_small_sizes(self->builder->memory, count);
-    size_t wanted = TL_MAX(count + more, is_long ? TL_LARGE_BLOCK / list.item_size : 0);
+    size_t wanted = count + more;
+    if (self->is_large && wanted > *list.capacity) {
+        wanted = tl_ample_capacity(self->builder->memory, wanted, list.item_size);
+    }
     TL_TRY(tl_build_grow_list(self->builder, list, wanted - count));
     if (more) {
         note_pages(self, list.items, of->planned * list.item_size, (count + more) * list.item_size);
