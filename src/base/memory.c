@@ -140,8 +140,7 @@ static void release(header *block) {
     free(block);
 }
 
-/* `is_zero` is for a new block. */
-static header *resize(header *old, size_t size, bool is_zero) {
+static header *resize(header *old, size_t size) {
 #if MAP_LARGE_BLOCKS
     if (old && is_mapped(old->size) != is_mapped(size)) {
         header *block = is_mapped(size) ? remap(NULL, size, true) : malloc(size);
@@ -155,10 +154,10 @@ static header *resize(header *old, size_t size, bool is_zero) {
         return remap(old, size, old != NULL);
     }
 #endif
-    return is_zero ? calloc(1, size) : realloc(old, size);
+    return realloc(old, size);
 }
 
-static void *reallocate(tl_memory *memory, void *block, size_t count, size_t size, bool is_zero) {
+static void *reallocate(tl_memory *memory, void *block, size_t count, size_t size) {
     size_t total;
     if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 8) {
         return NULL;
@@ -173,7 +172,7 @@ static void *reallocate(tl_memory *memory, void *block, size_t count, size_t siz
     uint64_t change = (uint64_t)total - old_size; /* wraps around when the block shrinks */
     uint64_t used = atomic_fetch_add_explicit(&memory->used, change, memory_order_relaxed) + change;
     bool allowed = !memory->limit || used <= memory->limit || total <= old_size;
-    header *resized = allowed ? resize(old, total, is_zero) : NULL;
+    header *resized = allowed ? resize(old, total) : NULL;
     if (!resized) {
         atomic_fetch_sub_explicit(&memory->used, change, memory_order_relaxed);
         return NULL;
@@ -189,19 +188,14 @@ static bool must_spill(const tl_memory *memory, size_t count, size_t size, size_
            atomic_load_explicit(&memory->used, memory_order_relaxed) + total - old_size > memory->spill->threshold;
 }
 
-/* Mapped and spilled blocks begin as zeros anyway. */
-static void *allocate(tl_memory *memory, size_t count, size_t size, bool is_zero) {
+void *tl_alloc(tl_memory *memory, size_t count, size_t size) {
     header *spilled =
         must_spill(memory, count, size, 0) ? tl_spill_map(memory->spill, count * size + sizeof(header)) : NULL;
     if (!spilled) {
-        return reallocate(memory, NULL, count, size, is_zero);
+        return reallocate(memory, NULL, count, size);
     }
     *spilled = (header){.memory = memory, .size = (count * size + sizeof(header)) | SPILLED};
     return spilled + 1;
-}
-
-void *tl_alloc(tl_memory *memory, size_t count, size_t size) {
-    return allocate(memory, count, size, false);
 }
 
 void *tl_realloc(tl_memory *memory, void *block, size_t count, size_t size) {
@@ -214,7 +208,7 @@ void *tl_realloc(tl_memory *memory, void *block, size_t count, size_t size) {
         return block;
     }
     if (!(bits & (IN_SLAB | SPILLED)) && !must_spill(memory, count, size, old_size)) {
-        return reallocate(memory, block, count, size, false);
+        return reallocate(memory, block, count, size);
     }
     void *copy = tl_alloc(memory, count, size);
     if (copy) {
@@ -224,8 +218,12 @@ void *tl_realloc(tl_memory *memory, void *block, size_t count, size_t size) {
     return copy;
 }
 
+/* Mapped and spilled blocks begin as zeros anyway. Others are not left to calloc, whose fresh pages are the system's
+ * one page of zeros once they are read: replacing each, when it is written, interrupts every core of the process. */
 void *tl_alloc_zero(tl_memory *memory, size_t count, size_t size) {
-    return allocate(memory, count, size, true);
+    void *block = tl_alloc(memory, count, size);
+    size_t bits = block ? ((header *)block)[-1].size : 0;
+    return !block || (bits & SPILLED) || is_mapped(bits) ? block : memset(block, 0, count * size);
 }
 
 static void free_whole(header *start) {
