@@ -102,11 +102,11 @@ static tl_status place_launches(sweep *self, const uint32_t *launches, size_t co
     uint32_t *annotation_of = TL_U32S(cache, GPU_SLICE, ANNOTATION_ID);
     uint32_t *step_of = TL_U32S(cache, GPU_SLICE, STEP_ID);
     for (size_t i = 0; i < count; i++) {
-        uint32_t work = launches[i];
-        uint32_t launch = launch_of[work];
-        uint32_t track = self->track[launch];
-        int64_t begin = self->ts[launch];
-        int64_t end = tl_end_of(begin, TL_MAX(self->dur[launch], 0));
+        uint32_t work = TL_READ_AHEAD(launches, i);
+        uint32_t launch = TL_READ_AHEAD(launch_of, work);
+        uint32_t track = TL_READ_AHEAD(self->track, launch);
+        int64_t begin = TL_READ_AHEAD(self->ts, launch);
+        int64_t end = tl_end_of(begin, TL_MAX(TL_READ_AHEAD(self->dur, launch), 0));
         if (begin >= self->next_begin) {
             self->next_begin = INT64_MAX;
             TL_TRY(push_ranges(self, begin));

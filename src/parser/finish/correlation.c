@@ -47,7 +47,7 @@ typedef struct id_word {
 enum { MOST_BITS_PER_CALL = 32 };
 
 TL_INLINE uint32_t look_up_scope(const call_index *index, uint32_t call) {
-    return index->scope[index->track[index->slice[call]]];
+    return index->scope[TL_READ_AHEAD(index->track, TL_READ_AHEAD(index->slice, call))];
 }
 
 TL_INLINE uint64_t bit_of(const id_span *span, int64_t correlation) {
@@ -117,7 +117,7 @@ static tl_status widen_spans(void *context, size_t begin, size_t end, unsigned w
         uint32_t scope = look_up_scope(&index, call);
         id_span span = spans[scope];
         for (; call < end && look_up_scope(&index, call) == scope; call++) {
-            int64_t correlation = index.correlation[call];
+            int64_t correlation = TL_READ_AHEAD(index.correlation, call);
             span.lowest = correlation == TL_NULL_I64 ? span.lowest : TL_MIN(span.lowest, correlation);
             span.highest = TL_MAX(span.highest, correlation);
             span.calls += correlation != TL_NULL_I64;
@@ -311,7 +311,7 @@ static tl_status build_index(call_index *index, const tl_cache *cache) {
 /* The slice of the call that `slice` belongs to. Where an id was used again, that is the last call before it, which
  * relies on being asked in order of time. */
 TL_INLINE uint32_t call_of(const call_index *index, uint32_t slice, int64_t correlation) {
-    uint32_t *slot = slot_of(index, index->scope[index->track[slice]], correlation);
+    uint32_t *slot = slot_of(index, index->scope[TL_READ_AHEAD(index->track, slice)], correlation);
     if (*slot == TL_NONE) {
         return TL_NONE;
     }
@@ -319,7 +319,7 @@ TL_INLINE uint32_t call_of(const call_index *index, uint32_t slice, int64_t corr
            index->ts[index->slice[index->later[*slot]]] <= index->ts[slice]) {
         *slot = index->later[*slot];
     }
-    return index->slice[*slot];
+    return TL_READ_AHEAD(index->slice, *slot);
 }
 
 static int compare_waits(const void *context, uint32_t a, uint32_t b) {
@@ -346,7 +346,7 @@ TL_INLINE void find_calls_loop(const call_index *shared, size_t share) {
             wait_calls[next] = call_of(&index, waits[next].slice, waits[next].correlation);
             continue;
         }
-        if (launch[work] == TL_NONE && correlation[work] != TL_NULL_I64) {
+        if (TL_READ_AHEAD(launch, work) == TL_NONE && TL_READ_AHEAD(correlation, work) != TL_NULL_I64) {
             launch[work] = call_of(&index, slice[work], correlation[work]);
         }
         work++;

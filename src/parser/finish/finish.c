@@ -41,7 +41,8 @@ static tl_status free_scratch(tl_finisher *finisher) {
 }
 
 /* Lanes of one stage run side by side, so that one's serial work hides behind another's. None of them may write what
- * another reads, and only one may add issues. */
+ * another reads, and only one may add issues. They start in their order, so the one with the least serial work is last.
+ */
 enum { MOST_LANES = 3, MOST_PASSES = 6 };
 typedef struct stage {
     pass lanes[MOST_LANES][MOST_PASSES];
@@ -72,8 +73,8 @@ static const stage draft_stages[] = {
     }},
     {{
         {
-            tl_find_collectives, /* the kernels that are communication */
-            tl_screen_for_doubts,
+            tl_bind_flow_points, /* the ends of arrows to their slices */
+            tl_finish_flows,     /* adds the arrows from calls, and keeps each arrow once */
         },
         {
             tl_find_steps,            /* the annotations that are steps */
@@ -81,8 +82,8 @@ static const stage draft_stages[] = {
             tl_place_unlaunched_work, /* the step of GPU work that has no launch */
         },
         {
-            tl_bind_flow_points, /* the ends of arrows to their slices */
-            tl_finish_flows,     /* adds the arrows from calls, and keeps each arrow once */
+            tl_find_collectives, /* the kernels that are communication */
+            tl_screen_for_doubts,
         },
     }},
     {{

@@ -14,6 +14,7 @@
 
 #include "base/map.h"
 #include "base/parallel.h"
+#include "base/streaming.h"
 #include "parser/trackers/draft/draft.h"
 
 /* What the user asked for. */

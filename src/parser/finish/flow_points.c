@@ -34,18 +34,18 @@ static void bind_enclosing(const binding *self, size_t begin, size_t end, uint32
     uint32_t slice = first_slice_from(self, begin);
     uint32_t back = slice;
     for (size_t i = begin; i < end; i++) {
-        tl_flow_point *point = &self->points[self->order[i]];
+        tl_flow_point *point = &TL_READ_AHEAD(self->points, self->order[i]);
         if (point->binding != TL_BIND_ENCLOSING) {
             continue;
         }
-        for (int64_t until = point->ts; slice < count && ts[slice] <= until; slice++) {
-            latest[track[slice]] = slice;
+        for (int64_t until = point->ts; slice < count && TL_READ_AHEAD(ts, slice) <= until; slice++) {
+            latest[TL_READ_AHEAD(track, slice)] = slice;
         }
         uint32_t *around = &latest[point->track];
         for (; *around == UNSEEN && back; back--) {
             latest[track[back - 1]] = latest[track[back - 1]] == UNSEEN ? back - 1 : latest[track[back - 1]];
         }
-        while (*around < UNSEEN && tl_end_of(ts[*around], dur[*around]) < point->ts) {
+        while (*around < UNSEEN && tl_end_of(ts[*around], TL_READ_AHEAD(dur, *around)) < point->ts) {
             *around = TL_U32S(cache, SLICE, PARENT_ID)[*around];
         }
         bind_to(point, *around == UNSEEN ? TL_NONE : *around);
@@ -130,7 +130,7 @@ static void begin_chains(const tl_pending_links *links, chain_ends *chains, uint
 static tl_status join_points(tl_finisher *finisher, const uint32_t *order, chain_ends *chains, uint32_t *last) {
     begin_chains(&finisher->draft->links, chains, last);
     for (size_t i = 0; i < finisher->draft->links.points.count; i++) {
-        const tl_flow_point *point = &finisher->draft->links.points.items[order[i]];
+        const tl_flow_point *point = &TL_READ_AHEAD(finisher->draft->links.points.items, order[i]);
         if (point->role == TL_FLOW_START && is_used_once(chains[point->chain])) {
             continue;
         }

@@ -47,10 +47,10 @@ static bool work_has_sign(const screen *self, size_t begin, size_t end, int64_t 
     const int64_t *dur = TL_I64S(cache, SLICE, DUR);
     int64_t last_end = INT64_MIN;
     for (size_t work = begin; work < TL_ROWS(cache, GPU_SLICE) && (work < end || ts[slices[work]] < last_end); work++) {
-        uint32_t slice = slices[work];
-        int64_t own_end = tl_end_of(ts[slice], TL_MAX(dur[slice], 0));
-        if (own_end < track_ends[tracks[slice]] || work >= end + self->work_grain ||
-            (launches[work] != TL_NONE && launches[work] > slice)) {
+        uint32_t slice = TL_READ_AHEAD(slices, work);
+        int64_t own_end = tl_end_of(TL_READ_AHEAD(ts, slice), TL_MAX(TL_READ_AHEAD(dur, slice), 0));
+        if (own_end < track_ends[TL_READ_AHEAD(tracks, slice)] || work >= end + self->work_grain ||
+            (TL_READ_AHEAD(launches, work) != TL_NONE && launches[work] > slice)) {
             return true;
         }
         track_ends[tracks[slice]] = own_end;

@@ -5,6 +5,7 @@
 #define TL_REPORT_NSYS_FUNCTIONS_H
 
 #include "base/map.h"
+#include "base/streaming.h"
 #include "report/cells.h"
 
 extern const tl_table_function tl_nsys_range_times;
@@ -22,7 +23,7 @@ static inline void tl_nsys_thread_cells(const tl_cache *cache, uint32_t itid, tl
 }
 
 TL_INLINE uint32_t tl_nsys_thread_of(const tl_cache *cache, uint32_t slice) {
-    return TL_U32S(cache, TRACK, ITID)[TL_U32S(cache, SLICE, TRACK_ID)[slice]];
+    return TL_U32S(cache, TRACK, ITID)[TL_READ_AHEAD(TL_U32S(cache, SLICE, TRACK_ID), slice)];
 }
 
 #endif

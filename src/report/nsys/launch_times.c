@@ -47,15 +47,17 @@ TL_INLINE int64_t length_of(const tl_cache *cache, uint32_t row, phase which) {
     uint32_t kernel = TL_U32S(cache, GPU_SLICE, SLICE_ID)[row];
     switch (which) {
     case WHOLE:
-        return TL_MAX(dur[call], tl_time_between(ts[call], tl_end_of(ts[kernel], dur[kernel])));
+        return TL_MAX(
+            TL_READ_AHEAD(dur, call),
+            tl_time_between(TL_READ_AHEAD(ts, call), tl_end_of(TL_READ_AHEAD(ts, kernel), TL_READ_AHEAD(dur, kernel))));
     case CALL:
-        return dur[call];
+        return TL_READ_AHEAD(dur, call);
     case QUEUE:
-        return ts[kernel] < tl_end_of(ts[call], dur[call])
+        return TL_READ_AHEAD(ts, kernel) < tl_end_of(TL_READ_AHEAD(ts, call), TL_READ_AHEAD(dur, call))
                    ? -1
                    : tl_time_between(tl_end_of(ts[call], dur[call]), ts[kernel]);
     default:
-        return dur[kernel];
+        return TL_READ_AHEAD(dur, kernel);
     }
 }
 

@@ -84,6 +84,7 @@ static tl_status deal(tl_launches *launches, const tl_sql *sql, const uint32_t *
     if (!launches->items) {
         return TL_ERROR_MEMORY;
     }
+    tl_prefault_block(sql->threads, launches->items, launches->count * sizeof(tl_launch));
     const uint32_t *calls = TL_U32S(sql->cache, GPU_SLICE, LAUNCH_ID);
     const uint32_t *works = TL_U32S(sql->cache, GPU_SLICE, SLICE_ID);
     for (uint32_t row = 0, end; row < rows; row = end) {

@@ -38,7 +38,7 @@ TL_INLINE bool tl_launch_begins_in(const tl_launches *launches, size_t place, co
 
 TL_INLINE int64_t tl_launch_call_end(const tl_launches *launches, size_t place) {
     uint32_t call = launches->items[place].call;
-    return tl_end_of(launches->ts[call], launches->dur[call]);
+    return tl_end_of(TL_READ_AHEAD(launches->ts, call), TL_READ_AHEAD(launches->dur, call));
 }
 
 /* Whether a row of gpu_slice is work that these reports count. */
@@ -46,7 +46,7 @@ TL_INLINE bool tl_nsys_counts_work(const tl_cache *cache, const tl_selected *sel
     uint8_t kind = TL_LABELS(cache, GPU_SLICE, KIND)[row];
     uint32_t slice = TL_U32S(cache, GPU_SLICE, SLICE_ID)[row];
     return (kind == TL_WORK_KERNEL || (with_memory && (kind == TL_WORK_MEMCPY || kind == TL_WORK_MEMSET))) &&
-           tl_slice_is_selected(selected, slice) && TL_I64S(cache, SLICE, DUR)[slice] != TL_NULL_I64;
+           tl_slice_is_selected(selected, slice) && TL_READ_AHEAD(TL_I64S(cache, SLICE, DUR), slice) != TL_NULL_I64;
 }
 
 /* The thread that launched it, or TL_NONE. */

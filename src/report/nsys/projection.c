@@ -34,8 +34,9 @@ TL_INLINE void include(projection *whole, projection part) {
 
 TL_INLINE projection of_launch(const tl_launches *launches, size_t place) {
     tl_launch launch = launches->items[place];
-    int64_t start = launches->ts[launch.work];
-    return (projection){start, tl_end_of(start, launches->dur[launch.work]), tl_launch_call_end(launches, place),
+    int64_t start = TL_READ_AHEAD(launches->ts, launch.work);
+    return (projection){start, tl_end_of(start, TL_READ_AHEAD(launches->dur, launch.work)),
+                        tl_launch_call_end(launches, place),
                         place == 0 || launches->items[place - 1].call != launch.call};
 }
 

@@ -26,12 +26,23 @@ static tl_status end_open_ranges(tl_ranges *ranges) {
     return TL_OK;
 }
 
+/* That of a later annotation: they lie too far apart among the slices for the processor to foresee them. */
+TL_INLINE void prefetch_slice(const tl_cache *cache, size_t annotation) {
+    enum { AHEAD = 16 };
+    uint32_t slice = TL_U32S(cache, ANNOTATION, SLICE_ID)[TL_MIN(annotation + AHEAD, TL_ROWS(cache, ANNOTATION) - 1U)];
+    __builtin_prefetch(TL_I64S(cache, SLICE, TS) + slice);
+    __builtin_prefetch(TL_I64S(cache, SLICE, DUR) + slice);
+    __builtin_prefetch(TL_U32S(cache, SLICE, NAME) + slice);
+    __builtin_prefetch(TL_U32S(cache, SLICE, TRACK_ID) + slice);
+}
+
 tl_status tl_ranges_find(tl_ranges *ranges, tl_call *call, tl_range_choice choice) {
     const tl_cache *cache = call->sql->cache;
     *ranges = (tl_ranges){call, cache, tl_sql_selected(call->sql)};
     TL_TRY(TL_RESERVE(call->sql->memory, &ranges->all, TL_ROWS(cache, ANNOTATION)));
     bool any_is_open = false;
     for (uint32_t annotation = 0; annotation < TL_ROWS(cache, ANNOTATION); annotation++) {
+        prefetch_slice(cache, annotation);
         uint8_t style = TL_LABELS(cache, ANNOTATION, STYLE)[annotation];
         uint32_t slice = TL_U32S(cache, ANNOTATION, SLICE_ID)[annotation];
         uint32_t itid = tl_nsys_thread_of(cache, slice);
