@@ -37,6 +37,23 @@ TL_INLINE tl_rows tl_rows_part(tl_rows rows, size_t place, size_t count) {
     return rows.list ? (tl_rows){rows.list + place, 0, kept} : (tl_rows){NULL, rows.first + (uint32_t)place, kept};
 }
 
+/* How many of the ascending rows are below `row`. */
+TL_INLINE uint32_t tl_rows_below(tl_rows rows, uint64_t row) {
+    if (!rows.list) {
+        return row < rows.first ? 0 : (uint32_t)TL_MIN(row - rows.first, (uint64_t)rows.count);
+    }
+    uint32_t below = 0;
+    for (uint32_t above = rows.count; below < above;) {
+        uint32_t middle = below + (above - below) / 2;
+        if (rows.list[middle] < row) {
+            below = middle + 1;
+        } else {
+            above = middle;
+        }
+    }
+    return below;
+}
+
 static inline tl_rows tl_rows_of(const tl_u32_vector *rows) {
     return (tl_rows){rows->items, 0, (uint32_t)rows->count};
 }

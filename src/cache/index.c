@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/sort.h"
+#include "cache/end_index.h"
 
 /* Building an index costs about as much as this many scans of its column. */
 enum { SCANS_PER_BUILD = 8, ROWS_BETWEEN_CHECKS = 1 << 18 };
@@ -12,8 +13,10 @@ typedef struct column_slots {
     index_slot by_key;
     index_slot other; /* the ranks of a column; the rows of an argument's key */
     index_slot zones;
+    index_slot ends;
     _Atomic uint64_t scanned; /* rows, for want of by_key */
     _Atomic uint64_t scanned_without_zones;
+    _Atomic uint64_t scanned_without_ends;
 } column_slots;
 
 struct tl_indexes {
@@ -46,6 +49,7 @@ static void free_slots(column_slots *slots, size_t count) {
         tl_free(slots[i].by_key);
         tl_free(slots[i].other);
         tl_free(slots[i].zones);
+        tl_free(slots[i].ends);
     }
     tl_free(slots);
 }
@@ -161,6 +165,23 @@ tl_status tl_index_zones_if_earned(tl_index_user user, const tl_column *column, 
         TL_TRY(obtain(user, &slots->zones, tl_zones_build, job, &found));
     }
     *zones = found;
+    return TL_OK;
+}
+
+/* ---- Ends ---- */
+
+tl_status tl_index_ends_if_earned(tl_index_user user, const tl_column *ts, size_t rows, const tl_end_index **index) {
+    enum { INDEXED_PER_SQLITE_ROW = 32 }; /* in the same time */
+    column_slots *slots = NULL;
+    TL_TRY(slots_of(user, ts, &slots));
+    tl_index_job job = job_for(ts);
+    rows = TL_MIN(rows, (size_t)job.rows.count);
+    void *found = atomic_load_explicit(&slots->ends, memory_order_acquire);
+    if (!found &&
+        atomic_fetch_add(&slots->scanned_without_ends, rows) + rows >= job.rows.count / INDEXED_PER_SQLITE_ROW) {
+        TL_TRY(obtain(user, &slots->ends, tl_end_index_build, job, &found));
+    }
+    *index = found;
     return TL_OK;
 }
 

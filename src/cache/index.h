@@ -55,6 +55,14 @@ tl_status tl_index_zones_if_earned(tl_index_user user, const tl_column *column, 
 /* Bounds for a block of ascending rows, which is not empty. They say nothing if it spreads over many zones. */
 tl_zone tl_zone_of_rows(const tl_zone *zones, tl_rows rows);
 
+/* ---- Rows by their ends (end_index.h) ---- */
+
+typedef struct tl_end_index tl_end_index;
+
+/* `ts` is that of tl_interval_columns. For one who would otherwise hand `rows` rows to SQLite; with SIZE_MAX, for one
+ * who must have it. */
+tl_status tl_index_ends_if_earned(tl_index_user user, const tl_column *ts, size_t rows, const tl_end_index **index);
+
 /* ---- The order of text ---- */
 
 /* The distinct texts of a column in byte order, counted from 1. */
@@ -68,12 +76,7 @@ tl_status tl_index_ranks(tl_index_user user, const tl_column *column, const tl_r
 
 /* ---- For the builders of indexes ---- */
 
-typedef enum tl_slice_index_kind {
-    TL_INDEX_SELF_DUR,
-    TL_INDEX_ENDS,
-    TL_INDEX_LAUNCHES,
-    TL_SLICE_INDEXES
-} tl_slice_index_kind;
+typedef enum tl_slice_index_kind { TL_INDEX_SELF_DUR, TL_INDEX_LAUNCHES, TL_SLICE_INDEXES } tl_slice_index_kind;
 
 typedef struct tl_index_job {
     const tl_cache *cache;

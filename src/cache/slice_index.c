@@ -1,6 +1,7 @@
 #include "cache/slice_index.h"
 
 #include "base/sort.h"
+#include "cache/end_index.h"
 
 static int64_t end_of_slice(const tl_cache *cache, size_t slice) {
     return tl_end_of(TL_I64S(cache, SLICE, TS)[slice], TL_I64S(cache, SLICE, DUR)[slice]);
@@ -69,63 +70,20 @@ tl_status tl_find_descendants(const tl_slice_query *query, uint32_t slice) {
     }
 }
 
-/* ---- Overlaps: a tree of latest ends over the slices, which are in order of their starts ---- */
-
-enum { FAN_BITS = 4, LEVELS = 8 };
-
-typedef struct end_tree {
-    int64_t *levels[LEVELS]; /* levels[n][i] is the latest end of slices with `id >> n * FAN_BITS == i`; n is from 1 */
-} end_tree;
-
-static tl_status build_ends(const tl_index_job *job, void **index) {
-    size_t count = TL_ROWS(job->cache, SLICE);
-    size_t nodes = count / ((1 << FAN_BITS) - 1) + 2 * LEVELS;
-    end_tree *tree = *index = tl_alloc(job->cache->memory, 1, sizeof *tree + nodes * sizeof(int64_t));
-    if (!tree) {
-        return TL_ERROR_MEMORY;
-    }
-    int64_t *next = (int64_t *)(tree + 1);
-    for (unsigned level = 1; level < LEVELS; level++) {
-        tree->levels[level] = next;
-        for (size_t first = 0; first < count; first += 1 << FAN_BITS) {
-            int64_t latest = INT64_MIN;
-            for (size_t i = first; i < TL_MIN(first + (1 << FAN_BITS), count); i++) {
-                int64_t end = level == 1 ? end_of_slice(job->cache, i) : tree->levels[level - 1][i];
-                latest = TL_MAX(latest, end);
-            }
-            *next++ = latest;
-        }
-        count = (size_t)(next - tree->levels[level]);
-    }
-    return TL_OK;
-}
-
-/* Adds the slices before `limit` that end after `instant`. Skips the widest node that holds none. */
-static tl_status add_ending_after(const tl_slice_query *query, const end_tree *tree, size_t limit, int64_t instant) {
-    for (size_t slice = 0; slice < limit;) {
-        unsigned level = 0;
-        while (level + 1 < LEVELS && slice % ((size_t)1 << (level + 1) * FAN_BITS) == 0 &&
-               tree->levels[level + 1][slice >> (level + 1) * FAN_BITS] <= instant) {
-            level++;
-        }
-        if (!level && end_of_slice(query->cache, slice) > instant) {
-            TL_TRY(TL_PUSH(query->memory, query->rows, (uint32_t)slice));
-        }
-        slice += (size_t)1 << level * FAN_BITS;
-    }
-    return TL_OK;
-}
+/* ---- Overlaps ---- */
 
 tl_status tl_find_overlapping(const tl_slice_query *query, int64_t start, int64_t end) {
     if (end < start) {
         return TL_OK;
     }
-    const void *tree = NULL;
-    TL_TRY(tl_index_of_slices(query->user, TL_INDEX_ENDS, build_ends, &tree));
     tl_column ts = tl_column_of(query->cache, TL_TABLE_SLICE, TL_SLICE_TS);
+    const tl_end_index *ends = NULL;
+    TL_TRY(tl_index_ends_if_earned(query->user, &ts, SIZE_MAX, &ends));
     uint32_t first = tl_column_lower_bound(&ts, start, 0);
     uint32_t last = tl_column_lower_bound(&ts, end == start && end < INT64_MAX ? end + 1 : end, first);
-    TL_TRY(add_ending_after(query, tree, first, start));
+    tl_rows earlier = {.count = first};
+    TL_TRY(start < INT64_MAX ? tl_list_lasting(ends, start + 1, &earlier, SIZE_MAX, query->memory, query->rows)
+                             : TL_OK);
     TL_TRY(TL_RESERVE(query->memory, query->rows, last - first));
     for (uint32_t slice = first; slice < last; slice++) {
         query->rows->items[query->rows->count++] = slice;

@@ -4,6 +4,9 @@
 
 #include "query/engine.h"
 
+/* A further hidden column, with the value of `ts + dur`, of a table that has those. Only SQLite reads it. */
+#define TL_END_COLUMN "tl_end"
+
 /* In any letter case. */
 static inline bool tl_same_name(tl_text a, tl_text b) {
     size_t same = 0;

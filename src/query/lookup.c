@@ -1,4 +1,7 @@
 /* Narrows a scan's candidates without reading them: by searching sorted columns, and through indexes. */
+#include <math.h>
+
+#include "cache/end_index.h"
 #include "query/scan.h"
 
 enum {
@@ -6,30 +9,13 @@ enum {
     SHARE_WORTH_A_LIST = 16, /* listing an argument's rows costs as much as decoding one in this many */
 };
 
-/* How many of the ascending rows are below `row`. */
-static uint32_t count_below(tl_rows rows, uint64_t row) {
-    if (!rows.list) {
-        return row < rows.first ? 0 : (uint32_t)TL_MIN(row - rows.first, (uint64_t)rows.count);
-    }
-    uint32_t below = 0;
-    for (uint32_t above = rows.count; below < above;) {
-        uint32_t middle = below + (above - below) / 2;
-        if (rows.list[middle] < row) {
-            below = middle + 1;
-        } else {
-            above = middle;
-        }
-    }
-    return below;
-}
-
 static tl_rows within(tl_rows rows, tl_rows range) {
     uint64_t end = (uint64_t)range.first + range.count;
     if (!rows.count || (tl_row_at(rows, 0) >= range.first && tl_row_at(rows, rows.count - 1) < end)) {
         return rows;
     }
-    uint32_t skipped = count_below(rows, range.first);
-    return tl_rows_part(rows, skipped, count_below(rows, end) - skipped);
+    uint32_t skipped = tl_rows_below(rows, range.first);
+    return tl_rows_part(rows, skipped, tl_rows_below(rows, end) - skipped);
 }
 
 static void drop_filter(tl_scan *self, size_t place) {
@@ -176,4 +162,29 @@ static tl_status use_best_index(tl_scan *self) {
 tl_status tl_scan_look_up(tl_scan *scan) {
     search_sorted_columns(scan);
     return !scan->candidates.list && scan->candidates.count > TL_FEW_ROWS ? use_best_index(scan) : TL_OK;
+}
+
+tl_status tl_scan_bound_ends(tl_scan *scan, const tl_column *ts, tl_value least, size_t effort) {
+    scan->candidates.count = least.type == TL_NULL ? 0 : scan->candidates.count;
+    if (!scan->candidates.count || least.type >= TL_TEXT) {
+        return TL_OK;
+    }
+    double real = least.type == TL_REAL ? floor(least.real) : 0;
+    scan->least_end = least.type == TL_INTEGER ? least.integer
+                      : real >= 0x1p63         ? INT64_MAX
+                      : real <= -0x1p63        ? INT64_MIN
+                                               : (int64_t)real;
+    TL_TRY(tl_index_ends_if_earned(tl_engine_index_user(scan->engine), ts, effort, &scan->ends));
+    scan->engine->paths[TL_PATH_ENDS] += scan->ends != NULL;
+    return TL_OK;
+}
+
+tl_status tl_scan_list_lasting(tl_scan *scan, size_t most) {
+    if (scan->ends) {
+        tl_rows left = scan->candidates;
+        scan->lasting.count = 0;
+        TL_TRY(tl_list_lasting(scan->ends, scan->least_end, &left, most, scan->engine->memory, &scan->lasting));
+        scan->candidates = left.count ? scan->candidates : tl_rows_of(&scan->lasting);
+    }
+    return TL_OK;
 }

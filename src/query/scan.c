@@ -23,6 +23,7 @@ void tl_scan_begin(tl_scan *scan, tl_engine *engine, tl_rows rows) {
     scan->engine = engine;
     scan->candidates = rows;
     scan->filter_count = 0;
+    scan->ends = NULL;
 }
 
 void tl_scan_add(tl_scan *scan, const tl_column *column, tl_predicate *predicate) {
@@ -31,6 +32,7 @@ void tl_scan_add(tl_scan *scan, const tl_column *column, tl_predicate *predicate
 
 void tl_scan_free(tl_scan *scan) {
     TL_VECTOR_FREE(&scan->gathered);
+    TL_VECTOR_FREE(&scan->lasting);
     tl_arena_free(&scan->leader_filters);
 }
 

@@ -30,6 +30,9 @@ typedef struct tl_scan {
     uint32_t near; /* where the last search ended */
     tl_u32_vector gathered;
     tl_arena leader_filters;
+    const tl_end_index *ends; /* if it is set, candidates that end before `least_end` may be skipped */
+    int64_t least_end;
+    tl_u32_vector lasting;
 } tl_scan;
 
 /* `rows` ascend. They, and the filters' columns and predicates, must stay as they are while the scan is used. */
@@ -41,6 +44,13 @@ tl_status tl_scan_narrow(tl_scan *scan);
 
 /* Its first step, which drops the filters that it settles. */
 tl_status tl_scan_look_up(tl_scan *scan);
+
+/* For a condition that `ts + dur` is at least `least`, which the caller still tests. It may set `ends`; `effort` counts
+ * towards building that index, as the rows of tl_index_ends_if_earned. */
+tl_status tl_scan_bound_ends(tl_scan *scan, const tl_column *ts, tl_value least, size_t effort);
+
+/* Drops the candidates that may be skipped, unless more than about `most` would be left. */
+tl_status tl_scan_list_lasting(tl_scan *scan, size_t most);
 
 /* Those that pass among at most TL_BLOCK of the candidates. They may be in `buffer`. */
 tl_rows tl_scan_block(const tl_scan *scan, tl_rows candidates, tl_arg_walker *walker, uint32_t *buffer);

@@ -1,5 +1,6 @@
 /* A cursor works only as far ahead as SQLite has read, so LIMIT, EXISTS and min() stop it early without being told:
  * it filters in blocks that grow, and sorts the first few rows before it sorts more. */
+#include "cache/end_index.h"
 #include "tables/module.h"
 #include "tables/value.h"
 
@@ -12,9 +13,9 @@ typedef struct table_cursor {
     tl_rows block; /* rows that passed */
     uint32_t left; /* of the block, with the current one */
     uint32_t row;
-    uint32_t done; /* candidates tested; or, when sorting, rows delivered before this block */
+    uint32_t done; /* when sorting, the rows delivered before this block */
     size_t reach;  /* the size of the next block; 0 after the last */
-    tl_scan scan;
+    tl_scan scan;  /* unless sorting, its candidates are those that are left */
     tl_arg_walker filtering;
     tl_arg_walker reading;
     int64_t arguments[TL_MAX_ROW_ARGUMENTS];
@@ -22,6 +23,7 @@ typedef struct table_cursor {
     tl_u32_vector sorted;
     tl_predicate predicates[TL_MAX_FILTERS];
     tl_column loose_columns[TL_MAX_FILTERS];
+    uint32_t lasting[TL_BLOCK];
     uint32_t buffer[TL_BLOCK];
 } table_cursor;
 
@@ -51,7 +53,8 @@ void tl_cursor_free(sqlite3_vtab_cursor *cursor) {
 
 int tl_cursor_close(sqlite3_vtab_cursor *cursor) {
     table_cursor *self = (table_cursor *)cursor;
-    size_t held = self->found.capacity + self->sorted.capacity + self->scan.gathered.capacity;
+    size_t held =
+        self->found.capacity + self->sorted.capacity + self->scan.gathered.capacity + self->scan.lasting.capacity;
     for (size_t i = 0; i < TL_MAX_FILTERS; i++) {
         held += self->predicates[i].set.capacity;
     }
@@ -79,15 +82,20 @@ static tl_status sort_further(table_cursor *self) {
 }
 
 static void filter_further(table_cursor *self) {
-    tl_rows all = self->scan.candidates;
-    size_t size = self->scan.filter_count ? TL_MIN(self->reach, (size_t)(all.count - self->done)) : all.count;
-    size_t first = self->plan.delivery == TL_DELIVER_DESCENDING ? all.count - self->done - size : self->done;
-    self->block = tl_rows_part(all, first, size);
+    tl_rows *left = &self->scan.candidates;
+    bool backwards = self->plan.delivery == TL_DELIVER_DESCENDING;
+    if (self->scan.ends) {
+        self->block =
+            tl_take_lasting(self->scan.ends, self->scan.least_end, backwards, left, self->lasting, self->reach);
+    } else {
+        size_t size = self->scan.filter_count ? TL_MIN(self->reach, (size_t)left->count) : left->count;
+        self->block = tl_rows_part(*left, backwards ? left->count - size : 0, size);
+        *left = tl_rows_part(*left, backwards ? 0 : size, left->count - size);
+    }
     if (self->scan.filter_count) {
         self->block = tl_scan_block(&self->scan, self->block, &self->filtering, self->buffer);
     }
-    self->done += (uint32_t)size;
-    self->reach = self->done == all.count ? 0 : TL_MIN(self->reach * 2, (size_t)TL_BLOCK);
+    self->reach = left->count ? TL_MIN(self->reach * 2, (size_t)TL_BLOCK) : 0;
 }
 
 /* Moves to the first row that is left, in this block or a later one. */
@@ -137,6 +145,12 @@ static tl_status begin_scan(table_cursor *self, sqlite3_value **arguments) {
     return tl_scan_narrow(&self->scan);
 }
 
+static tl_status bound_ends(table_cursor *self, sqlite3_value *least) {
+    const tl_column *ts = &self->table->columns[self->table->ts];
+    TL_TRY(tl_scan_bound_ends(&self->scan, ts, tl_value_from_sqlite(least), self->scan.candidates.count));
+    return self->plan.delivery == TL_DELIVER_SORTED ? tl_scan_list_lasting(&self->scan, SIZE_MAX) : TL_OK;
+}
+
 /* `id = ?` and nothing else: the commonest join. */
 static bool finds_row_by_id(table_cursor *self, sqlite3_value **argv) {
     const struct tl_planned_constraint *only = &self->plan.constraints[0];
@@ -167,6 +181,7 @@ int tl_cursor_filter(sqlite3_vtab_cursor *cursor, int offset, const char *text, 
     }
     self->table->engine->paths[TL_PATH_NATURAL_ORDER] += self->plan.is_ordered && !self->plan.term_count;
     tl_status status = begin_scan(self, argv);
+    status = status == TL_OK && self->plan.has_least_end ? bound_ends(self, argv[self->plan.constraint_count]) : status;
     self->reach = self->plan.delivery == TL_DELIVER_SORTED ? FIRST_SORTED : FIRST_BLOCK;
     return tl_status_to_sqlite(status == TL_OK ? settle(self) : status);
 }
@@ -182,12 +197,27 @@ int tl_cursor_is_at_end(sqlite3_vtab_cursor *cursor) {
     return !((const table_cursor *)cursor)->left;
 }
 
+/* As SQLite adds. */
+static tl_value end_of_row(const tl_vtab *table, uint32_t row) {
+    tl_value ts = tl_column_value(&table->columns[table->ts], row);
+    tl_value dur = tl_column_value(&table->columns[table->dur], row);
+    int64_t end;
+    if (ts.type == TL_NULL || dur.type == TL_NULL) {
+        return tl_null_value();
+    }
+    return __builtin_add_overflow(ts.integer, dur.integer, &end)
+               ? tl_real_value((double)ts.integer + (double)dur.integer)
+               : tl_integer_value(end);
+}
+
 int tl_cursor_cell(sqlite3_vtab_cursor *cursor, sqlite3_context *context, int column) {
     table_cursor *self = (table_cursor *)cursor;
     tl_vtab *table = self->table;
     unsigned number = (unsigned)column;
     tl_value value;
-    if (number >= table->column_count) {
+    if (number >= table->column_count && table->has_end) {
+        value = end_of_row(table, self->row);
+    } else if (number >= table->column_count) {
         value = tl_integer_value(self->arguments[number - table->column_count]);
     } else if (table->table == TL_TABLE_SLICE_ARG) {
         value = tl_arg_walker_value(&self->reading, table->engine->cache, number, self->row);

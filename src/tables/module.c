@@ -1,5 +1,6 @@
 #include "tables/module.h"
 
+#include "cache/end_index.h"
 #include "tables/value.h"
 
 static int declare(sqlite3 *db, const tl_vtab *self) {
@@ -14,6 +15,7 @@ static int declare(sqlite3 *db, const tl_vtab *self) {
     for (unsigned argument = 0; self->function && argument < self->function->argument_count; argument++) {
         sqlite3_str_appendf(text, ",tl_argument%u HIDDEN", argument + 1);
     }
+    sqlite3_str_appendall(text, self->has_end ? "," TL_END_COLUMN " BLOB HIDDEN" : "");
     return tl_declare_table(db, text, SQLITE_VTAB_INNOCUOUS);
 }
 
@@ -37,6 +39,7 @@ static int connect_table(sqlite3 *db, void *context, int argc, const char *const
     for (unsigned column = 0; column < self->column_count; column++) {
         self->columns[column] = tl_sql_column(engine, self->table, column);
     }
+    self->has_end = !self->function && tl_interval_columns(self->table, &self->ts, &self->dur);
     int code = declare(db, self);
     if (code != SQLITE_OK) {
         tl_free(self);

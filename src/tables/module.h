@@ -32,7 +32,9 @@ typedef struct tl_vtab {
     tl_table_id table;
     const tl_row_function *function; /* or NULL */
     uint32_t rows;
-    unsigned column_count; /* the function's arguments come after these */
+    unsigned column_count; /* the function's arguments, or TL_END_COLUMN, come after these */
+    bool has_end;
+    unsigned ts, dur; /* the columns that it adds */
     tl_column columns[TL_MAX_COLUMNS];
     double rows_per_key[TL_MAX_COLUMNS]; /* 0 until estimated */
     sqlite3_vtab_cursor *spare;          /* a correlated subquery opens a cursor for each outer row */
@@ -40,13 +42,14 @@ typedef struct tl_vtab {
 
 typedef enum tl_delivery { TL_DELIVER_ASCENDING, TL_DELIVER_DESCENDING, TL_DELIVER_SORTED } tl_delivery;
 
-/* xFilter gets the function's arguments, then an operand for each constraint. */
+/* xFilter gets the function's arguments, then an operand for each constraint, and then the least end. */
 typedef struct tl_table_plan {
     uint8_t argument_count;
     uint8_t constraint_count;
     uint8_t term_count;
     uint8_t delivery;
     bool is_ordered;
+    bool has_least_end;
     struct tl_planned_constraint {
         uint8_t column;
         uint8_t op;

@@ -11,6 +11,7 @@ static const double lookup_cost = 4;
 static const double sorting_cost = 0.5; /* per row */
 static const double list_length = 20;   /* of IN, which SQLite does not tell */
 static const double unknown_share = 0.25;
+static const double rows_under_way = 30; /* at one instant */
 
 /* A constraint that the table could test. */
 typedef struct offer {
@@ -27,6 +28,7 @@ typedef struct planner {
     tl_table_plan plan;
     offer offers[TL_MAX_FILTERS];
     size_t offer_count;
+    int least_end; /* its constraint, if the plan has one */
     bool varies;   /* an operand may change from one outer row to the next */
     bool is_probe; /* ... and it is compared for equality */
     double rows;
@@ -128,6 +130,17 @@ static void gather_offers(planner *self) {
     }
 }
 
+static void find_least_end(planner *self) {
+    for (int i = 0; i < self->info->nConstraint && self->table->has_end && !self->table->engine->plain; i++) {
+        const struct sqlite3_index_constraint *it = &self->info->aConstraint[i];
+        if (it->usable && it->iColumn == (int)self->table->column_count &&
+            (it->op == SQLITE_INDEX_CONSTRAINT_GE || it->op == SQLITE_INDEX_CONSTRAINT_GT)) {
+            self->plan.has_least_end = true;
+            self->least_end = i;
+        }
+    }
+}
+
 /* A list is read anew for each outer row, which would be quadratic for a long one. Ids are worth that risk. */
 static void drop_repeated_lists(planner *self) {
     bool finds_one_row = self->table->function;
@@ -204,6 +217,7 @@ static void estimate(planner *self) {
     double candidates = table->function ? table->function->rows : table->rows;
     double best_lookup = 1;
     double filters = 0;
+    bool has_latest_start = false;
     self->rows = candidates;
     self->cost = 1;
     for (size_t i = 0; i < self->offer_count; i++) {
@@ -211,6 +225,7 @@ static void estimate(planner *self) {
         double share = share_of(self, it);
         bool finds_keys = is_equality(it.op) || it.op == TL_OP_IN;
         self->rows *= share;
+        has_latest_start |= it.column == table->ts && (it.op == TL_OP_LT || it.op == TL_OP_LE);
         if ((table->columns[it.column].def->flags & TL_SORTED) && (finds_keys || is_range(it.op))) {
             candidates *= share;
             self->cost += table->columns[it.column].def->storage == TL_ROW_ID ? 0 : search_cost;
@@ -218,6 +233,12 @@ static void estimate(planner *self) {
             best_lookup = finds_keys ? fmin(best_lookup, share) : best_lookup;
             filters++;
         }
+    }
+    if (self->plan.has_least_end) {
+        double share = has_latest_start ? fmin(rows_under_way / fmax(candidates, 1), 1) : unknown_share;
+        self->rows *= share;
+        candidates *= share;
+        self->cost += lookup_cost;
     }
     /* An index is built only for a column that is probed often, and then its cost is spread thin. */
     double tested =
@@ -306,13 +327,16 @@ static void take_constraints(planner *self) {
         self->info->aConstraintUsage[it.number] = (struct sqlite3_index_constraint_usage){place, omit};
         sqlite3_vtab_in(self->info, it.number, it.op == TL_OP_IN);
     }
+    if (self->plan.has_least_end) {
+        self->info->aConstraintUsage[self->least_end].argvIndex = self->plan.constraint_count + 1;
+    }
 }
 
 static int write_plan(const planner *self) {
     const tl_table_plan *plan = &self->plan;
     const tl_column *columns = self->table->columns;
     sqlite3_str *text = sqlite3_str_new(NULL);
-    sqlite3_str_appendall(text, plan->constraint_count ? "" : "all rows");
+    sqlite3_str_appendall(text, plan->constraint_count || plan->has_least_end ? "" : "all rows");
     for (size_t i = 0; i < plan->constraint_count; i++) {
         const tl_column_def *def = columns[plan->constraints[i].column].def;
         tl_op op = plan->constraints[i].op;
@@ -322,6 +346,9 @@ static int write_plan(const planner *self) {
                                                                                    : "filter";
         sqlite3_str_appendf(text, "%s%s %s %s%s", i ? ", " : "", way, def->name, tl_op_name(op),
                             op < TL_OP_IS_NULL ? " ?" : "");
+    }
+    if (plan->has_least_end) {
+        sqlite3_str_appendf(text, "%ssearch ts + dur >= ?", plan->constraint_count ? ", " : "");
     }
     for (size_t i = 0; i < plan->term_count; i++) {
         sqlite3_str_appendf(text, "%s%s%s", i ? ", " : "; sort by ", columns[plan->terms[i].column].def->name,
@@ -346,6 +373,7 @@ int tl_plan_table(sqlite3_vtab *table, sqlite3_index_info *info) {
     }
     if (code == SQLITE_OK) {
         gather_offers(&self);
+        find_least_end(&self);
         drop_repeated_lists(&self);
         estimate(&self);
         plan_order(&self);

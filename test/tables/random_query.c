@@ -675,6 +675,63 @@ tl_test_statement tl_test_random_subquery(uint64_t *random) {
     }
 }
 
+/* The rows that come before a row, by one to three terms. A few of the ORs only look like that. */
+tl_test_statement tl_test_random_rank_by_count(uint64_t *random) {
+    const char *x = PICK("dur", "dur", "dur", "ts", "ts", "k", "k", "x", "name");
+    const char *y = PICK("ts", "k", "x");
+    const char *op = PICK("<", ">", "<", ">", "<=", ">=", "=");
+    const char *last = TEXT("b.id %s a.id", PICK("<", ">="));
+    last = one_in(random, 3) ? TEXT("(b.%s > a.%s OR a.%s = b.%s AND %s)", y, y, y, y, last) : last;
+    const char *tie = TEXT("b.%s %s a.%s AND %s", x, PICK("=", "=", "=", "IS"), one_in(random, 8) ? y : x, last);
+    const char *strict = TEXT("b.%s %s a.%s", x, op, x);
+    const char *before = PICK(TEXT("(%s OR %s)", strict, tie), TEXT("(%s OR %s)", tie, strict),
+                              TEXT("(b.%s, b.id) %s (a.%s, %s)", x, op, x, PICK("a.id", "a.x", "40")),
+                              TEXT("(b.%s, b.%s, b.id) %s (a.%s, a.%s, a.id)", x, y, op, x, y));
+    const char *rank = TEXT("(SELECT %s FROM %s b WHERE %s%s)",
+                            PICK("count(*)", "count(*) + 1", "count(b.x)", "count(DISTINCT b.k)", "sum(b.dur)"),
+                            timed(random), PICK("", "b.name = a.name AND ", "b.k IS a.k AND "), before);
+    return (tl_test_statement){
+        TEXT(PICK("SELECT a.id, %s FROM (SELECT * FROM %s) a", "SELECT sum(id * %s) FROM %s a"), rank, timed(random))};
+}
+
+tl_test_statement tl_test_random_end_bound(uint64_t *random) {
+    const char *table = PICK("slice", "slice", "gpu_slice", "api_call");
+    const char *end = PICK("b.ts + b.dur", "b.ts + b.dur", "(b.dur + b.ts)", "ts + dur", "b.ts + a.d", "b.ts + b.ts");
+    const char *time =
+        PICK("a.t", "a.t", "a.t + a.d", "a.t + 0.5", "a.t - 0.5", "a.d", "a.t || ''", "CAST(a.t AS TEXT)", "a.t * 1e17",
+             "-a.t * 1e17", "a.t + 900", "9223372036854775807", literal(random));
+    const char *bound =
+        PICK(TEXT("%s %s %s", end, PICK(">", ">=", "<"), time), TEXT("%s %s %s", time, PICK("<", "<="), end),
+             TEXT("%s %sBETWEEN b.ts AND %s", time, PICK("", "", "NOT "), end),
+             TEXT("%s BETWEEN %s AND a.t + 300", end, time));
+    const char *on =
+        TEXT("%s%s%s", PICK("", "b.ts <= a.t AND ", "b.ts < a.t + a.d AND ", "b.ts > a.t - 500 AND "), bound,
+             PICK("", "", " AND b.name = a.n", " AND b.slice_id % 2", " AND b.dur < 400", " AND b.name IN (a.n, 'a')"));
+    const char *row = *table == 's' ? "b.id" : "b.slice_id";
+    on = *table == 's' && strstr(on, "slice_id") ? TEXT("%s AND b.depth = 0", bound) : on;
+    const char *outer =
+        TEXT("(SELECT ts AS t, dur AS d, name AS n FROM slice WHERE id %% 97 = %u) a", tl_test_below(random, 97));
+    const char *rows = TEXT("FROM %s b WHERE %s", table, on);
+    switch (tl_test_below(random, 5)) {
+    case 0:
+        return (tl_test_statement){TEXT(
+            "SELECT t, (SELECT length(group_concat(%s)) || sum(b.rowid * 0 + %s) %s) FROM %s", row, row, rows, outer)};
+    case 1:
+        return (tl_test_statement){TEXT("SELECT t, (SELECT %s || b.name %s ORDER BY %s%s %s LIMIT 1 OFFSET %s) FROM %s",
+                                        row, rows, PICK("", "", "b.dur, "), row, PICK("", "DESC"), PICK("0", "2", "70"),
+                                        outer)};
+    case 2:
+        return (tl_test_statement){
+            TEXT("SELECT t, (SELECT sum(%s) %s GROUP BY b.name ORDER BY 1 DESC LIMIT 1) FROM %s", row, rows, outer)};
+    case 3:
+        return (tl_test_statement){TEXT("SELECT t, count(b.rowid), sum(%s) FROM %s %s %s b ON %s GROUP BY t", row,
+                                        outer, join_operator(random), table, on)};
+    default:
+        return (tl_test_statement){TEXT("SELECT %s FROM %s b WHERE ts + dur > %u AND ts <= %u", row, table,
+                                        tl_test_below(random, 40000), tl_test_below(random, 40000))};
+    }
+}
+
 static const char *frame_edges(uint64_t *random) {
     return PICK("UNBOUNDED PRECEDING", "3 PRECEDING", "CURRENT ROW", "BETWEEN 40 PRECEDING AND 2 PRECEDING",
                 "BETWEEN 1 FOLLOWING AND 30 FOLLOWING", "BETWEEN 5 PRECEDING AND 5 FOLLOWING",

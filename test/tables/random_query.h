@@ -19,12 +19,16 @@ tl_test_statement tl_test_random_scan(uint64_t *random);
 tl_test_statement tl_test_random_join(uint64_t *random);
 tl_test_statement tl_test_random_aggregate(uint64_t *random);
 
+/* Conditions on `ts + dur` of a table itself, in statements that stay with SQLite or scan the table again and again. */
+tl_test_statement tl_test_random_end_bound(uint64_t *random);
+
 /* Statements for the trees of plans. */
 tl_test_statement tl_test_random_time_join(uint64_t *random);
 tl_test_statement tl_test_random_one_sided_join(uint64_t *random);
 tl_test_statement tl_test_random_repeated_subquery(uint64_t *random);
 tl_test_statement tl_test_random_shared_join(uint64_t *random);
 tl_test_statement tl_test_random_subquery(uint64_t *random);
+tl_test_statement tl_test_random_rank_by_count(uint64_t *random);
 tl_test_statement tl_test_random_window(uint64_t *random);
 tl_test_statement tl_test_random_compound(uint64_t *random);
 

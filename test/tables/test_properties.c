@@ -218,6 +218,18 @@ TL_TEST(correlated_subqueries_match_plain_sqlite)
                 "SUBQUERY SUBQUERY_PER_KEY RUNNING_SUBQUERY INTERVAL_JOIN SQLITE_ROWS CAUTIOUS");
 }
 
+TL_TEST(ranks_by_counting_match_plain_sqlite)
+{ check_trees(tl_test_random_rank_by_count, 400, "SUBQUERY"); }
+
+/* Enough rows for three levels of the index. */
+TL_TEST(bounds_on_ends_match_plain_sqlite)
+{
+    trial self = begin(4500, "slice gpu_slice api_call");
+    check_many(&self, tl_test_random_end_bound, 300);
+    CHECK(self.fast.connection->sql.host.engine.paths[TL_PATH_ENDS] > 1000);
+    end(&self, "ENDS INDEX TOP");
+}
+
 TL_TEST(windows_match_plain_sqlite)
 { check_trees(tl_test_random_window, 1500, "WINDOW INPUT TOP_RANKS"); }
 

@@ -88,6 +88,12 @@ TL_TEST(pairs_that_nobody_asks_for_are_not_made)
         {"once per value", "SELECT count(*) FROM slice a WHERE EXISTS (SELECT 1 FROM slice b WHERE b.name = a.name AND "
                            "b.depth <> a.depth)"},
         {"once per key in SQLite", "SELECT (SELECT group_concat(depth) FROM slice WHERE name = a.name) FROM slice a"},
+        {"hash t3.name, t3.dur, search t3.id", "SELECT id FROM slice a WHERE (SELECT count(*) FROM slice b WHERE "
+                                                    "b.name = a.name AND (b.dur, b.id) > (a.dur, a.id)) < 3"},
+        {"search ts + dur >= ?",
+         "SELECT (SELECT group_concat(name) FROM slice WHERE a.ts BETWEEN ts AND ts + dur) FROM step a"},
+        {"search ts + dur >= ?", "SELECT count(*) FROM gpu_kernel a, gpu_kernel b WHERE a.rowid < b.rowid AND a.ts < "
+                                 "b.ts + b.dur AND b.ts < a.ts + a.dur"},
         {"MULTI-INDEX OR", "SELECT count(*) FROM gpu_slice g JOIN slice s ON s.ts = g.ts OR s.dur = g.launch_id"},
     };
     tl_test_trace fast = tl_test_random_trace(5, 400, 1);

@@ -1,4 +1,5 @@
 /* Gives each node its domain, which depends on the operands' values and on the inputs, and sets up the scans. */
+#include "cache/end_index.h"
 #include "query/operators/arguments.h"
 #include "query/operators/bound.h"
 
@@ -334,6 +335,44 @@ static bool tests_column(const tl_plan *plan, const tl_node *node) {
     return node->kind == TL_NODE_TEST && plan->nodes[node->a].kind == TL_NODE_COLUMN && tl_node_converts(plan, node->a);
 }
 
+/* The column `ts`, if the node tests that `ts + dur` of the relation is at least an operand; else NULL. */
+static const tl_column *start_if_tests_end(const tl_bound_plan *bound, unsigned relation, const tl_node *test) {
+    const tl_node *nodes = bound->plan.nodes;
+    const tl_node *sum = &nodes[test->a];
+    unsigned ts;
+    unsigned dur;
+    if (test->kind != TL_NODE_TEST || (test->op != TL_OP_GE && test->op != TL_OP_GT) || sum->kind != TL_NODE_ADD ||
+        !tl_interval_columns(bound->plan.relations[relation].table, &ts, &dur)) {
+        return NULL;
+    }
+    const tl_column *start = NULL;
+    bool has_dur = false;
+    for (unsigned part = 0; part < 2; part++) {
+        unsigned term = tl_node_part(sum, part);
+        bool is_own = nodes[term].kind == TL_NODE_COLUMN && nodes[term].relation == relation;
+        start = is_own && bound->nodes[term].column.number == ts ? &bound->nodes[term].column : start;
+        has_dur |= is_own && bound->nodes[term].column.number == dur;
+    }
+    return has_dur ? start : NULL;
+}
+
+/* That pays for a scan that is run again and again, as in a correlated subquery, and leaves few rows. */
+static tl_status skip_ended_rows(tl_bound_plan *bound, unsigned relation) {
+    enum { TESTED_PER_SQLITE_ROW = 128, TESTED_PER_LISTED_ROW = 16 };
+    tl_bound_relation *self = &bound->relations[relation];
+    size_t rows = self->scan.candidates.count;
+    for (size_t i = 0; i < self->filters.count; i++) {
+        const tl_node *test = &bound->plan.nodes[self->filters.nodes[i]];
+        const tl_column *ts = start_if_tests_end(bound, relation, test);
+        if (ts) {
+            tl_value least = bound->engine->dialect->value_of(bound->tree->operands[test->number]);
+            TL_TRY(tl_scan_bound_ends(&self->scan, ts, least, rows / TESTED_PER_SQLITE_ROW));
+            return tl_scan_list_lasting(&self->scan, rows / TESTED_PER_LISTED_ROW);
+        }
+    }
+    return TL_OK;
+}
+
 tl_status tl_plan_begin_scan(tl_bound_plan *bound, unsigned relation) {
     const tl_plan *plan = &bound->plan;
     const tl_conditions *local = &plan->relations[relation].join.local;
@@ -350,7 +389,8 @@ tl_status tl_plan_begin_scan(tl_bound_plan *bound, unsigned relation) {
             tl_conditions_add(&self->filters, local->nodes[i]);
         }
     }
-    return tl_scan_narrow(&self->scan);
+    TL_TRY(tl_scan_narrow(&self->scan));
+    return skip_ended_rows(bound, relation);
 }
 
 static tl_status check_demands(const binder *self) {

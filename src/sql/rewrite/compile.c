@@ -226,6 +226,23 @@ static int compile_in(tl_compiler *self, tl_place place, tl_expr *expr) {
                     add_operand(self, used, expr->inside, true, tl_node_is_text(&self->plan, tested)));
 }
 
+/* (a, b) = (x, y) is a = x AND b = y, and (a, b) <= (x, y) is a < x OR (a = x AND b <= y). */
+static int compile_rows(tl_compiler *self, tl_place place, tl_expr *left, tl_op op, tl_expr *right) {
+    if (!left->next || !right->next) {
+        return compile_comparison(self, place, left, op, right);
+    }
+    if (!tl_resolver_enter(self->resolver)) {
+        return TL_NO_NODE;
+    }
+    int node = compile_comparison(self, place, left, TL_OP_EQ, right);
+    node = binary(self, TL_NODE_AND, node, compile_rows(self, place, left->next, op, right->next));
+    tl_resolver_leave(self->resolver);
+    return op == TL_OP_EQ
+               ? node
+               : binary(self, TL_NODE_OR,
+                        compile_comparison(self, place, left, op >= TL_OP_GT ? TL_OP_GT : TL_OP_LT, right), node);
+}
+
 static int compile_test(tl_compiler *self, tl_place place, tl_expr *expr) {
     tl_expr *left = expr->children;
     int node;
@@ -235,6 +252,9 @@ static int compile_test(tl_compiler *self, tl_place place, tl_expr *expr) {
     } else if (expr->op >= TL_OP_IS_NULL) {
         node = tl_compile(self, place, left);
         node = node == TL_NO_NODE ? node : add_test(self, node, expr->op, 0);
+    } else if (expr->op <= TL_OP_GE && expr->op != TL_OP_NE && left->kind == TL_EXPR_ROW &&
+               left->next->kind == TL_EXPR_ROW) {
+        node = compile_rows(self, place, left->children, expr->op, left->next->children);
     } else {
         node = expr->op == TL_OP_IN ? compile_in(self, place, expr)
                                     : compile_comparison(self, place, left, expr->op, left->next);

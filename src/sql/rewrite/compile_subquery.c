@@ -7,6 +7,11 @@ static int add_subquery_node(tl_compiler *self, int relation) {
                                   : tl_add_node(self, (tl_node){TL_NODE_SUBQUERY, .relation = (uint8_t)relation});
 }
 
+static int add_binary(tl_compiler *self, tl_node_kind kind, int a, int b) {
+    return a == TL_NO_NODE || b == TL_NO_NODE ? TL_NO_NODE
+                                              : tl_add_node(self, (tl_node){kind, .a = (uint8_t)a, .b = (uint8_t)b});
+}
+
 static int find_known(const tl_compiler *self, struct tl_subquery_origin origin) {
     int relation = self->plan.relation_count - 1;
     for (; relation >= 0 &&
@@ -145,20 +150,70 @@ static int finish_subquery(tl_compiler *self, const tl_term *query, const tl_exp
     return node;
 }
 
+/* ---- Aggregates ---- */
+
+static bool add_conjuncts(const tl_plan *plan, uint8_t node, tl_conditions *conditions) {
+    return plan->nodes[node].kind == TL_NODE_AND ? add_conjuncts(plan, plan->nodes[node].a, conditions) &&
+                                                       add_conjuncts(plan, plan->nodes[node].b, conditions)
+                                                 : tl_conditions_add(conditions, node);
+}
+
+/* Whether `strict` is x < y or x > y, and `tie` asks for x = y. No row then passes both. */
+static bool breaks_tie(const tl_plan *plan, const tl_node *strict, const tl_node *tie) {
+    if (tie->kind == TL_NODE_AND) {
+        return breaks_tie(plan, strict, &plan->nodes[tie->a]) || breaks_tie(plan, strict, &plan->nodes[tie->b]);
+    }
+    return strict->kind == TL_NODE_COMPARE && (strict->op == TL_OP_LT || strict->op == TL_OP_GT) &&
+           tie->kind == TL_NODE_COMPARE && tie->op == TL_OP_EQ &&
+           ((tie->a == strict->a && tie->b == strict->b) || (tie->a == strict->b && tie->b == strict->a));
+}
+
+/* Replaces a condition `x > y OR (x = y AND ...)` by one of its arms. False if there is none, or no room. */
+static bool take_arm(const tl_plan *plan, tl_conditions *conditions, bool takes_tie) {
+    for (size_t i = 0; i < conditions->count; i++) {
+        const tl_node *either = &plan->nodes[conditions->nodes[i]];
+        uint8_t strict = plan->nodes[either->a].kind == TL_NODE_AND ? either->b : either->a;
+        uint8_t tie = strict == either->a ? either->b : either->a;
+        if (either->kind == TL_NODE_OR && breaks_tie(plan, &plan->nodes[strict], &plan->nodes[tie])) {
+            tl_conditions others = *conditions;
+            others.nodes[i] = others.nodes[--others.count];
+            tl_conditions with_tie = others;
+            bool fits = add_conjuncts(plan, tie, &with_tie) && tl_conditions_add(&others, strict);
+            *conditions = !fits ? *conditions : takes_tie ? with_tie : others;
+            return fits;
+        }
+    }
+    return false;
+}
+
+/* A rank is often written as the count of the rows that come first, with ties broken by another column. An index counts
+ * those of each arm, but not those of their OR. So this is the aggregate over the rows that tie `ties` times. */
+static int compile_part(tl_compiler *self, const tl_term *query, tl_expr *call, unsigned ties) {
+    const tl_term *own = open_subquery(self, query->outer, query->core, TL_ROLE_AGGREGATE, (limits){0});
+    tl_relation *relation = own ? &self->plan.relations[own->relation] : NULL;
+    if (!own || !tl_compile_call(self, (tl_place){own}, call, &relation->call)) {
+        return TL_NO_NODE;
+    }
+    tl_aggregate *it = &relation->call;
+    int first = it->kind > TL_COUNT_DISTINCT ? tl_compile_in_order(self, it->first) : it->first;
+    it->first = (uint8_t)first;
+    for (unsigned tie = 0; tie < ties; tie++) {
+        take_arm(&self->plan, &relation->on, true);
+    }
+    bool has_more = it->kind < TL_COUNT_DISTINCT && take_arm(&self->plan, &relation->on, false);
+    int node = first == TL_NO_NODE ? first : finish_subquery(self, own, ties || has_more ? NULL : call);
+    return has_more ? add_binary(self, TL_NODE_ADD, node, compile_part(self, query, call, ties + 1)) : node;
+}
+
 int tl_compile_subquery_aggregate(tl_compiler *compiler, const tl_term *query, tl_expr *call) {
     int known = find_known(compiler, (struct tl_subquery_origin){call, query->outer.query});
     if (known != TL_NO_NODE || !tl_is_own_aggregate(compiler, (tl_place){query}, call)) {
         return add_subquery_node(compiler, known);
     }
-    const tl_term *own = open_subquery(compiler, query->outer, query->core, TL_ROLE_AGGREGATE, (limits){0});
-    tl_aggregate *it = own ? &compiler->plan.relations[own->relation].call : NULL;
-    if (!own || !tl_compile_call(compiler, (tl_place){own}, call, it)) {
-        return TL_NO_NODE;
-    }
-    int first = it->kind > TL_COUNT_DISTINCT ? tl_compile_in_order(compiler, it->first) : it->first;
-    it->first = (uint8_t)first;
-    return first == TL_NO_NODE ? first : finish_subquery(compiler, own, call);
+    return compile_part(compiler, query, call, 0);
 }
+
+/* ---- Other subqueries ---- */
 
 static int compile_first(tl_compiler *self, tl_place place, const tl_expr *expr) {
     bool is_exists = expr->kind == TL_EXPR_EXISTS;
@@ -204,11 +259,6 @@ static int compile_has_member(tl_compiler *self, tl_place place, tl_core *core, 
     return is_added ? finish_subquery(self, query, NULL) : TL_NO_NODE;
 }
 
-static int add_logic(tl_compiler *self, tl_node_kind kind, int a, int b) {
-    return a == TL_NO_NODE || b == TL_NO_NODE ? TL_NO_NODE
-                                              : tl_add_node(self, (tl_node){kind, .a = (uint8_t)a, .b = (uint8_t)b});
-}
-
 /* True if a member is equal. Else NULL if a member is NULL, or if there is one and the tested value is. */
 int tl_compile_in_subquery(tl_compiler *compiler, tl_place place, int tested, const tl_query *select) {
     tl_core *core = select->cores;
@@ -219,10 +269,10 @@ int tl_compile_in_subquery(tl_compiler *compiler, tl_place place, int tested, co
         return TL_NO_NODE;
     }
     int is_null = tl_add_node(compiler, (tl_node){TL_NODE_TEST, TL_OP_IS_NULL, (uint8_t)tested});
-    int unknown = add_logic(compiler, TL_NODE_AND, is_null, compile_has_member(compiler, place, core, ANY_MEMBER, 0));
-    unknown = add_logic(compiler, TL_NODE_OR, unknown, compile_has_member(compiler, place, core, NULL_MEMBER, 0));
-    unknown = add_logic(compiler, TL_NODE_AND, unknown, tl_add_node(compiler, (tl_node){TL_NODE_NULL}));
-    return add_logic(compiler, TL_NODE_OR, unknown, compile_has_member(compiler, place, core, EQUAL_MEMBER, tested));
+    int unknown = add_binary(compiler, TL_NODE_AND, is_null, compile_has_member(compiler, place, core, ANY_MEMBER, 0));
+    unknown = add_binary(compiler, TL_NODE_OR, unknown, compile_has_member(compiler, place, core, NULL_MEMBER, 0));
+    unknown = add_binary(compiler, TL_NODE_AND, unknown, tl_add_node(compiler, (tl_node){TL_NODE_NULL}));
+    return add_binary(compiler, TL_NODE_OR, unknown, compile_has_member(compiler, place, core, EQUAL_MEMBER, tested));
 }
 
 static bool gives_one_value(const tl_expr *expr, tl_usage outputs) {

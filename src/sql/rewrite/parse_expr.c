@@ -104,7 +104,7 @@ static void parse_parentheses(tl_syntax_parser *self, tl_expr *expr, bool is_exi
         expr->select = tl_parse_query(self, self->scope);
     } else {
         tl_parse_list(self, &expr->children);
-        expr->kind = expr->children && expr->children->next ? TL_EXPR_OTHER : TL_EXPR_PARENTHESES;
+        expr->kind = expr->children && expr->children->next ? TL_EXPR_ROW : TL_EXPR_PARENTHESES;
     }
     tl_syntax_expect(self, ")");
 }

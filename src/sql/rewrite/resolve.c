@@ -1,6 +1,7 @@
 /* Names of columns, and the affinities and units of expressions. */
 #include "sql/rewrite/resolve.h"
 
+#include "cache/end_index.h"
 #include "query/columns.h"
 
 static const tl_fact perhaps = {TL_PERHAPS};
@@ -29,7 +30,9 @@ static tl_fact fact_of_type(tl_text type) {
 static tl_fact table_column(tl_table_id table, tl_text name, bool by_star) {
     int column = by_star ? tl_column_named(tl_table_def_of(table), name) : tl_sql_column_named(table, name);
     if (column < 0) {
-        return (tl_fact){TL_ABSENT};
+        bool is_end = !by_star && tl_name_is_among(name, TL_END_COLUMN) &&
+                      tl_interval_columns(table, &(unsigned){0}, &(unsigned){0});
+        return is_end ? (tl_fact){TL_PRESENT, TL_AFFINITY_BLOB} : (tl_fact){TL_ABSENT};
     }
     tl_type type = tl_sql_column_type(table, (unsigned)column);
     const tl_column_def *origin = tl_sql_column_origin(table, (unsigned)column);

@@ -1,6 +1,7 @@
 #include "sql/rewrite/rewrite.h"
 
 #include "sql/rewrite/memoize.h"
+#include "sql/rewrite/name_ends.h"
 #include "sql/rewrite/substitute.h"
 #include "tables/aggregate_table.h"
 #include "tables/value.h"
@@ -57,6 +58,7 @@ static void rewrite_query(tl_visitor *visitor, tl_query *query) {
         if (tl_substitute_plan(visitor->resolver, core)) {
             self->substitutions++;
         } else {
+            self->substitutions += tl_name_ends(visitor->resolver, core);
             tl_keep_labels(visitor->resolver, core);
         }
     }

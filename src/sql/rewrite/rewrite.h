@@ -9,6 +9,7 @@
  * 1. resolve.h and usage.h tell what its names mean, and what each expression depends on.
  * 2. compile.h turns it, with the queries that it reads, into a tree of plans (query/plan.h). worth.h weighs that.
  * 3. substitute.h replaces its text with a plain SELECT from the virtual table that runs the tree.
+ * In a SELECT that stays with SQLite, memoize.h and name_ends.h spare it repeated and needless work.
  * SQLite then prepares the edited text, which is the statement's fast form.
  */
 #ifndef TL_SQL_REWRITE_REWRITE_H

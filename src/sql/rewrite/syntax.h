@@ -64,6 +64,7 @@ typedef enum tl_expr_kind {
     TL_EXPR_LITERAL, /* or a parameter */
     TL_EXPR_COLUMN,
     TL_EXPR_PARENTHESES,
+    TL_EXPR_ROW,    /* several values in parentheses */
     TL_EXPR_PREFIX, /* `name` is the operator, here and in the next */
     TL_EXPR_INFIX,
     TL_EXPR_TEST, /* `op`, with one child, two, or for IN the members or `select` too */
