@@ -7,6 +7,7 @@ enum { FAN = TL_END_GROUP, LEVELS = 7, ROWS_PER_TASK = 64 * TL_BLOCK };
 struct tl_end_index {
     tl_column ts;
     tl_column dur;
+    _Atomic bool has_negative_dur;
     size_t counts[LEVELS];
     int64_t *levels[LEVELS]; /* a node of level 0 stands for FAN rows, and any other for FAN nodes of the level below */
 };
@@ -25,12 +26,13 @@ bool tl_interval_columns(tl_table_id table, unsigned *ts, unsigned *dur) {
     return find_times(tl_table_def_of(table), "ts", ts) && find_times(tl_table_def_of(table), "dur", dur);
 }
 
+TL_INLINE int64_t cell_of(const tl_column *column, uint32_t row) {
+    uint32_t place = tl_column_place(column, row);
+    return place == TL_NONE ? TL_NULL_I64 : ((const int64_t *)column->cells)[place];
+}
+
 TL_INLINE int64_t end_of_row(const tl_end_index *self, uint32_t row) {
-    uint32_t ts = tl_column_place(&self->ts, row);
-    uint32_t dur = tl_column_place(&self->dur, row);
-    return ts == TL_NONE || dur == TL_NONE
-               ? INT64_MAX
-               : tl_end_of(((const int64_t *)self->ts.cells)[ts], ((const int64_t *)self->dur.cells)[dur]);
+    return tl_end_of(cell_of(&self->ts, row), cell_of(&self->dur, row));
 }
 
 /* ---- Building ---- */
@@ -43,14 +45,21 @@ typedef struct builder {
 static tl_status fill_groups(void *context, size_t begin, size_t end, unsigned worker) {
     (void)worker;
     const builder *self = context;
-    const tl_end_index index = *self->index;
+    const tl_column ts = self->index->ts;
+    const tl_column dur = self->index->dur;
+    bool has_negative_dur = false;
     for (size_t first = begin; first < end; first += FAN) {
         int64_t latest = INT64_MIN;
         for (size_t row = first; row < TL_MIN(first + FAN, end); row++) {
-            int64_t own = end_of_row(&index, (uint32_t)row);
+            int64_t length = cell_of(&dur, (uint32_t)row);
+            int64_t own = tl_end_of(cell_of(&ts, (uint32_t)row), length);
+            has_negative_dur |= length < 0 && length != TL_NULL_I64;
             latest = TL_MAX(latest, own);
         }
-        index.levels[0][first / FAN] = latest;
+        self->index->levels[0][first / FAN] = latest;
+    }
+    if (has_negative_dur) {
+        self->index->has_negative_dur = true;
     }
     return tl_index_check(self->job);
 }
@@ -82,6 +91,10 @@ tl_status tl_end_index_build(const tl_index_job *job, void **index) {
 }
 
 /* ---- Searching ---- */
+
+bool tl_ends_follow_starts(const tl_end_index *index) {
+    return !index->has_negative_dur;
+}
 
 /* The nearest group from `node` on that has such an end. It climbs wherever it enters another node's children. */
 TL_INLINE size_t find_group(const tl_end_index *self, int64_t least, bool backwards, size_t node) {

@@ -11,6 +11,9 @@ bool tl_interval_columns(tl_table_id table, unsigned *ts, unsigned *dur);
 /* For a job whose column is that `ts`. */
 tl_status tl_end_index_build(const tl_index_job *job, void **index);
 
+/* Whether no row ends before it starts. */
+bool tl_ends_follow_starts(const tl_end_index *index);
+
 enum { TL_END_GROUP = 16 };
 
 /* Takes rows off the front of the ascending `rows`, or with `backwards` off their back, and lists in ascending order

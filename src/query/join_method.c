@@ -160,6 +160,14 @@ static void note_unless(finder *self, uint8_t exception, tl_inequality it, inequ
     }
 }
 
+/* From i < o OR (i = o AND c) follows i <= o. That finds the bound where c breaks ties. */
+static void note_or_equal(const finder *self, uint8_t other_arm, tl_inequality it, inequalities *found) {
+    if (!it.sign && found->count < MOST_INEQUALITIES && tl_node_equates(self->plan, other_arm, it.inner, it.outer)) {
+        it.is_strict = false;
+        found->items[found->count++] = it;
+    }
+}
+
 static void note_condition(finder *self, uint8_t number, tl_inequality it, inequalities *found) {
     tl_node node = self->plan->nodes[number];
     bool is_order = node.op >= TL_OP_LT && node.op <= TL_OP_GE;
@@ -181,7 +189,15 @@ static void note_condition(finder *self, uint8_t number, tl_inequality it, inequ
         it.is_implied = true;
         note_condition(self, node.a, it, node.kind == TL_NODE_OR ? &arms[0] : found);
         note_condition(self, node.b, it, node.kind == TL_NODE_OR ? &arms[1] : found);
-        note_either(self, arms, found);
+        size_t known = found->count;
+        for (size_t arm = 0; arm < 2; arm++) {
+            for (size_t i = 0; i < arms[arm].count; i++) {
+                note_or_equal(self, arm ? node.a : node.b, arms[arm].items[i], found);
+            }
+        }
+        if (found->count == known) {
+            note_either(self, arms, found);
+        }
         for (size_t i = 0; i < arms[0].count + arms[1].count; i++) {
             bool is_first = i < arms[0].count;
             note_unless(self, is_first ? node.b : node.a,
@@ -220,18 +236,23 @@ static int score_as_second(const finder *self, const inequalities *all, uint8_t 
     return !it->exists ? -1 : 2 * is_on_time(self, it) + !(sides_of(all, sorted) >> it->is_lower & 1);
 }
 
-/* The one term in whose order a subquery wants its first row; none if it has more, or wants all rows. */
-static tl_terms wanted_order(const tl_relation *relation) {
+/* The one term in whose order a subquery wants its first row; none if it has more, or wants all rows. The id may follow
+ * it in the direction in which the index keeps ties anyway. */
+static tl_terms wanted_order(const finder *self, const tl_relation *relation) {
     tl_aggregate_kind kind = relation->call.kind;
     if (relation->role == TL_ROLE_AGGREGATE && (kind == TL_LEAST || kind == TL_GREATEST)) {
         return (tl_terms){1, {relation->call.first}, {kind == TL_GREATEST}};
     }
-    return relation->order.count == 1 ? relation->order : (tl_terms){0};
+    const tl_terms *order = &relation->order;
+    unsigned own = (unsigned)__builtin_ctz(self->own);
+    bool ties_by_id = order->count == 2 && tl_node_is_id(self->plan, order->of[1], own) &&
+                      order->descends[1] == (order->descends[0] && tl_node_ascends(self->plan, order->of[0], own));
+    return order->count == 1 || ties_by_id ? (tl_terms){1, {order->of[0]}, {order->descends[0]}} : (tl_terms){0};
 }
 
 static void choose_bounds(const finder *self, tl_relation *relation, const inequalities *all) {
     tl_join *join = &relation->join;
-    tl_terms wanted = wanted_order(relation);
+    tl_terms wanted = wanted_order(self, relation);
     bool is_wanted = wanted.count && is_inner(self, wanted.of[0]) && (all->count < 2 || sides_of(all, wanted.of[0]));
     join->is_sorted = is_wanted || all->count;
     join->sorted = is_wanted ? wanted.of[0] : all->items[0].inner;

@@ -164,18 +164,29 @@ tl_status tl_scan_look_up(tl_scan *scan) {
     return !scan->candidates.list && scan->candidates.count > TL_FEW_ROWS ? use_best_index(scan) : TL_OK;
 }
 
-tl_status tl_scan_bound_ends(tl_scan *scan, const tl_column *ts, tl_value least, size_t effort) {
-    scan->candidates.count = least.type == TL_NULL ? 0 : scan->candidates.count;
-    if (!scan->candidates.count || least.type >= TL_TEXT) {
+/* A number, rounded in the direction that keeps more rows. */
+static int64_t as_bound(tl_value number, bool is_least) {
+    if (number.type == TL_INTEGER) {
+        return number.integer;
+    }
+    double real = is_least ? floor(number.real) : ceil(number.real);
+    return real >= 0x1p63 ? INT64_MAX : real <= -0x1p63 ? INT64_MIN : (int64_t)real;
+}
+
+tl_status tl_scan_bound_ends(tl_scan *scan, const tl_column *ts, tl_value bound, bool is_least, size_t effort) {
+    scan->candidates.count = bound.type == TL_NULL ? 0 : scan->candidates.count;
+    if (!scan->candidates.count || bound.type >= TL_TEXT || !(is_least || is_sorted(ts))) {
         return TL_OK;
     }
-    double real = least.type == TL_REAL ? floor(least.real) : 0;
-    scan->least_end = least.type == TL_INTEGER ? least.integer
-                      : real >= 0x1p63         ? INT64_MAX
-                      : real <= -0x1p63        ? INT64_MIN
-                                               : (int64_t)real;
-    TL_TRY(tl_index_ends_if_earned(tl_engine_index_user(scan->engine), ts, effort, &scan->ends));
-    scan->engine->paths[TL_PATH_ENDS] += scan->ends != NULL;
+    const tl_end_index *index = NULL;
+    TL_TRY(tl_index_ends_if_earned(tl_engine_index_user(scan->engine), ts, effort, &index));
+    if (index && is_least) {
+        scan->ends = index;
+        scan->least_end = as_bound(bound, true);
+    } else if (index && tl_ends_follow_starts(index)) {
+        scan->candidates = within(scan->candidates, search(scan, ts, TL_NULL_I64 + 1, as_bound(bound, false)));
+    }
+    scan->engine->paths[TL_PATH_ENDS] += index != NULL;
     return TL_OK;
 }
 

@@ -152,3 +152,18 @@ bool tl_terms_read_backwards(const tl_plan *plan, const tl_terms *order, unsigne
     }
     return all;
 }
+
+bool tl_node_equates(const tl_plan *plan, unsigned condition, unsigned a, unsigned b) {
+    bool is_asked[TL_MAX_NODES] = {false};
+    is_asked[condition] = true;
+    for (unsigned number = condition + 1; number--;) {
+        const tl_node *it = &plan->nodes[number];
+        if (is_asked[number] && it->kind == TL_NODE_AND) {
+            is_asked[it->a] = is_asked[it->b] = true;
+        } else if (is_asked[number] && it->kind == TL_NODE_COMPARE && it->op == TL_OP_EQ &&
+                   ((it->a == a && it->b == b) || (it->a == b && it->b == a))) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -388,6 +388,9 @@ static inline bool tl_node_is_sorted(const tl_plan *plan, int node) {
     return tl_node_ascends(plan, node, plan->joins[0]);
 }
 
+/* Whether a condition is `a = b`, or an AND with that among its parts. */
+bool tl_node_equates(const tl_plan *plan, unsigned condition, unsigned a, unsigned b);
+
 /* Whether it is a column that tells the rows of this relation apart. */
 static inline bool tl_node_is_id(const tl_plan *plan, int node, unsigned relation) {
     return tl_node_ascends(plan, node, relation) && (tl_node_column(plan, node)->flags & TL_UNIQUE);

@@ -45,9 +45,9 @@ tl_status tl_scan_narrow(tl_scan *scan);
 /* Its first step, which drops the filters that it settles. */
 tl_status tl_scan_look_up(tl_scan *scan);
 
-/* For a condition that `ts + dur` is at least `least`, which the caller still tests. It may set `ends`; `effort` counts
- * towards building that index, as the rows of tl_index_ends_if_earned. */
-tl_status tl_scan_bound_ends(tl_scan *scan, const tl_column *ts, tl_value least, size_t effort);
+/* For a condition that `ts + dur` is at least `bound`, which may set `ends`; or at most that, which bounds `ts` too.
+ * The caller still tests it. `effort` counts towards building the index, as the rows of tl_index_ends_if_earned. */
+tl_status tl_scan_bound_ends(tl_scan *scan, const tl_column *ts, tl_value bound, bool is_least, size_t effort);
 
 /* Drops the candidates that may be skipped, unless more than about `most` would be left. */
 tl_status tl_scan_list_lasting(tl_scan *scan, size_t most);

@@ -145,9 +145,14 @@ static tl_status begin_scan(table_cursor *self, sqlite3_value **arguments) {
     return tl_scan_narrow(&self->scan);
 }
 
-static tl_status bound_ends(table_cursor *self, sqlite3_value *least) {
+static tl_status bound_ends(table_cursor *self, sqlite3_value **bounds) {
     const tl_column *ts = &self->table->columns[self->table->ts];
-    TL_TRY(tl_scan_bound_ends(&self->scan, ts, tl_value_from_sqlite(least), self->scan.candidates.count));
+    for (int is_least = 0; is_least < 2; is_least++) {
+        if (self->plan.has_end_bound[is_least]) {
+            TL_TRY(tl_scan_bound_ends(&self->scan, ts, tl_value_from_sqlite(*bounds++), is_least,
+                                      self->scan.candidates.count));
+        }
+    }
     return self->plan.delivery == TL_DELIVER_SORTED ? tl_scan_list_lasting(&self->scan, SIZE_MAX) : TL_OK;
 }
 
@@ -181,7 +186,7 @@ int tl_cursor_filter(sqlite3_vtab_cursor *cursor, int offset, const char *text, 
     }
     self->table->engine->paths[TL_PATH_NATURAL_ORDER] += self->plan.is_ordered && !self->plan.term_count;
     tl_status status = begin_scan(self, argv);
-    status = status == TL_OK && self->plan.has_least_end ? bound_ends(self, argv[self->plan.constraint_count]) : status;
+    status = status == TL_OK && self->table->has_end ? bound_ends(self, argv + self->plan.constraint_count) : status;
     self->reach = self->plan.delivery == TL_DELIVER_SORTED ? FIRST_SORTED : FIRST_BLOCK;
     return tl_status_to_sqlite(status == TL_OK ? settle(self) : status);
 }

@@ -42,14 +42,15 @@ typedef struct tl_vtab {
 
 typedef enum tl_delivery { TL_DELIVER_ASCENDING, TL_DELIVER_DESCENDING, TL_DELIVER_SORTED } tl_delivery;
 
-/* xFilter gets the function's arguments, then an operand for each constraint, and then the least end. */
+/* xFilter gets the function's arguments, then an operand for each constraint, and then one for each bound on the end.
+ */
 typedef struct tl_table_plan {
     uint8_t argument_count;
     uint8_t constraint_count;
     uint8_t term_count;
     uint8_t delivery;
     bool is_ordered;
-    bool has_least_end;
+    bool has_end_bound[2]; /* from above, and from below */
     struct tl_planned_constraint {
         uint8_t column;
         uint8_t op;

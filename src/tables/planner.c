@@ -28,9 +28,9 @@ typedef struct planner {
     tl_table_plan plan;
     offer offers[TL_MAX_FILTERS];
     size_t offer_count;
-    int least_end; /* its constraint, if the plan has one */
-    bool varies;   /* an operand may change from one outer row to the next */
-    bool is_probe; /* ... and it is compared for equality */
+    int end_bounds[2]; /* the constraints of those that the plan has */
+    bool varies;       /* an operand may change from one outer row to the next */
+    bool is_probe;     /* ... and it is compared for equality */
     double rows;
     double cost;
 } planner;
@@ -130,13 +130,13 @@ static void gather_offers(planner *self) {
     }
 }
 
-static void find_least_end(planner *self) {
+static void find_end_bounds(planner *self) {
     for (int i = 0; i < self->info->nConstraint && self->table->has_end && !self->table->engine->plain; i++) {
         const struct sqlite3_index_constraint *it = &self->info->aConstraint[i];
-        if (it->usable && it->iColumn == (int)self->table->column_count &&
-            (it->op == SQLITE_INDEX_CONSTRAINT_GE || it->op == SQLITE_INDEX_CONSTRAINT_GT)) {
-            self->plan.has_least_end = true;
-            self->least_end = i;
+        tl_op op;
+        if (it->usable && it->iColumn == (int)self->table->column_count && op_of(self->info, i, &op) && is_range(op)) {
+            self->plan.has_end_bound[op >= TL_OP_GT] = true;
+            self->end_bounds[op >= TL_OP_GT] = i;
         }
     }
 }
@@ -234,12 +234,13 @@ static void estimate(planner *self) {
             filters++;
         }
     }
-    if (self->plan.has_least_end) {
-        double share = has_latest_start ? fmin(rows_under_way / fmax(candidates, 1), 1) : unknown_share;
-        self->rows *= share;
-        candidates *= share;
+    double end_share = self->plan.has_end_bound[false] ? unknown_share : 1;
+    if (self->plan.has_end_bound[true]) {
+        end_share *= has_latest_start ? fmin(rows_under_way / fmax(candidates, 1), 1) : unknown_share;
         self->cost += lookup_cost;
     }
+    self->rows *= end_share;
+    candidates *= end_share;
     /* An index is built only for a column that is probed often, and then its cost is spread thin. */
     double tested =
         fmin(candidates * filters * filter_cost, lookup_cost + candidates * best_lookup * filters * filter_cost);
@@ -327,8 +328,10 @@ static void take_constraints(planner *self) {
         self->info->aConstraintUsage[it.number] = (struct sqlite3_index_constraint_usage){place, omit};
         sqlite3_vtab_in(self->info, it.number, it.op == TL_OP_IN);
     }
-    if (self->plan.has_least_end) {
-        self->info->aConstraintUsage[self->least_end].argvIndex = self->plan.constraint_count + 1;
+    for (int is_least = 0, place = self->plan.constraint_count; is_least < 2; is_least++) {
+        if (self->plan.has_end_bound[is_least]) {
+            self->info->aConstraintUsage[self->end_bounds[is_least]].argvIndex = ++place;
+        }
     }
 }
 
@@ -336,7 +339,6 @@ static int write_plan(const planner *self) {
     const tl_table_plan *plan = &self->plan;
     const tl_column *columns = self->table->columns;
     sqlite3_str *text = sqlite3_str_new(NULL);
-    sqlite3_str_appendall(text, plan->constraint_count || plan->has_least_end ? "" : "all rows");
     for (size_t i = 0; i < plan->constraint_count; i++) {
         const tl_column_def *def = columns[plan->constraints[i].column].def;
         tl_op op = plan->constraints[i].op;
@@ -347,9 +349,13 @@ static int write_plan(const planner *self) {
         sqlite3_str_appendf(text, "%s%s %s %s%s", i ? ", " : "", way, def->name, tl_op_name(op),
                             op < TL_OP_IS_NULL ? " ?" : "");
     }
-    if (plan->has_least_end) {
-        sqlite3_str_appendf(text, "%ssearch ts + dur >= ?", plan->constraint_count ? ", " : "");
+    for (int is_least = 0; is_least < 2; is_least++) {
+        if (plan->has_end_bound[is_least]) {
+            sqlite3_str_appendf(text, "%ssearch ts + dur %s ?", sqlite3_str_length(text) ? ", " : "",
+                                is_least ? ">=" : "<=");
+        }
     }
+    sqlite3_str_appendall(text, sqlite3_str_length(text) ? "" : "all rows");
     for (size_t i = 0; i < plan->term_count; i++) {
         sqlite3_str_appendf(text, "%s%s%s", i ? ", " : "; sort by ", columns[plan->terms[i].column].def->name,
                             plan->terms[i].descending ? " DESC" : "");
@@ -373,7 +379,7 @@ int tl_plan_table(sqlite3_vtab *table, sqlite3_index_info *info) {
     }
     if (code == SQLITE_OK) {
         gather_offers(&self);
-        find_least_end(&self);
+        find_end_bounds(&self);
         drop_repeated_lists(&self);
         estimate(&self);
         plan_order(&self);

@@ -690,6 +690,10 @@ tl_test_statement tl_test_random_rank_by_count(uint64_t *random) {
     const char *rank = TEXT("(SELECT %s FROM %s b WHERE %s%s)",
                             PICK("count(*)", "count(*) + 1", "count(b.x)", "count(DISTINCT b.k)", "sum(b.dur)"),
                             timed(random), PICK("", "b.name = a.name AND ", "b.k IS a.k AND "), before);
+    if (one_in(random, 3)) {
+        rank = TEXT("(SELECT b.id FROM %s b WHERE %s ORDER BY b.%s %s, b.id %s LIMIT 1)", timed(random), before, x,
+                    PICK("", "DESC"), PICK("", "DESC"));
+    }
     return (tl_test_statement){
         TEXT(PICK("SELECT a.id, %s FROM (SELECT * FROM %s) a", "SELECT sum(id * %s) FROM %s a"), rank, timed(random))};
 }
@@ -701,7 +705,7 @@ tl_test_statement tl_test_random_end_bound(uint64_t *random) {
         PICK("a.t", "a.t", "a.t + a.d", "a.t + 0.5", "a.t - 0.5", "a.d", "a.t || ''", "CAST(a.t AS TEXT)", "a.t * 1e17",
              "-a.t * 1e17", "a.t + 900", "9223372036854775807", literal(random));
     const char *bound =
-        PICK(TEXT("%s %s %s", end, PICK(">", ">=", "<"), time), TEXT("%s %s %s", time, PICK("<", "<="), end),
+        PICK(TEXT("%s %s %s", end, PICK(">", ">=", "<", "<="), time), TEXT("%s %s %s", time, PICK("<", "<="), end),
              TEXT("%s %sBETWEEN b.ts AND %s", time, PICK("", "", "NOT "), end),
              TEXT("%s BETWEEN %s AND a.t + 300", end, time));
     const char *on =

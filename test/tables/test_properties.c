@@ -219,7 +219,7 @@ TL_TEST(correlated_subqueries_match_plain_sqlite)
 }
 
 TL_TEST(ranks_by_counting_match_plain_sqlite)
-{ check_trees(tl_test_random_rank_by_count, 400, "SUBQUERY"); }
+{ check_trees(tl_test_random_rank_by_count, 800, "SUBQUERY RUNNING_SUBQUERY"); }
 
 /* Enough rows for three levels of the index. */
 TL_TEST(bounds_on_ends_match_plain_sqlite)

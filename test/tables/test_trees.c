@@ -89,11 +89,15 @@ TL_TEST(pairs_that_nobody_asks_for_are_not_made)
                            "b.depth <> a.depth)"},
         {"once per key in SQLite", "SELECT (SELECT group_concat(depth) FROM slice WHERE name = a.name) FROM slice a"},
         {"hash t3.name, t3.dur, search t3.id", "SELECT id FROM slice a WHERE (SELECT count(*) FROM slice b WHERE "
-                                                    "b.name = a.name AND (b.dur, b.id) > (a.dur, a.id)) < 3"},
+                                               "b.name = a.name AND (b.dur, b.id) > (a.dur, a.id)) < 3"},
         {"search ts + dur >= ?",
          "SELECT (SELECT group_concat(name) FROM slice WHERE a.ts BETWEEN ts AND ts + dur) FROM step a"},
         {"search ts + dur >= ?", "SELECT count(*) FROM gpu_kernel a, gpu_kernel b WHERE a.rowid < b.rowid AND a.ts < "
                                  "b.ts + b.dur AND b.ts < a.ts + a.dur"},
+        {"search ts >= ?, search ts + dur <= ?",
+         "SELECT (SELECT group_concat(name) FROM slice WHERE ts >= a.ts AND ts + dur <= a.ts + a.dur) FROM step a"},
+        {"search t2.ts; first match", "SELECT (SELECT dur FROM slice b WHERE b.ts < a.ts OR b.ts = a.ts AND b.id < "
+                                      "a.id ORDER BY ts DESC, id DESC LIMIT 1) FROM slice a"},
         {"MULTI-INDEX OR", "SELECT count(*) FROM gpu_slice g JOIN slice s ON s.ts = g.ts OR s.dur = g.launch_id"},
     };
     tl_test_trace fast = tl_test_random_trace(5, 400, 1);
@@ -104,6 +108,18 @@ TL_TEST(pairs_that_nobody_asks_for_are_not_made)
     }
     tl_disconnect(plain.connection);
     tl_test_close(fast);
+}
+
+TL_TEST(rows_that_end_before_they_start_or_beyond_the_integers_are_not_skipped)
+{
+    tl_test_trace trace = tl_test_random_trace(5, 400, 1);
+    int64_t *dur = TL_I64S(&trace.dataset->cache, SLICE, DUR);
+    dur[7] = INT64_MAX;
+    dur[300] = -1000000;
+    CHECK_QUERY(trace, "SELECT id, typeof(ts + dur) FROM slice WHERE ts + dur > 9223372036854775807", "7|real");
+    CHECK_QUERY(trace, "SELECT id FROM slice WHERE ts + dur < -900000", "300");
+    CHECK_EQ(trace.connection->sql.host.engine.paths[TL_PATH_ENDS], 2);
+    tl_test_close(trace);
 }
 
 TL_TEST(a_running_value_takes_in_the_greatest_integer)

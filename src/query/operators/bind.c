@@ -335,13 +335,13 @@ static bool tests_column(const tl_plan *plan, const tl_node *node) {
     return node->kind == TL_NODE_TEST && plan->nodes[node->a].kind == TL_NODE_COLUMN && tl_node_converts(plan, node->a);
 }
 
-/* The column `ts`, if the node tests that `ts + dur` of the relation is at least an operand; else NULL. */
+/* The column `ts`, if the node tests that `ts + dur` of the relation is above or below an operand; else NULL. */
 static const tl_column *start_if_tests_end(const tl_bound_plan *bound, unsigned relation, const tl_node *test) {
     const tl_node *nodes = bound->plan.nodes;
     const tl_node *sum = &nodes[test->a];
     unsigned ts;
     unsigned dur;
-    if (test->kind != TL_NODE_TEST || (test->op != TL_OP_GE && test->op != TL_OP_GT) || sum->kind != TL_NODE_ADD ||
+    if (test->kind != TL_NODE_TEST || test->op < TL_OP_LT || test->op > TL_OP_GE || sum->kind != TL_NODE_ADD ||
         !tl_interval_columns(bound->plan.relations[relation].table, &ts, &dur)) {
         return NULL;
     }
@@ -365,12 +365,11 @@ static tl_status skip_ended_rows(tl_bound_plan *bound, unsigned relation) {
         const tl_node *test = &bound->plan.nodes[self->filters.nodes[i]];
         const tl_column *ts = start_if_tests_end(bound, relation, test);
         if (ts) {
-            tl_value least = bound->engine->dialect->value_of(bound->tree->operands[test->number]);
-            TL_TRY(tl_scan_bound_ends(&self->scan, ts, least, rows / TESTED_PER_SQLITE_ROW));
-            return tl_scan_list_lasting(&self->scan, rows / TESTED_PER_LISTED_ROW);
+            tl_value operand = bound->engine->dialect->value_of(bound->tree->operands[test->number]);
+            TL_TRY(tl_scan_bound_ends(&self->scan, ts, operand, test->op >= TL_OP_GT, rows / TESTED_PER_SQLITE_ROW));
         }
     }
-    return TL_OK;
+    return tl_scan_list_lasting(&self->scan, self->scan.candidates.count / TESTED_PER_LISTED_ROW);
 }
 
 tl_status tl_plan_begin_scan(tl_bound_plan *bound, unsigned relation) {

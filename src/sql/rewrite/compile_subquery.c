@@ -159,13 +159,9 @@ static bool add_conjuncts(const tl_plan *plan, uint8_t node, tl_conditions *cond
 }
 
 /* Whether `strict` is x < y or x > y, and `tie` asks for x = y. No row then passes both. */
-static bool breaks_tie(const tl_plan *plan, const tl_node *strict, const tl_node *tie) {
-    if (tie->kind == TL_NODE_AND) {
-        return breaks_tie(plan, strict, &plan->nodes[tie->a]) || breaks_tie(plan, strict, &plan->nodes[tie->b]);
-    }
+static bool breaks_tie(const tl_plan *plan, const tl_node *strict, unsigned tie) {
     return strict->kind == TL_NODE_COMPARE && (strict->op == TL_OP_LT || strict->op == TL_OP_GT) &&
-           tie->kind == TL_NODE_COMPARE && tie->op == TL_OP_EQ &&
-           ((tie->a == strict->a && tie->b == strict->b) || (tie->a == strict->b && tie->b == strict->a));
+           tl_node_equates(plan, tie, strict->a, strict->b);
 }
 
 /* Replaces a condition `x > y OR (x = y AND ...)` by one of its arms. False if there is none, or no room. */
@@ -174,7 +170,7 @@ static bool take_arm(const tl_plan *plan, tl_conditions *conditions, bool takes_
         const tl_node *either = &plan->nodes[conditions->nodes[i]];
         uint8_t strict = plan->nodes[either->a].kind == TL_NODE_AND ? either->b : either->a;
         uint8_t tie = strict == either->a ? either->b : either->a;
-        if (either->kind == TL_NODE_OR && breaks_tie(plan, &plan->nodes[strict], &plan->nodes[tie])) {
+        if (either->kind == TL_NODE_OR && breaks_tie(plan, &plan->nodes[strict], tie)) {
             tl_conditions others = *conditions;
             others.nodes[i] = others.nodes[--others.count];
             tl_conditions with_tie = others;
@@ -186,8 +182,8 @@ static bool take_arm(const tl_plan *plan, tl_conditions *conditions, bool takes_
     return false;
 }
 
-/* A rank is often written as the count of the rows that come first, with ties broken by another column. An index counts
- * those of each arm, but not those of their OR. So this is the aggregate over the rows that tie `ties` times. */
+/* A rank or a running sum is often written as an aggregate of the rows that come first, with ties broken by another
+ * column. An index gives that of each arm, but not of their OR. This is it for the rows that tie `ties` times. */
 static int compile_part(tl_compiler *self, const tl_term *query, tl_expr *call, unsigned ties) {
     const tl_term *own = open_subquery(self, query->outer, query->core, TL_ROLE_AGGREGATE, (limits){0});
     tl_relation *relation = own ? &self->plan.relations[own->relation] : NULL;
@@ -200,9 +196,15 @@ static int compile_part(tl_compiler *self, const tl_term *query, tl_expr *call, 
     for (unsigned tie = 0; tie < ties; tie++) {
         take_arm(&self->plan, &relation->on, true);
     }
-    bool has_more = it->kind < TL_COUNT_DISTINCT && take_arm(&self->plan, &relation->on, false);
+    bool is_sum = it->kind == TL_SUM && first != TL_NO_NODE && tl_node_is_surely_integer(&self->plan, it->first);
+    bool has_more = (it->kind < TL_COUNT_DISTINCT || is_sum) && take_arm(&self->plan, &relation->on, false);
     int node = first == TL_NO_NODE ? first : finish_subquery(self, own, ties || has_more ? NULL : call);
-    return has_more ? add_binary(self, TL_NODE_ADD, node, compile_part(self, query, call, ties + 1)) : node;
+    if (!has_more) {
+        return node;
+    }
+    int rest = compile_part(self, query, call, ties + 1);
+    int both = add_binary(self, TL_NODE_ADD, node, rest);
+    return is_sum ? add_binary(self, TL_NODE_COALESCE, add_binary(self, TL_NODE_COALESCE, both, node), rest) : both;
 }
 
 int tl_compile_subquery_aggregate(tl_compiler *compiler, const tl_term *query, tl_expr *call) {

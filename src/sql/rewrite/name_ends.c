@@ -41,8 +41,8 @@ static bool compares_alike(tl_resolver *resolver, const tl_expr *comparison) {
     return does;
 }
 
-static bool name_end(tl_resolver *resolver, const tl_expr *comparison, tl_expr *greater) {
-    const tl_expr *sum = tl_without_parentheses(greater);
+static bool name_end(tl_resolver *resolver, const tl_expr *comparison, tl_expr *operand) {
+    const tl_expr *sum = tl_without_parentheses(operand);
     tl_item *item = item_of_sum(resolver, sum);
     if (!item || tl_resolve_item(resolver, item)->kind != TL_SOURCE_TABLE) {
         return false;
@@ -64,11 +64,13 @@ static size_t name_ends_in(tl_resolver *resolver, tl_expr *condition) {
     if (it->kind == TL_EXPR_INFIX && tl_token_is(it->name, "AND")) {
         return name_ends_in(resolver, it->children) + name_ends_in(resolver, it->children->next);
     }
-    if (it->kind == TL_EXPR_BETWEEN) {
-        return (size_t)name_end(resolver, it, it->children) + name_end(resolver, it, it->children->next->next);
+    bool is_order =
+        it->kind == TL_EXPR_BETWEEN || (it->kind == TL_EXPR_TEST && it->op >= TL_OP_LT && it->op <= TL_OP_GE);
+    size_t count = 0;
+    for (tl_expr *operand = is_order ? it->children : NULL; operand; operand = operand->next) {
+        count += name_end(resolver, it, operand);
     }
-    return it->kind == TL_EXPR_TEST && it->op >= TL_OP_LT && it->op <= TL_OP_GE &&
-           name_end(resolver, it, it->op >= TL_OP_GT ? it->children : it->children->next);
+    return count;
 }
 
 size_t tl_name_ends(tl_resolver *resolver, const tl_core *core) {

@@ -1,5 +1,5 @@
-/* For a SELECT that stays with SQLite, which hands a table no condition on an expression. Where one bounds `ts + dur`
- * from below, the sum becomes the table's hidden column of that value, by which the table skips rows. */
+/* For a SELECT that stays with SQLite, which hands a table no condition on an expression. Where one bounds `ts + dur`,
+ * the sum becomes the table's hidden column of that value, by which the table skips rows. */
 #ifndef TL_SQL_REWRITE_NAME_ENDS_H
 #define TL_SQL_REWRITE_NAME_ENDS_H
 
