@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -85,6 +86,14 @@ uint64_t tl_memory_default_limit(void) {
     uint64_t machine = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t cgroup = cgroup_limit();
     return TL_MIN(machine, cgroup) / 5 * 4;
+}
+
+bool tl_memory_can_reserve(const tl_memory *memory, uint64_t bytes) {
+    struct rlimit addresses = {RLIM_INFINITY};
+    struct rlimit data = {RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &addresses);
+    getrlimit(RLIMIT_DATA, &data);
+    return tl_memory_can_spare(memory, bytes) && memory->used + bytes < TL_MIN(addresses.rlim_cur, data.rlim_cur) / 4;
 }
 
 static bool is_mapped(size_t size) {

@@ -23,6 +23,9 @@ static inline bool tl_memory_can_spare(const tl_memory *memory, uint64_t bytes) 
     return !memory->limit || memory->used + bytes < memory->limit / 4;
 }
 
+/* The same for bytes that may never be written. They count against `ulimit -v` and `ulimit -d` too. */
+bool tl_memory_can_reserve(const tl_memory *memory, uint64_t bytes);
+
 /* Blocks of this size and more get huge pages, and grow without a copy. */
 enum { TL_LARGE_BLOCK = 2 << 20 };
 

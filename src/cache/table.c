@@ -12,7 +12,7 @@ enum { LARGE_ROWS = TL_LARGE_BLOCK / sizeof(uint32_t) };
 size_t tl_ample_capacity(const tl_memory *memory, size_t count, size_t size) {
     enum { GOOD_MANY = 1 << 10, STEP = 8, MARGIN = 4 };
     uint64_t capacity = count < GOOD_MANY ? count : (uint64_t)STEP * TL_MAX(count, (size_t)LARGE_ROWS);
-    while (capacity > count && !tl_memory_can_spare(memory, MARGIN * capacity * size)) {
+    while (capacity > count && !tl_memory_can_reserve(memory, MARGIN * capacity * size)) {
         capacity /= 2;
     }
     return TL_MAX(count, TL_MIN(capacity, (uint64_t)UINT32_MAX));

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include "base/map.h"
 #include "base/pipeline.h"
 #include "base/sort.h"
@@ -33,6 +35,38 @@ TL_TEST(a_large_block_keeps_its_content_at_every_size)
         size_t page = tl_huge_page_from(block, 1);
         CHECK(page == SIZE_MAX || ((uintptr_t)block + page) % TL_LARGE_BLOCK == 0);
     }
+    tl_free(block);
+    CHECK_EQ(memory.used, 0);
+}
+
+TL_TEST(room_is_reserved_only_far_below_every_limit)
+{
+    tl_memory memory = {.limit = 400 << 20};
+    CHECK(tl_memory_can_reserve(&memory, 90 << 20));
+    CHECK(!tl_memory_can_reserve(&memory, 110 << 20));
+    struct rlimit before;
+    struct rlimit lowered;
+    CHECK_EQ(getrlimit(RLIMIT_DATA, &before), 0);
+    CHECK_EQ(setrlimit(RLIMIT_DATA, &(struct rlimit){200 << 20, before.rlim_max}), 0);
+    getrlimit(RLIMIT_DATA, &lowered); /* an emulator may ignore it */
+    bool can = tl_memory_can_reserve(&memory, 90 << 20);
+    CHECK_EQ(setrlimit(RLIMIT_DATA, &before), 0);
+    CHECK_EQ(can, lowered.rlim_cur != 200 << 20);
+}
+
+TL_TEST(a_trimmed_block_keeps_its_start_and_grows_again)
+{
+    enum { WHOLE = 40 << 20, KEPT = (5 << 20) + 3 };
+    tl_memory memory = {0};
+    uint8_t *block = tl_alloc(&memory, WHOLE, 1);
+    CHECK(block);
+    memset(block, 7, KEPT);
+    bool is_mapped = tl_huge_page_from(block, 0) != SIZE_MAX;
+    tl_trim(block, KEPT);
+    CHECK_EQ(memory.used >> 20, (is_mapped ? KEPT : WHOLE) >> 20);
+    block = tl_realloc(&memory, block, WHOLE, 1);
+    CHECK(block && block[0] == 7 && memcmp(block, block + 1, KEPT - 1) == 0);
+    block[WHOLE - 1] = 1;
     tl_free(block);
     CHECK_EQ(memory.used, 0);
 }
