@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import resource
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -76,24 +78,36 @@ class Run:
     cpu_seconds: float
 
 
+def spawn_and_wait(command: list[str], stdout: int, stderr: int) -> tuple[float, int, resource.struct_rusage]:
+    """Gives the wall time, the exit status and the usage. Nothing else of this process runs on the clock, as
+    `subprocess` and a timer's thread would."""
+    streams = [
+        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+        (os.POSIX_SPAWN_DUP2, stdout, 1),
+        (os.POSIX_SPAWN_DUP2, stderr, 2),
+    ]
+    environment = dict(os.environb)
+    signal.signal(signal.SIGALRM, lambda *_: os.kill(pid, signal.SIGKILL))
+    start = time.perf_counter()
+    pid = os.posix_spawnp(command[0], command, environment, file_actions=streams, setsigdef=[signal.SIGPIPE])
+    signal.alarm(TIME_LIMIT_S)
+    _, status, usage = os.wait4(pid, 0)
+    seconds = time.perf_counter() - start
+    signal.alarm(0)
+    return seconds, os.waitstatus_to_exitcode(status), usage
+
+
 def run_once(command: Sequence[str | Path], cwd: Path | None = None) -> Run:
     """Wall time and peak resident memory of a command, from its start to its exit."""
-    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, cwd=cwd)
-        limit = threading.Timer(TIME_LIMIT_S, process.kill)
-        limit.start()
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        limit.cancel()
-        process.returncode = os.waitstatus_to_exitcode(status)
+    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr, contextlib.chdir(cwd or "."):
+        seconds, status, usage = spawn_and_wait(list(map(str, command)), stdout.fileno(), stderr.fileno())
         stdout.seek(0)
         stderr.seek(0)
         peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         texts = (stdout.read().decode(errors="replace"), stderr.read().decode(errors="replace"))
         run = Run(seconds, peak_bytes / 1e6, *texts, usage.ru_utime + usage.ru_stime)
-    if process.returncode:
-        sys.exit(f"bench: {command[0]} ended with {process.returncode}:\n{run.stderr[-2000:]}")
+    if status:
+        sys.exit(f"bench: {command[0]} ended with {status}:\n{run.stderr[-2000:]}")
     return run
 
 
