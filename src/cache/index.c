@@ -95,6 +95,15 @@ static tl_status obtain(tl_index_user user, index_slot *slot, tl_index_builder b
     return status;
 }
 
+/* Adds `scanning` rows to those that were scanned for want of the index, and builds it once they come to `price`. Until
+ * then it is NULL. */
+static tl_status obtain_if_earned(tl_index_user user, index_slot *slot, tl_index_builder build, tl_index_job job,
+                                  _Atomic uint64_t *scanned, size_t scanning, uint64_t price, void **index) {
+    *index = atomic_load_explicit(slot, memory_order_acquire);
+    return !*index && atomic_fetch_add(scanned, scanning) + scanning >= price ? obtain(user, slot, build, job, index)
+                                                                              : TL_OK;
+}
+
 tl_status tl_index_of_slices(tl_index_user user, tl_slice_index_kind kind, tl_index_builder build, const void **index) {
     void *found = NULL;
     tl_status status = obtain(user, &user.indexes->of_slices[kind], build, (tl_index_job){0}, &found);
@@ -132,10 +141,9 @@ static tl_status build_by_key(const tl_index_job *job, void **index) {
 
 static tl_status by_key_if_earned(tl_index_user user, column_slots *slots, tl_index_job job, size_t scanning,
                                   const tl_key_index **index) {
-    void *found = atomic_load_explicit(&slots->by_key, memory_order_acquire);
-    if (!found && atomic_fetch_add(&slots->scanned, scanning) + scanning > (uint64_t)job.rows.count * SCANS_PER_BUILD) {
-        TL_TRY(obtain(user, &slots->by_key, build_by_key, job, &found));
-    }
+    void *found = NULL;
+    uint64_t price = (uint64_t)job.rows.count * SCANS_PER_BUILD + 1;
+    TL_TRY(obtain_if_earned(user, &slots->by_key, build_by_key, job, &slots->scanned, scanning, price, &found));
     *index = found;
     return TL_OK;
 }
@@ -160,10 +168,10 @@ tl_status tl_index_zones_if_earned(tl_index_user user, const tl_column *column, 
     column_slots *slots = NULL;
     TL_TRY(slots_of(user, column, &slots));
     tl_index_job job = job_for(column);
-    void *found = atomic_load_explicit(&slots->zones, memory_order_acquire);
-    if (!found && atomic_fetch_add(&slots->scanned_without_zones, rows) + rows > job.rows.count) {
-        TL_TRY(obtain(user, &slots->zones, tl_zones_build, job, &found));
-    }
+    void *found = NULL;
+    uint64_t price = (uint64_t)job.rows.count + 1;
+    TL_TRY(
+        obtain_if_earned(user, &slots->zones, tl_zones_build, job, &slots->scanned_without_zones, rows, price, &found));
     *zones = found;
     return TL_OK;
 }
@@ -176,11 +184,10 @@ tl_status tl_index_ends_if_earned(tl_index_user user, const tl_column *ts, size_
     TL_TRY(slots_of(user, ts, &slots));
     tl_index_job job = job_for(ts);
     rows = TL_MIN(rows, (size_t)job.rows.count);
-    void *found = atomic_load_explicit(&slots->ends, memory_order_acquire);
-    if (!found &&
-        atomic_fetch_add(&slots->scanned_without_ends, rows) + rows >= job.rows.count / INDEXED_PER_SQLITE_ROW) {
-        TL_TRY(obtain(user, &slots->ends, tl_end_index_build, job, &found));
-    }
+    void *found = NULL;
+    uint64_t price = job.rows.count / INDEXED_PER_SQLITE_ROW;
+    TL_TRY(obtain_if_earned(user, &slots->ends, tl_end_index_build, job, &slots->scanned_without_ends, rows, price,
+                            &found));
     *index = found;
     return TL_OK;
 }

@@ -170,7 +170,7 @@ static void note_or_equal(const finder *self, uint8_t other_arm, tl_inequality i
 
 static void note_condition(finder *self, uint8_t number, tl_inequality it, inequalities *found) {
     tl_node node = self->plan->nodes[number];
-    bool is_order = node.op >= TL_OP_LT && node.op <= TL_OP_GE;
+    bool is_order = tl_op_is_order(node.op);
     bool is_less = node.op == TL_OP_LT || node.op == TL_OP_LE;
     it.is_strict = node.op == TL_OP_LT || node.op == TL_OP_GT;
     if (++self->steps > MOST_STEPS) {

@@ -169,8 +169,7 @@ static int64_t as_bound(tl_value number, bool is_least) {
     if (number.type == TL_INTEGER) {
         return number.integer;
     }
-    double real = is_least ? floor(number.real) : ceil(number.real);
-    return real >= 0x1p63 ? INT64_MAX : real <= -0x1p63 ? INT64_MIN : (int64_t)real;
+    return tl_clamped_integer(is_least ? floor(number.real) : ceil(number.real));
 }
 
 tl_status tl_scan_bound_ends(tl_scan *scan, const tl_column *ts, tl_value bound, bool is_least, size_t effort) {

@@ -23,6 +23,10 @@ typedef enum tl_op {
     TL_OP_NOT_NULL,
 } tl_op;
 
+static inline bool tl_op_is_order(tl_op op) {
+    return op >= TL_OP_LT && op <= TL_OP_GE;
+}
+
 /* As SQL writes it. */
 const char *tl_op_name(tl_op op);
 

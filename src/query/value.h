@@ -25,6 +25,11 @@ static inline tl_text tl_value_text(tl_value value) {
     return (tl_text){value.text, value.length};
 }
 
+/* The integer that is nearest to a whole real. */
+static inline int64_t tl_clamped_integer(double whole) {
+    return whole >= 0x1p63 ? INT64_MAX : whole <= -0x1p63 ? INT64_MIN : (int64_t)whole;
+}
+
 /* Of one type, and equal. */
 bool tl_value_is_same(tl_value a, tl_value b);
 

@@ -67,10 +67,6 @@ static bool is_equality(tl_op op) {
     return op == TL_OP_EQ || op == TL_OP_IS;
 }
 
-static bool is_range(tl_op op) {
-    return op >= TL_OP_LT && op <= TL_OP_GE;
-}
-
 static bool can_take(const planner *self, offer it) {
     const tl_engine *engine = self->table->engine;
     tl_key_kind kind = tl_column_key_kind(&self->table->columns[it.column]);
@@ -134,7 +130,8 @@ static void find_end_bounds(planner *self) {
     for (int i = 0; i < self->info->nConstraint && self->table->has_end && !self->table->engine->plain; i++) {
         const struct sqlite3_index_constraint *it = &self->info->aConstraint[i];
         tl_op op;
-        if (it->usable && it->iColumn == (int)self->table->column_count && op_of(self->info, i, &op) && is_range(op)) {
+        if (it->usable && it->iColumn == (int)self->table->column_count && op_of(self->info, i, &op) &&
+            tl_op_is_order(op)) {
             self->plan.has_end_bound[op >= TL_OP_GT] = true;
             self->end_bounds[op >= TL_OP_GT] = i;
         }
@@ -226,7 +223,7 @@ static void estimate(planner *self) {
         bool finds_keys = is_equality(it.op) || it.op == TL_OP_IN;
         self->rows *= share;
         has_latest_start |= it.column == table->ts && (it.op == TL_OP_LT || it.op == TL_OP_LE);
-        if ((table->columns[it.column].def->flags & TL_SORTED) && (finds_keys || is_range(it.op))) {
+        if ((table->columns[it.column].def->flags & TL_SORTED) && (finds_keys || tl_op_is_order(it.op))) {
             candidates *= share;
             self->cost += table->columns[it.column].def->storage == TL_ROW_ID ? 0 : search_cost;
         } else {
@@ -318,7 +315,7 @@ static void take_constraints(planner *self) {
     for (size_t i = 0; i < self->offer_count; i++) {
         offer it = self->offers[i];
         bool is_sorted = self->table->columns[it.column].def->flags & TL_SORTED;
-        if (plain && !is_equality(it.op) && !(is_sorted && (is_range(it.op) || it.op == TL_OP_IN))) {
+        if (plain && !is_equality(it.op) && !(is_sorted && (tl_op_is_order(it.op) || it.op == TL_OP_IN))) {
             continue;
         }
         bool omit = !plain && is_exact_offer(self, it);
@@ -343,9 +340,9 @@ static int write_plan(const planner *self) {
         const tl_column_def *def = columns[plan->constraints[i].column].def;
         tl_op op = plan->constraints[i].op;
         bool finds_keys = is_equality(op) || op == TL_OP_IN;
-        const char *way = (def->flags & TL_SORTED) && (finds_keys || is_range(op)) ? "search"
-                          : finds_keys                                             ? "look up"
-                                                                                   : "filter";
+        const char *way = (def->flags & TL_SORTED) && (finds_keys || tl_op_is_order(op)) ? "search"
+                          : finds_keys                                                   ? "look up"
+                                                                                         : "filter";
         sqlite3_str_appendf(text, "%s%s %s %s%s", i ? ", " : "", way, def->name, tl_op_name(op),
                             op < TL_OP_IS_NULL ? " ?" : "");
     }

@@ -28,8 +28,7 @@ static tl_status find_launched(tl_engine *engine, sqlite3_value **arguments, tl_
 /* A time between two nanoseconds counts as the later one. */
 static bool as_time(sqlite3_value *value, int64_t *time) {
     if (sqlite3_value_type(value) == SQLITE_FLOAT) {
-        double real = ceil(sqlite3_value_double(value));
-        *time = real >= 0x1p63 ? INT64_MAX : real <= -0x1p63 ? INT64_MIN : (int64_t)real;
+        *time = tl_clamped_integer(ceil(sqlite3_value_double(value)));
         return true;
     }
     return tl_value_as_integer(value, time);

@@ -45,7 +45,7 @@ static void ask_for_choice(binder *self, unsigned a, unsigned b) {
 }
 
 static void ask_for_parts(binder *self, const tl_node *node) {
-    bool is_order = node->op >= TL_OP_LT && node->op <= TL_OP_GE;
+    bool is_order = tl_op_is_order(node->op);
     if (node->kind == TL_NODE_IF) {
         ask(self, node->a, NUMBERS);
         ask_for_choice(self, node->b, node->c);
@@ -341,7 +341,7 @@ static const tl_column *start_if_tests_end(const tl_bound_plan *bound, unsigned 
     const tl_node *sum = &nodes[test->a];
     unsigned ts;
     unsigned dur;
-    if (test->kind != TL_NODE_TEST || test->op < TL_OP_LT || test->op > TL_OP_GE || sum->kind != TL_NODE_ADD ||
+    if (test->kind != TL_NODE_TEST || !tl_op_is_order(test->op) || sum->kind != TL_NODE_ADD ||
         !tl_interval_columns(bound->plan.relations[relation].table, &ts, &dur)) {
         return NULL;
     }

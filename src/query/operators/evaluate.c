@@ -241,7 +241,7 @@ static void compare_values(block *it, tl_op op, const tl_domain *of_a, const tl_
 static void compare(block *it, const tl_bound_plan *bound, const tl_node *node) {
     const tl_domain *a = &bound->nodes[node->a].domain;
     const tl_domain *b = &bound->nodes[node->b].domain;
-    bool is_order = node->op >= TL_OP_LT && node->op <= TL_OP_GE;
+    bool is_order = tl_op_is_order(node->op);
     if (tl_domains_share_keys(a, b) && a->kind != TL_KEYS_MIXED && !(is_order && a->column)) {
         compare_keys(it, node->op);
     } else {

@@ -116,6 +116,9 @@ bool tl_compile_conditions(tl_compiler *compiler, const tl_term *query, tl_condi
 bool tl_compile_clause(tl_compiler *compiler, const tl_term *query, tl_expr *clause, tl_conditions *conditions);
 bool tl_order_joins(tl_compiler *compiler);
 
+/* Adds a node, or its negation. Takes AND apart, and NOT where that shows what a join could use. */
+bool tl_add_condition(tl_compiler *compiler, tl_conditions *conditions, int number, bool is_negated);
+
 /* Gives its number, or TL_NO_NODE. */
 int tl_add_relation(tl_compiler *compiler, tl_relation relation);
 

@@ -152,12 +152,6 @@ static int finish_subquery(tl_compiler *self, const tl_term *query, const tl_exp
 
 /* ---- Aggregates ---- */
 
-static bool add_conjuncts(const tl_plan *plan, uint8_t node, tl_conditions *conditions) {
-    return plan->nodes[node].kind == TL_NODE_AND ? add_conjuncts(plan, plan->nodes[node].a, conditions) &&
-                                                       add_conjuncts(plan, plan->nodes[node].b, conditions)
-                                                 : tl_conditions_add(conditions, node);
-}
-
 /* Whether `strict` is x < y or x > y, and `tie` asks for x = y. No row then passes both. */
 static bool breaks_tie(const tl_plan *plan, const tl_node *strict, unsigned tie) {
     return strict->kind == TL_NODE_COMPARE && (strict->op == TL_OP_LT || strict->op == TL_OP_GT) &&
@@ -165,7 +159,8 @@ static bool breaks_tie(const tl_plan *plan, const tl_node *strict, unsigned tie)
 }
 
 /* Replaces a condition `x > y OR (x = y AND ...)` by one of its arms. False if there is none, or no room. */
-static bool take_arm(const tl_plan *plan, tl_conditions *conditions, bool takes_tie) {
+static bool take_arm(tl_compiler *self, tl_conditions *conditions, bool takes_tie) {
+    const tl_plan *plan = &self->plan;
     for (size_t i = 0; i < conditions->count; i++) {
         const tl_node *either = &plan->nodes[conditions->nodes[i]];
         uint8_t strict = plan->nodes[either->a].kind == TL_NODE_AND ? either->b : either->a;
@@ -174,7 +169,7 @@ static bool take_arm(const tl_plan *plan, tl_conditions *conditions, bool takes_
             tl_conditions others = *conditions;
             others.nodes[i] = others.nodes[--others.count];
             tl_conditions with_tie = others;
-            bool fits = add_conjuncts(plan, tie, &with_tie) && tl_conditions_add(&others, strict);
+            bool fits = tl_add_condition(self, &with_tie, tie, false) && tl_conditions_add(&others, strict);
             *conditions = !fits ? *conditions : takes_tie ? with_tie : others;
             return fits;
         }
@@ -194,10 +189,10 @@ static int compile_part(tl_compiler *self, const tl_term *query, tl_expr *call, 
     int first = it->kind > TL_COUNT_DISTINCT ? tl_compile_in_order(self, it->first) : it->first;
     it->first = (uint8_t)first;
     for (unsigned tie = 0; tie < ties; tie++) {
-        take_arm(&self->plan, &relation->on, true);
+        take_arm(self, &relation->on, true);
     }
     bool is_sum = it->kind == TL_SUM && first != TL_NO_NODE && tl_node_is_surely_integer(&self->plan, it->first);
-    bool has_more = (it->kind < TL_COUNT_DISTINCT || is_sum) && take_arm(&self->plan, &relation->on, false);
+    bool has_more = (it->kind < TL_COUNT_DISTINCT || is_sum) && take_arm(self, &relation->on, false);
     int node = first == TL_NO_NODE ? first : finish_subquery(self, own, ties || has_more ? NULL : call);
     if (!has_more) {
         return node;

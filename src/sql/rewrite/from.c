@@ -104,24 +104,23 @@ bool tl_open_from(tl_compiler *compiler, tl_term *query) {
 
 /* ---- Conditions ---- */
 
-/* Takes AND apart, and NOT where that shows what a join could use. */
-static bool add_condition(tl_compiler *self, tl_conditions *conditions, int number, bool is_negated) {
+bool tl_add_condition(tl_compiler *compiler, tl_conditions *conditions, int number, bool is_negated) {
     static const tl_op opposites[] = {TL_OP_NE, TL_OP_EQ, TL_OP_GE,     TL_OP_GT,
                                       TL_OP_LE, TL_OP_LT, TL_OP_IS_NOT, TL_OP_IS};
-    if (number == TL_NO_NODE || tl_node_is_text(&self->plan, number)) {
+    if (number == TL_NO_NODE || tl_node_is_text(&compiler->plan, number)) {
         return false;
     }
-    tl_node node = self->plan.nodes[number];
+    tl_node node = compiler->plan.nodes[number];
     if (node.kind == (is_negated ? TL_NODE_OR : TL_NODE_AND)) {
-        return add_condition(self, conditions, node.a, is_negated) &&
-               add_condition(self, conditions, node.b, is_negated);
+        return tl_add_condition(compiler, conditions, node.a, is_negated) &&
+               tl_add_condition(compiler, conditions, node.b, is_negated);
     }
     if (node.kind == TL_NODE_NOT) {
-        return add_condition(self, conditions, node.a, !is_negated);
+        return tl_add_condition(compiler, conditions, node.a, !is_negated);
     }
     if (is_negated) {
-        number = node.kind == TL_NODE_COMPARE ? tl_compile_comparison(self, opposites[node.op], node.a, node.b)
-                                              : tl_add_node(self, (tl_node){TL_NODE_NOT, .a = (uint8_t)number});
+        number = node.kind == TL_NODE_COMPARE ? tl_compile_comparison(compiler, opposites[node.op], node.a, node.b)
+                                              : tl_add_node(compiler, (tl_node){TL_NODE_NOT, .a = (uint8_t)number});
     }
     return tl_conditions_add(conditions, number);
 }
@@ -163,7 +162,7 @@ static bool add_clause(tl_compiler *self, const tl_term *query, tl_expr *clause,
         *left = (tl_leftover){clause, self->leftovers};
         self->leftovers = left;
     }
-    return left || add_condition(self, conditions, node, false);
+    return left || tl_add_condition(self, conditions, node, false);
 }
 
 bool tl_compile_clause(tl_compiler *compiler, const tl_term *query, tl_expr *clause, tl_conditions *conditions) {

@@ -64,8 +64,7 @@ static size_t name_ends_in(tl_resolver *resolver, tl_expr *condition) {
     if (it->kind == TL_EXPR_INFIX && tl_token_is(it->name, "AND")) {
         return name_ends_in(resolver, it->children) + name_ends_in(resolver, it->children->next);
     }
-    bool is_order =
-        it->kind == TL_EXPR_BETWEEN || (it->kind == TL_EXPR_TEST && it->op >= TL_OP_LT && it->op <= TL_OP_GE);
+    bool is_order = it->kind == TL_EXPR_BETWEEN || (it->kind == TL_EXPR_TEST && tl_op_is_order(it->op));
     size_t count = 0;
     for (tl_expr *operand = is_order ? it->children : NULL; operand; operand = operand->next) {
         count += name_end(resolver, it, operand);
